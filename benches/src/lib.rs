@@ -1,0 +1,1 @@
+//! Esker's benchmarks and peer comparisons.

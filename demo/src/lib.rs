@@ -1,0 +1,1 @@
+//! Esker's demo, and the scenes that tests and benchmarks share.

@@ -1,0 +1,1 @@
+//! A sparse-set ECS whose change detection costs what changed.

@@ -1,0 +1,1 @@
+//! An ECS, editable voxels and Rapier, kept in lockstep.

@@ -1,0 +1,1 @@
+//! The active map, and the files that it comes from.
