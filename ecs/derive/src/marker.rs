@@ -1,0 +1,35 @@
+//! Derives the traits that only give a type a role: `Component`, `Resource`, `Message`, `Event`.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::{DeriveInput, parse_quote};
+
+use crate::crate_path;
+
+/// Implements `role`, with a `TypeKey` of the type's own where it can have one.
+pub(crate) fn keyed(input: &DeriveInput, role: &str) -> TokenStream {
+    let ecs = crate_path::ecs();
+    let role = format_ident!("{role}");
+    let name = &input.ident;
+    let mut generics = input.generics.clone();
+    // All instances of a generic type would share the static, so those are found by `TypeId`.
+    let key = if generics.params.is_empty() {
+        quote! {
+            #[inline]
+            fn type_key() -> ::core::option::Option<&'static #ecs::internal::TypeKey<Self>> {
+                static KEY: #ecs::internal::TypeKey<#name> = #ecs::internal::TypeKey::new();
+                ::core::option::Option::Some(&KEY)
+            }
+        }
+    } else {
+        let bound = parse_quote!(Self: ::core::marker::Send + ::core::marker::Sync + 'static);
+        generics.make_where_clause().predicates.push(bound);
+        quote!()
+    };
+    let (params, arguments, bounds) = generics.split_for_impl();
+    quote! {
+        impl #params #ecs::#role for #name #arguments #bounds {
+            #key
+        }
+    }
+}
