@@ -1,0 +1,289 @@
+//! A whole map in memory, apart from any world.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3;
+
+use super::Palette;
+use crate::{CHUNK_SIZE, ChunkCoord, ChunkVoxelData, Voxel, VoxelPos};
+
+/// A whole map: its chunks, colours and spawns. Cloning it takes constant time.
+///
+/// ```
+/// # use esker_voxel::prelude::*;
+/// let floor = MapData::generate(ChunkCoord::new(0, -1, 0), ChunkCoord::new(1, -1, 1), |_| {
+///     ChunkVoxelData::uniform(Voxel(1))
+/// });
+/// assert_eq!(floor.chunks().len(), 4);
+/// assert_eq!(floor.voxel(VoxelPos::new(40, -1, 40)), Voxel(1));
+/// ```
+#[derive(Clone, Default)]
+pub struct MapData(Arc<Contents>);
+
+#[derive(Clone, Default)]
+pub(super) struct Contents {
+    pub chunks: BTreeMap<ChunkCoord, ChunkVoxelData>,
+    pub palette: Palette,
+    pub spawns: Vec<Spawn>,
+    pub warnings: Vec<String>,
+    pub files: Vec<PathBuf>,
+    pub hash: OnceLock<u64>,
+}
+
+/// A place where a map puts an actor.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Spawn {
+    /// The cell that the actor's feet are in, just above the ground.
+    pub cell: VoxelPos,
+    /// Who stands there.
+    pub kind: SpawnKind,
+}
+
+/// The actor that a [`Spawn`] makes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum SpawnKind {
+    /// The player.
+    Player,
+    /// A character that the game controls.
+    Npc {
+        /// The map's `enemy_type` property as text, whether it is a name or a number.
+        enemy_type: Option<String>,
+        /// The map's `respawn` property, false where it has none.
+        respawn: bool,
+    },
+}
+
+impl Spawn {
+    /// An actor of this kind with its feet in `cell`.
+    pub fn new(cell: VoxelPos, kind: SpawnKind) -> Self {
+        Self { cell, kind }
+    }
+}
+
+impl MapData {
+    pub(super) fn new(contents: Contents) -> Self {
+        Self(Arc::new(contents))
+    }
+
+    /// A map of these chunks. Of two at one coordinate, the later counts.
+    pub fn from_chunks(chunks: impl IntoIterator<Item = (ChunkCoord, ChunkVoxelData)>) -> Self {
+        Self::new(Contents {
+            chunks: chunks.into_iter().collect(),
+            ..Contents::default()
+        })
+    }
+
+    /// A map of every chunk in the box with these two corners, made on the current rayon pool.
+    pub fn generate(
+        a: ChunkCoord,
+        b: ChunkCoord,
+        generator: impl Fn(ChunkCoord) -> ChunkVoxelData + Sync,
+    ) -> Self {
+        let coords: Vec<_> = chunks_between(a, b).collect();
+        let chunks = coords
+            .into_par_iter()
+            .map(|coord| (coord, generator(coord)))
+            .collect();
+        Self::new(Contents {
+            chunks,
+            ..Contents::default()
+        })
+    }
+
+    /// This map with other colours.
+    #[must_use]
+    pub fn with_palette(mut self, palette: Palette) -> Self {
+        Arc::make_mut(&mut self.0).palette = palette;
+        self
+    }
+
+    /// This map with other spawns.
+    #[must_use]
+    pub fn with_spawns(mut self, spawns: impl IntoIterator<Item = Spawn>) -> Self {
+        let contents = Arc::make_mut(&mut self.0);
+        contents.spawns = spawns.into_iter().collect();
+        contents.hash = OnceLock::new();
+        self
+    }
+
+    /// This map moved by a whole number of chunks, or `None` if part of it would be out of range.
+    pub fn translated(&self, by: ChunkCoord) -> Option<Self> {
+        if by == ChunkCoord::default() {
+            return self
+                .chunks()
+                .keys()
+                .all(|coord| coord.is_valid())
+                .then(|| self.clone());
+        }
+        let add = |at: i64, by: i64, scale: u32| {
+            i64::try_from(i128::from(at) + i128::from(by) * i128::from(scale)).ok()
+        };
+        let chunks = self.chunks().iter().map(|(at, data)| {
+            let moved = ChunkCoord::new(
+                add(at.x, by.x, 1)?,
+                add(at.y, by.y, 1)?,
+                add(at.z, by.z, 1)?,
+            );
+            moved.is_valid().then(|| (moved, data.clone()))
+        });
+        let spawns = self.spawns().iter().map(|Spawn { cell, kind }| {
+            let cell = VoxelPos::new(
+                add(cell.x, by.x, CHUNK_SIZE)?,
+                add(cell.y, by.y, CHUNK_SIZE)?,
+                add(cell.z, by.z, CHUNK_SIZE)?,
+            );
+            Some(Spawn::new(cell, kind.clone()))
+        });
+        Some(Self::new(Contents {
+            chunks: chunks.collect::<Option<_>>()?,
+            spawns: spawns.collect::<Option<_>>()?,
+            palette: self.0.palette.clone(),
+            warnings: self.0.warnings.clone(),
+            files: self.0.files.clone(),
+            hash: OnceLock::new(),
+        }))
+    }
+
+    /// The chunks, in coordinate order. A map from a file has none that is all air.
+    pub fn chunks(&self) -> &BTreeMap<ChunkCoord, ChunkVoxelData> {
+        &self.0.chunks
+    }
+
+    /// The colours of the materials.
+    pub fn palette(&self) -> &Palette {
+        &self.0.palette
+    }
+
+    /// Where the actors start, in the file's order.
+    pub fn spawns(&self) -> &[Spawn] {
+        &self.0.spawns
+    }
+
+    /// What the reader could not honour, one line each and safe to log.
+    pub fn warnings(&self) -> &[String] {
+        &self.0.warnings
+    }
+
+    /// The map's file, then the tilesets and templates that it names, missing ones included.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.0.files
+    }
+
+    /// The voxel at a position: air outside the map.
+    pub fn voxel(&self, pos: VoxelPos) -> Voxel {
+        self.chunks()
+            .get(&pos.chunk())
+            .map_or(Voxel::AIR, |chunk| chunk.get(pos.local()))
+    }
+
+    /// The number of solid voxels.
+    pub fn solid_count(&self) -> u64 {
+        self.chunks()
+            .values()
+            .map(|chunk| u64::from(chunk.solid_count()))
+            .sum()
+    }
+
+    /// The lowest and highest corner cells of the box round the solid voxels, if there are any.
+    pub fn bounds(&self) -> Option<(VoxelPos, VoxelPos)> {
+        let (min, max) = solid_bounds(self.chunks().iter())?;
+        Some((
+            VoxelPos::new(min[0], min[1], min[2]),
+            VoxelPos::new(max[0], max[1], max[2]),
+        ))
+    }
+
+    /// A hash of the solid voxels and the spawns, the same on every platform and in every version.
+    ///
+    /// The file's name, format and colours do not count. The first call reads every voxel.
+    pub fn content_hash(&self) -> u64 {
+        *self.0.hash.get_or_init(|| {
+            let mut hasher = Xxh3::new();
+            let mut bytes = Vec::new();
+            for (coord, chunk) in self.chunks().iter().filter(|(_, chunk)| !chunk.is_empty()) {
+                bytes.clear();
+                bytes.extend(
+                    [coord.x, coord.y, coord.z]
+                        .into_iter()
+                        .flat_map(i64::to_le_bytes),
+                );
+                bytes.extend(chunk.solid_rows().iter().flat_map(|row| row.to_le_bytes()));
+                chunk
+                    .solids()
+                    .for_each(|(_, voxel)| bytes.extend(voxel.0.to_le_bytes()));
+                hasher.update(&bytes);
+            }
+            for Spawn { cell, kind } in self.spawns() {
+                [cell.x, cell.y, cell.z]
+                    .iter()
+                    .for_each(|axis| hasher.update(&axis.to_le_bytes()));
+                if let SpawnKind::Npc {
+                    enemy_type,
+                    respawn,
+                } = kind
+                {
+                    hasher.update(&[1 + u8::from(*respawn), u8::from(enemy_type.is_some())]);
+                    hasher.update(enemy_type.as_deref().unwrap_or_default().as_bytes());
+                }
+                // No UTF-8 text holds this byte, so it ends the spawn unmistakably.
+                hasher.update(&[0xff]);
+            }
+            hasher.digest()
+        })
+    }
+}
+
+impl fmt::Debug for MapData {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("MapData")
+            .field("chunks", &self.chunks().len())
+            .field("spawns", &self.spawns().len())
+            .field("files", &self.files())
+            .finish_non_exhaustive()
+    }
+}
+
+/// Every coordinate of the box with these two corners, in order.
+pub(super) fn chunks_between(a: ChunkCoord, b: ChunkCoord) -> impl Iterator<Item = ChunkCoord> {
+    let span = |a: i64, b: i64| a.min(b)..=a.max(b);
+    span(a.x, b.x).flat_map(move |x| {
+        span(a.y, b.y).flat_map(move |y| span(a.z, b.z).map(move |z| ChunkCoord::new(x, y, z)))
+    })
+}
+
+/// The inclusive box round these chunks' solid voxels.
+pub(super) fn solid_bounds<'a>(
+    chunks: impl Iterator<Item = (&'a ChunkCoord, &'a ChunkVoxelData)>,
+) -> Option<([i64; 3], [i64; 3])> {
+    let (mut min, mut max) = ([i64::MAX; 3], [i64::MIN; 3]);
+    for (coord, chunk) in chunks.filter(|(coord, chunk)| coord.is_valid() && !chunk.is_empty()) {
+        let mut used = [0u32; 3];
+        for (index, &row) in chunk
+            .solid_rows()
+            .iter()
+            .enumerate()
+            .filter(|(_, row)| **row != 0)
+        {
+            used = [
+                used[0] | row,
+                used[1] | 1 << (index % 32),
+                used[2] | 1 << (index / 32),
+            ];
+        }
+        for (axis, corner) in [coord.x * 32, coord.y * 32, coord.z * 32]
+            .into_iter()
+            .enumerate()
+        {
+            min[axis] = min[axis].min(corner + i64::from(used[axis].trailing_zeros()));
+            max[axis] = max[axis].max(corner + i64::from(used[axis].ilog2()));
+        }
+    }
+    (min[0] <= max[0]).then_some((min, max))
+}
