@@ -1,4 +1,4 @@
-//! Derives the traits that only give a type a role: `Component`, `Resource`, `Message`, `Event`.
+//! Derives the traits that only give a type a role, and do not look at its fields.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -9,6 +9,14 @@ use crate::crate_path;
 /// Implements `role`, with a `TypeKey` of the type's own where it can have one.
 pub(crate) fn keyed(input: &DeriveInput, role: &str) -> TokenStream {
     let ecs = crate_path::ecs();
+    let cloner = (role == "Component").then(|| {
+        quote! {
+            fn cloner() -> ::core::option::Option<fn(&Self) -> Self> {
+                use #ecs::internal::{ProbeClone as _, ProbeOther as _};
+                (&#ecs::internal::CloneProbe::<Self>(::core::marker::PhantomData)).cloner()
+            }
+        }
+    });
     let role = format_ident!("{role}");
     let name = &input.ident;
     let mut generics = input.generics.clone();
@@ -30,6 +38,19 @@ pub(crate) fn keyed(input: &DeriveInput, role: &str) -> TokenStream {
     quote! {
         impl #params #ecs::#role for #name #arguments #bounds {
             #key
+            #cloner
         }
     }
+}
+
+pub(crate) fn system_set(input: &DeriveInput) -> TokenStream {
+    let ecs = crate_path::ecs();
+    let name = &input.ident;
+    let mut generics = input.generics.clone();
+    generics.make_where_clause().predicates.push(parse_quote! {
+        Self: ::core::fmt::Debug + ::core::cmp::PartialEq
+            + ::core::marker::Send + ::core::marker::Sync + 'static
+    });
+    let (params, arguments, bounds) = generics.split_for_impl();
+    quote!(impl #params #ecs::SystemSet for #name #arguments #bounds {})
 }

@@ -1,0 +1,234 @@
+//! Hands out entity ids, and knows which are alive.
+
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+
+use crate::Entity;
+
+/// How many systems can reserve ids side by side. A burst of `n` spawns in one lane leaves up to
+/// `(LANES - 1) * n` indices free for later, which is why this is small.
+pub(crate) const LANES: usize = 4;
+
+#[derive(Clone, Copy, Default)]
+#[repr(C, packed(4))]
+struct Record {
+    /// Zero unless the index is alive.
+    generation: u32,
+    /// Alive: bit `id % 64` is set for each column that may hold the entity.
+    /// Otherwise: the generation that a command has reserved, or zero.
+    columns: u64,
+}
+
+/// The ids of one world.
+///
+/// The ids still to be handed out form a sequence: the free list from its end, then fresh
+/// indices. Systems that may run side by side each reserve from their own lane, every `stride`th
+/// id of that sequence, so no id depends on which thread came first.
+#[derive(Default)]
+pub(crate) struct Allocator {
+    records: Vec<Record>,
+    /// Each with the generation of its next use.
+    free: Vec<Entity>,
+    alive: usize,
+    /// Zero counts as one.
+    stride: usize,
+    reserved: [AtomicU32; LANES],
+    any_reserved: AtomicBool,
+}
+
+impl Allocator {
+    pub fn alive(&self) -> usize {
+        self.alive
+    }
+
+    /// One past the highest index ever used.
+    pub fn index_bound(&self) -> usize {
+        self.records.len()
+    }
+
+    #[inline]
+    pub fn contains(&self, entity: Entity) -> bool {
+        let record = self.records.get(entity.index() as usize);
+        record.is_some_and(|record| record.generation == entity.generation())
+    }
+
+    /// The live entity that has this index.
+    #[inline]
+    pub fn at(&self, index: usize) -> Option<Entity> {
+        Entity::try_from_bits(u64::from(self.records.get(index)?.generation) << 32 | index as u64)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Entity> {
+        (0..self.records.len()).filter_map(|index| self.at(index))
+    }
+
+    /// Bit `id % 64` is set for each column that may hold the live `entity`.
+    #[inline]
+    pub fn columns(&self, entity: Entity) -> u64 {
+        self.records[entity.index() as usize].columns
+    }
+
+    #[inline]
+    pub fn note_column(&mut self, entity: Entity, column: u32) {
+        self.records[entity.index() as usize].columns |= 1 << (column % 64);
+    }
+
+    #[inline]
+    pub fn spawn(&mut self) -> Entity {
+        self.commit_reservations();
+        let entity = self.pop();
+        self.make_alive(entity);
+        entity
+    }
+
+    #[inline]
+    pub fn despawn(&mut self, entity: Entity) {
+        self.commit_reservations();
+        self.records[entity.index() as usize] = Record::default();
+        self.alive -= 1;
+        // An index that has run out of generations retires, so that no id comes round again.
+        if let Some(generation) = entity.generation().checked_add(1) {
+            self.free.push(Entity::new(entity.index(), generation));
+        }
+    }
+
+    pub fn reserve_capacity(&mut self, additional: usize) {
+        self.records
+            .reserve(additional.saturating_sub(self.free.len()));
+    }
+
+    /// Sets how many lanes share the ids, until the next call.
+    #[inline]
+    pub fn set_lanes(&mut self, lanes: usize) {
+        self.commit_reservations();
+        self.stride = lanes;
+    }
+
+    /// Promises an id, which [`spawn_reserved`](Self::spawn_reserved) brings to life.
+    #[inline]
+    pub fn reserve(&self, lane: usize) -> Entity {
+        self.any_reserved.store(true, Relaxed);
+        let nth = self.reserved[lane].fetch_add(1, Relaxed) as usize;
+        let position = nth * self.stride.max(1) + lane;
+        match position.checked_sub(self.free.len()) {
+            None => self.free[self.free.len() - 1 - position],
+            Some(beyond) => fresh(self.records.len() + beyond),
+        }
+    }
+
+    /// False if the reservation is void, as it is after a restore to a time before it.
+    pub fn spawn_reserved(&mut self, entity: Entity) -> bool {
+        self.commit_reservations();
+        let held = self
+            .records
+            .get(entity.index() as usize)
+            .is_some_and(|&record| {
+                record.generation == 0 && record.columns == u64::from(entity.generation())
+            });
+        if held {
+            self.make_alive(entity);
+        }
+        held
+    }
+
+    /// Takes on the ids of `saved`. Entities alive in both keep the columns that they have now.
+    pub fn restore(&mut self, saved: &Self) {
+        self.records.resize(saved.records.len(), Record::default());
+        for (record, &then) in self.records.iter_mut().zip(&saved.records) {
+            if then.generation != 0 && then.generation == record.generation {
+                record.columns |= then.columns;
+            } else {
+                *record = then;
+            }
+        }
+        self.free.clone_from(&saved.free);
+        self.alive = saved.alive;
+        self.reserved = Default::default();
+        self.any_reserved = AtomicBool::new(false);
+    }
+
+    /// A copy for [`restore`](Self::restore).
+    pub fn save(&self) -> Self {
+        let mut saved = Self {
+            records: self.records.clone(),
+            free: self.free.clone(),
+            alive: self.alive,
+            stride: self.stride,
+            reserved: std::array::from_fn(|lane| self.reserved[lane].load(Relaxed).into()),
+            any_reserved: self.any_reserved.load(Relaxed).into(),
+        };
+        saved.commit_reservations();
+        saved
+    }
+
+    #[inline]
+    fn make_alive(&mut self, entity: Entity) {
+        self.records[entity.index() as usize] = Record {
+            generation: entity.generation(),
+            columns: 0,
+        };
+        self.alive += 1;
+    }
+
+    #[inline]
+    fn pop(&mut self) -> Entity {
+        self.free.pop().unwrap_or_else(|| {
+            let entity = fresh(self.records.len());
+            self.records.push(Record::default());
+            entity
+        })
+    }
+
+    /// Takes the reserved ids out of the sequence. This comes before anything else changes it.
+    #[inline]
+    fn commit_reservations(&mut self) {
+        if *self.any_reserved.get_mut() {
+            self.commit_lanes();
+        }
+    }
+
+    #[cold]
+    fn commit_lanes(&mut self) {
+        *self.any_reserved.get_mut() = false;
+        let counts = std::mem::take(&mut self.reserved).map(|count| count.into_inner() as usize);
+        let stride = self.stride.max(1);
+        let mut passed_over = Vec::new();
+        let mut left: usize = counts.iter().sum();
+        let mut position = 0;
+        while left > 0 {
+            let entity = self.pop();
+            if position / stride < counts[position % stride] {
+                self.records[entity.index() as usize].columns = entity.generation().into();
+                left -= 1;
+            } else {
+                passed_over.push(entity);
+            }
+            position += 1;
+        }
+        self.free.extend(passed_over.into_iter().rev());
+    }
+}
+
+#[inline]
+fn fresh(index: usize) -> Entity {
+    assert!(
+        index < u32::MAX as usize,
+        "the world has run out of entity ids"
+    );
+    Entity::new(index as u32, 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_index_out_of_generations_is_never_used_again() {
+        let mut ids = Allocator::default();
+        let first = ids.spawn();
+        ids.despawn(first);
+        ids.free[0] = Entity::new(first.index(), u32::MAX);
+        let last = ids.spawn();
+        ids.despawn(last);
+        assert_ne!(ids.spawn().index(), first.index());
+    }
+}

@@ -1,0 +1,156 @@
+//! A query's lasting state, which also runs the query outside systems.
+
+#![allow(unsafe_code)]
+
+use std::any::type_name;
+use std::marker::PhantomData;
+
+use super::{Plan, ReadItem};
+use crate::change::Ticks;
+use crate::world::WorldId;
+use crate::{
+    Entity, Query, QueryData, QueryEntityError, QueryFilter, QueryIter, QuerySingleError, World,
+};
+
+/// A query that runs directly on a [`World`], from [`World::query`].
+///
+/// It has no last run of its own. In an exclusive system, change filters count from that system's
+/// last run; elsewhere everything counts as changed. [`SystemState`](crate::SystemState) has one.
+///
+/// Each method panics if it is given a world other than the one that made the query.
+pub struct QueryState<D: QueryData, F: QueryFilter = ()> {
+    world: WorldId,
+    data: D::State,
+    pub(crate) plan: Plan,
+    filter: PhantomData<fn() -> F>,
+}
+
+impl<D: QueryData, F: QueryFilter> QueryState<D, F> {
+    /// Prepares the query.
+    ///
+    /// # Panics
+    /// If `D` writes a component that it also mentions elsewhere.
+    pub fn new(world: &mut World) -> Self {
+        Self::named(world, "World::query")
+    }
+
+    pub(crate) fn named(world: &mut World, user: &str) -> Self {
+        let (id, mut terms) = (world.id, Vec::new());
+        let data = D::init(world, &mut terms);
+        let plan = Plan::new(terms, F::describe(world)).unwrap_or_else(|component| {
+            panic!(
+                "in `{user}`, the query `{}` has conflicting access to `{component}`",
+                type_name::<D>()
+            )
+        });
+        Self {
+            world: id,
+            data,
+            plan,
+            filter: PhantomData,
+        }
+    }
+
+    /// The query, for reading.
+    #[inline]
+    #[track_caller]
+    pub fn query<'w>(&mut self, world: &'w World) -> Query<'w, '_, D::ReadOnly, F> {
+        self.world.check(world, type_name::<Self>());
+        self.plan.refresh(world);
+        Query {
+            world,
+            data: self.data,
+            plan: &self.plan,
+            ticks: world.ticks(),
+            filter: PhantomData,
+        }
+    }
+
+    /// The query, for writing.
+    #[inline]
+    #[track_caller]
+    pub fn query_mut<'w>(&mut self, world: &'w mut World) -> Query<'w, '_, D, F> {
+        self.world.check(world, type_name::<Self>());
+        let ticks = world.ticks();
+        for term in self.plan.terms.iter().filter(|term| term.writes) {
+            if let Some(column) = world.columns.erased_at_mut(term.column as usize) {
+                column.stamps.get_mut().open(ticks.now);
+            }
+        }
+        // SAFETY: it is the right world, borrowed exclusively, and the columns are open.
+        unsafe { self.query_unchecked(world, ticks) }
+    }
+
+    /// # Safety
+    /// The state is of this world. For `'w`, nothing else writes what the query reads or touches
+    /// what it writes, and the columns that it writes are open.
+    #[inline]
+    pub(crate) unsafe fn query_unchecked<'w>(
+        &mut self,
+        world: &'w World,
+        ticks: Ticks,
+    ) -> Query<'w, '_, D, F> {
+        self.plan.refresh(world);
+        Query {
+            world,
+            data: self.data,
+            plan: &self.plan,
+            ticks,
+            filter: PhantomData,
+        }
+    }
+
+    /// As [`Query::iter`].
+    #[inline(always)]
+    pub fn iter<'w>(&mut self, world: &'w World) -> QueryIter<'w, '_, D::ReadOnly, F> {
+        self.query(world).into_iter()
+    }
+
+    /// As [`Query::iter_mut`].
+    #[inline(always)]
+    pub fn iter_mut<'w>(&mut self, world: &'w mut World) -> QueryIter<'w, '_, D, F> {
+        self.query_mut(world).into_iter()
+    }
+
+    /// As [`Query::get`].
+    #[inline]
+    pub fn get<'w>(
+        &mut self,
+        world: &'w World,
+        entity: Entity,
+    ) -> Result<ReadItem<'w, D>, QueryEntityError> {
+        self.query(world).get_inner(entity)
+    }
+
+    /// As [`Query::get_mut`].
+    #[inline]
+    pub fn get_mut<'w>(
+        &mut self,
+        world: &'w mut World,
+        entity: Entity,
+    ) -> Result<D::Item<'w>, QueryEntityError> {
+        self.query_mut(world).get_inner(entity)
+    }
+
+    /// As [`Query::get_many_mut`].
+    pub fn get_many_mut<'w, const N: usize>(
+        &mut self,
+        world: &'w mut World,
+        entities: [Entity; N],
+    ) -> Result<[D::Item<'w>; N], QueryEntityError> {
+        self.query_mut(world).into_many(entities)
+    }
+
+    /// As [`Query::single`].
+    pub fn single<'w>(&mut self, world: &'w World) -> Result<ReadItem<'w, D>, QuerySingleError> {
+        self.query(world).single_inner()
+    }
+
+    /// As [`Query::single_mut`].
+    pub fn single_mut<'w>(
+        &mut self,
+        world: &'w mut World,
+    ) -> Result<D::Item<'w>, QuerySingleError> {
+        self.query_mut(world).single_inner()
+    }
+}

@@ -1,0 +1,46 @@
+//! Common conditions for [`run_if`](crate::IntoScheduleConfigs::run_if).
+
+use crate::{
+    Component, DetectChanges, Local, Message, MessageReader, Query, RemovedComponents, Res,
+    Resource, With,
+};
+
+/// True the first time.
+pub fn run_once(mut has_run: Local<bool>) -> bool {
+    !std::mem::replace(&mut *has_run, true)
+}
+
+/// True while the resource exists.
+pub fn resource_exists<R: Resource>(resource: Option<Res<R>>) -> bool {
+    resource.is_some()
+}
+
+/// True if the resource was added since the condition was last asked.
+pub fn resource_added<R: Resource>(resource: Option<Res<R>>) -> bool {
+    resource.is_some_and(|resource| resource.is_added())
+}
+
+/// True if the resource exists, and changed since the condition was last asked.
+pub fn resource_changed<R: Resource>(resource: Option<Res<R>>) -> bool {
+    resource.is_some_and(|resource| resource.is_changed())
+}
+
+/// True while the resource exists and equals `value`.
+pub fn resource_equals<R: Resource + PartialEq>(value: R) -> impl FnMut(Option<Res<R>>) -> bool {
+    move |resource| resource.is_some_and(|resource| *resource == value)
+}
+
+/// True while any entity has a `T`.
+pub fn any_with_component<T: Component>(holders: Query<(), With<T>>) -> bool {
+    !holders.is_empty()
+}
+
+/// True if any entity lost its `T` since the condition was last asked.
+pub fn any_component_removed<T: Component>(mut removed: RemovedComponents<T>) -> bool {
+    removed.read().count() > 0
+}
+
+/// True if a message was written since the condition was last asked.
+pub fn on_message<M: Message>(mut messages: MessageReader<M>) -> bool {
+    messages.read().count() > 0
+}

@@ -1,0 +1,100 @@
+//! The cells of resources and messages, which systems borrow through a shared world.
+
+#![allow(unsafe_code)]
+
+use std::cell::UnsafeCell;
+
+use super::table::Family;
+use super::{Log, Tick};
+
+/// How many messages of a type are kept while it has no reader.
+pub(crate) const MESSAGE_BACKLOG: usize = 4096;
+
+/// A value that the schedule lends to one writer, or to many readers.
+#[derive(Default)]
+#[repr(transparent)]
+pub(crate) struct Lent<T>(UnsafeCell<T>);
+
+// SAFETY: the only shared way to write is `write`, whose caller rules out any other borrow.
+unsafe impl<T: Send + Sync> Sync for Lent<T> {}
+
+impl<T> Lent<T> {
+    #[inline]
+    pub fn new(value: T) -> Self {
+        Self(UnsafeCell::new(value))
+    }
+
+    /// Safe code that holds a `&World` has no writer beside it: a system that takes one conflicts
+    /// with every system that writes. Other parameters read only what they have claimed.
+    #[inline]
+    pub fn read(&self) -> &T {
+        // SAFETY: the caller of `write` guarantees that this is not called meanwhile.
+        unsafe { &*self.0.get() }
+    }
+
+    /// # Safety
+    /// Nothing else reads or writes the value while the result lives.
+    #[inline]
+    #[allow(clippy::mut_from_ref, reason = "the caller has exclusive access")]
+    pub unsafe fn write(&self) -> &mut T {
+        // SAFETY: the caller's promise.
+        unsafe { &mut *self.0.get() }
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut()
+    }
+
+    #[inline]
+    pub fn into_inner(self) -> T {
+        self.0.into_inner()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ResourceStamps {
+    pub added: Tick,
+    pub changed: Tick,
+    /// When the value was last lent for writing with no stamp. Snapshots need to know.
+    pub bypassed: Tick,
+}
+
+pub(crate) struct ResourceSlot<R> {
+    pub value: R,
+    pub stamps: ResourceStamps,
+}
+
+pub(crate) struct Resources;
+
+// SAFETY: `create` boxes a `Cell<T>`.
+unsafe impl Family for Resources {
+    type Erased = dyn Send + Sync;
+    type Cell<T: Send + Sync + 'static> = Lent<Option<ResourceSlot<T>>>;
+
+    fn create<T: Send + Sync + 'static>() -> Box<Self::Erased> {
+        Box::<Self::Cell<T>>::default()
+    }
+}
+
+pub(crate) trait AnyChannel: Send + Sync {
+    fn trim(&mut self);
+}
+
+impl<M: Send + Sync> AnyChannel for Lent<Log<M, MESSAGE_BACKLOG>> {
+    fn trim(&mut self) {
+        self.get_mut().trim();
+    }
+}
+
+pub(crate) struct Channels;
+
+// SAFETY: `create` boxes a `Cell<T>`.
+unsafe impl Family for Channels {
+    type Erased = dyn AnyChannel;
+    type Cell<T: Send + Sync + 'static> = Lent<Log<T, MESSAGE_BACKLOG>>;
+
+    fn create<T: Send + Sync + 'static>() -> Box<Self::Erased> {
+        Box::<Self::Cell<T>>::default()
+    }
+}

@@ -1,0 +1,149 @@
+//! A queue with a cursor for each reader, which journals and messages are both made of.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+/// Set in the position of a reader that has been dropped.
+const CLOSED: u64 = 1 << 63;
+
+/// Tells a world that some log of it may have entries to free.
+#[derive(Clone, Default)]
+pub(crate) struct TrimSignal(Arc<AtomicBool>);
+
+impl TrimSignal {
+    #[inline]
+    fn raise(&self) {
+        if !self.0.load(Relaxed) {
+            self.0.store(true, Relaxed);
+        }
+    }
+
+    #[inline]
+    pub fn take(&self) -> bool {
+        self.0.load(Relaxed) && self.0.swap(false, Relaxed)
+    }
+}
+
+/// One reader's place in one log.
+pub struct Cursor {
+    /// The number of the next entry to read.
+    position: Arc<AtomicU64>,
+    signal: TrimSignal,
+}
+
+impl Drop for Cursor {
+    fn drop(&mut self) {
+        self.position.fetch_or(CLOSED, Relaxed);
+        self.signal.raise();
+    }
+}
+
+/// Keeps each entry until every reader has passed it; with no reader, keeps the last `BACKLOG`.
+pub(crate) struct Log<T, const BACKLOG: usize = 0> {
+    entries: VecDeque<T>,
+    /// The number of the first entry kept.
+    first: u64,
+    readers: Vec<Arc<AtomicU64>>,
+}
+
+impl<T, const BACKLOG: usize> Default for Log<T, BACKLOG> {
+    fn default() -> Self {
+        Self {
+            entries: VecDeque::new(),
+            first: 0,
+            readers: Vec::new(),
+        }
+    }
+}
+
+impl<T, const BACKLOG: usize> Log<T, BACKLOG> {
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// May still be true between a reader's drop and the next trim.
+    #[inline]
+    pub fn has_readers(&self) -> bool {
+        !self.readers.is_empty()
+    }
+
+    /// A reader of what is pushed from now on.
+    pub fn reader_from_now(&mut self, signal: &TrimSignal) -> Cursor {
+        self.reader_at(self.end(), signal)
+    }
+
+    /// A reader that starts at the oldest entry still kept.
+    pub fn reader_from_oldest(&mut self, signal: &TrimSignal) -> Cursor {
+        self.trim();
+        self.reader_at(self.first, signal)
+    }
+
+    pub fn push(&mut self, entry: T) {
+        self.entries.push_back(entry);
+        self.trim();
+    }
+
+    #[inline]
+    pub fn unread(&self, cursor: &Cursor) -> usize {
+        (self.end() - cursor.position.load(Relaxed)) as usize
+    }
+
+    /// The unread entries. The cursor passes each as it is yielded.
+    #[inline]
+    pub fn read<'a>(&'a self, cursor: &mut Cursor) -> impl ExactSizeIterator<Item = &'a T> {
+        let mut position = cursor.position.load(Relaxed);
+        self.entries
+            .range((position - self.first) as usize..)
+            .inspect(move |_| {
+                position += 1;
+                cursor.position.store(position, Relaxed);
+                cursor.signal.raise();
+            })
+    }
+
+    #[inline]
+    pub fn skip_unread(&self, cursor: &mut Cursor) {
+        if self.unread(cursor) > 0 {
+            cursor.position.store(self.end(), Relaxed);
+            cursor.signal.raise();
+        }
+    }
+
+    /// Frees what no reader needs.
+    pub fn trim(&mut self) {
+        let (mut slowest, mut furthest_closed) = (None::<u64>, 0);
+        self.readers.retain(|reader| {
+            let position = reader.load(Relaxed);
+            if position & CLOSED == 0 {
+                slowest = Some(slowest.map_or(position, |other| other.min(position)));
+            } else {
+                furthest_closed = furthest_closed.max(position & !CLOSED);
+            }
+            position & CLOSED == 0
+        });
+        let backlog = self
+            .end()
+            .saturating_sub(BACKLOG as u64)
+            .max(furthest_closed);
+        // One at a time, so that the numbering holds if a `Drop` panics.
+        while self.first < slowest.unwrap_or(backlog) {
+            self.first += 1;
+            self.entries.pop_front();
+        }
+    }
+
+    #[inline]
+    fn end(&self) -> u64 {
+        self.first + self.entries.len() as u64
+    }
+
+    fn reader_at(&mut self, position: u64, signal: &TrimSignal) -> Cursor {
+        let position = Arc::new(AtomicU64::new(position));
+        self.readers.push(Arc::clone(&position));
+        Cursor {
+            position,
+            signal: signal.clone(),
+        }
+    }
+}

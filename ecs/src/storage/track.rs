@@ -1,0 +1,204 @@
+//! One tick for each slot, stored so that the slots newer than a given tick are found at once.
+
+use super::{BLOCK, Tick, bits, retain_bits};
+
+/// The ticks of 64 slots.
+///
+/// A slot's tick is `newest` if it is in `newest_mask`, else `second` if it is in `second_mask`,
+/// else its entry in `rest`. A block that is always written whole never needs `rest`.
+#[derive(Default)]
+struct Block {
+    /// No slot's tick is later.
+    newest: Tick,
+    newest_mask: u64,
+    second: Tick,
+    second_mask: u64,
+    /// No entry of `rest` is later.
+    rest_bound: Tick,
+    rest: Option<Box<[Tick; BLOCK]>>,
+}
+
+impl Block {
+    fn spill(&mut self, slots: u64, tick: Tick) {
+        if tick == 0 && self.rest.is_none() {
+            return;
+        }
+        let rest = self.rest.get_or_insert_with(|| Box::new([0; BLOCK]));
+        bits(slots).for_each(|slot| rest[slot] = tick);
+        self.rest_bound = self.rest_bound.max(tick);
+    }
+}
+
+/// Which of 64 blocks were written lately.
+#[derive(Clone, Copy, Default)]
+struct Group {
+    /// No block is later.
+    newest: Tick,
+    /// No block outside this mask is later than `rest_bound`.
+    newest_mask: u64,
+    rest_bound: Tick,
+}
+
+#[derive(Default)]
+pub(super) struct Track {
+    blocks: Vec<Block>,
+    groups: Vec<Group>,
+    newest: Tick,
+}
+
+impl Track {
+    /// No slot's tick is later.
+    #[inline]
+    pub fn newest(&self) -> Tick {
+        self.newest
+    }
+
+    #[inline]
+    pub fn blocks(&self) -> usize {
+        self.blocks.len()
+    }
+
+    pub fn add_block(&mut self) {
+        self.blocks.push(Block::default());
+        self.groups
+            .resize(self.blocks.len().div_ceil(BLOCK), Group::default());
+    }
+
+    #[inline]
+    pub fn get(&self, slot: usize) -> Tick {
+        let (block, bit) = (&self.blocks[slot / BLOCK], 1 << (slot % BLOCK));
+        if block.newest_mask & bit != 0 {
+            block.newest
+        } else if block.second_mask & bit != 0 {
+            block.second
+        } else {
+            block.rest.as_ref().map_or(0, |rest| rest[slot % BLOCK])
+        }
+    }
+
+    #[inline]
+    pub fn set(&mut self, slot: usize, tick: Tick) {
+        self.set_many(slot / BLOCK, 1 << (slot % BLOCK), tick);
+    }
+
+    #[inline]
+    pub fn set_many(&mut self, index: usize, slots: u64, tick: Tick) {
+        let block = &mut self.blocks[index];
+        if block.newest == tick {
+            block.newest_mask |= slots;
+        } else {
+            self.set_other(index, slots, tick);
+        }
+    }
+
+    #[inline(never)]
+    fn set_other(&mut self, index: usize, slots: u64, tick: Tick) {
+        let block = &mut self.blocks[index];
+        if tick < block.newest {
+            block.newest_mask &= !slots;
+            if tick == block.second {
+                block.second_mask |= slots;
+            } else {
+                block.second_mask &= !slots;
+                block.spill(slots, tick);
+            }
+            return;
+        }
+
+        // If the newest slots are all written again, the second ones can stay where they are.
+        if block.newest_mask & !slots != 0 {
+            let evicted = block.second_mask & !block.newest_mask & !slots;
+            if evicted != 0 {
+                block.spill(evicted, block.second);
+            }
+            (block.second, block.second_mask) = (block.newest, block.newest_mask);
+        }
+        (block.newest, block.newest_mask) = (tick, slots);
+
+        let (group, bit) = (&mut self.groups[index / BLOCK], 1 << (index % BLOCK));
+        if tick > group.newest {
+            *group = Group {
+                newest: tick,
+                newest_mask: bit,
+                rest_bound: group.newest,
+            };
+            self.newest = self.newest.max(tick);
+        } else {
+            group.newest_mask |= bit;
+        }
+    }
+
+    /// The blocks of a group that may hold a tick later than `since`.
+    #[inline]
+    pub fn blocks_since(&self, index: usize, since: Tick) -> u64 {
+        let group = &self.groups[index];
+        if group.newest <= since {
+            0
+        } else if group.rest_bound <= since {
+            group.newest_mask
+        } else {
+            let blocks = self.blocks[index * BLOCK..].iter().take(BLOCK).enumerate();
+            blocks.fold(0, |mask, (bit, block)| {
+                mask | u64::from(block.newest > since) << bit
+            })
+        }
+    }
+
+    /// The slots of a block whose tick is later than `since`.
+    #[inline]
+    pub fn slots_since(&self, index: usize, since: Tick) -> u64 {
+        if self.newest <= since {
+            return 0;
+        }
+        let block = &self.blocks[index];
+        if block.newest <= since {
+            return 0;
+        }
+        let mut slots = block.newest_mask;
+        if block.second > since {
+            slots |= block.second_mask;
+        }
+        if block.rest_bound > since
+            && let Some(rest) = &block.rest
+        {
+            let others = !(block.newest_mask | block.second_mask);
+            slots |= retain_bits(others, |slot| rest[slot] > since);
+        }
+        slots
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn track_of(blocks: usize) -> Track {
+        let mut track = Track::default();
+        (0..blocks).for_each(|_| track.add_block());
+        track
+    }
+
+    #[test]
+    fn ticks_beyond_32_bits_keep_their_order() {
+        let mut track = track_of(1);
+        let late = 1 << 40;
+        for (slot, tick) in [(0, 5), (1, late), (2, late + 5), (3, late * 2)] {
+            track.set(slot, tick);
+        }
+        assert_eq!(track.slots_since(0, 4), 0b1111);
+        assert_eq!(track.slots_since(0, 6), 0b1110);
+        assert_eq!(track.slots_since(0, late + 4), 0b1100);
+    }
+
+    #[test]
+    fn a_reader_is_sent_only_to_the_blocks_that_were_written() {
+        let mut track = track_of(4 * BLOCK);
+        (0..4 * BLOCK).for_each(|block| track.set_many(block, u64::MAX, 1));
+        track.set(70 * BLOCK + 3, 2);
+        track.set(75 * BLOCK, 3);
+        let visits = |since| [0, 1, 2, 3].map(|group| track.blocks_since(group, since));
+        assert_eq!(visits(1), [0, 1 << 6 | 1 << 11, 0, 0]);
+        assert_eq!(visits(2), [0, 1 << 11, 0, 0]);
+        assert_eq!(visits(3), [0; 4]);
+    }
+}
