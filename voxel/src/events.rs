@@ -1,0 +1,153 @@
+//! The messages that tell systems what happened to the terrain.
+
+use esker_ecs::prelude::*;
+
+use crate::storage::{cell_at, set_bits};
+use crate::{ChunkCoord, ChunkVoxelData, StreamingRange, Voxel, VoxelEdit, VoxelPos};
+
+/// A chunk came to exist, by any route. For one coordinate, this and [`ChunkUnloadedEvent`]
+/// alternate.
+#[derive(Message, Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ChunkLoadedEvent {
+    /// Where the chunk is.
+    pub coord: ChunkCoord,
+    /// The chunk's entity.
+    pub entity: Entity,
+}
+
+/// A chunk ceased to exist, by any route.
+#[derive(Message, Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ChunkUnloadedEvent {
+    /// Where the chunk was.
+    pub coord: ChunkCoord,
+    /// The entity that the chunk had.
+    pub entity: Entity,
+}
+
+/// Voxels of a loaded chunk changed, by edits or by writes to its [`ChunkVoxelData`].
+///
+/// A tick's edits to one chunk give one message, with their net effect.
+#[derive(Message, Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct VoxelChangedEvent {
+    /// Where the chunk is.
+    pub coord: ChunkCoord,
+    /// The chunk's entity.
+    pub entity: Entity,
+    /// The chunk's voxels before the change.
+    pub before: ChunkVoxelData,
+    /// The chunk's voxels after it.
+    pub after: ChunkVoxelData,
+}
+
+impl VoxelChangedEvent {
+    /// Each voxel that changed, with its old and its new material.
+    pub fn changes(&self) -> impl Iterator<Item = (VoxelPos, Voxel, Voxel)> + '_ {
+        let rows = self.before.diff_rows(&self.after).into_iter().enumerate();
+        rows.flat_map(|(row, cells)| set_bits(cells).map(move |x| cell_at(row, x)))
+            .map(|cell| {
+                (
+                    self.coord.voxel(cell),
+                    self.before.get(cell),
+                    self.after.get(cell),
+                )
+            })
+    }
+}
+
+/// A loaded chunk is now in an [`Anchor`](crate::Anchor)'s range: the anchor came near, or the
+/// chunk was loaded. For one anchor and one chunk, this and [`ChunkLeftRangeEvent`] alternate.
+#[derive(Message, Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ChunkEnteredRangeEvent {
+    /// The anchor.
+    pub anchor: Entity,
+    /// Where the chunk is.
+    pub coord: ChunkCoord,
+}
+
+/// A chunk is no longer in an [`Anchor`](crate::Anchor)'s range: the anchor moved away or is gone,
+/// or the chunk was unloaded.
+///
+/// A chunk that is replaced within a tick leaves and then enters, so handle these messages before
+/// the tick's [`ChunkEnteredRangeEvent`]s.
+#[derive(Message, Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ChunkLeftRangeEvent {
+    /// The anchor, which may have been despawned.
+    pub anchor: Entity,
+    /// Where the chunk is.
+    pub coord: ChunkCoord,
+}
+
+/// Something about the terrain was refused or failed. It is logged as a warning too.
+#[derive(Message, Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum VoxelErrorEvent {
+    /// An edit spans more chunks than [`VoxelSettings::max_edit_chunks`](crate::VoxelSettings).
+    #[error("{edit} spans {chunks} chunks, over the limit of {limit}; nothing was changed")]
+    #[non_exhaustive]
+    EditTooLarge {
+        /// The edit.
+        edit: VoxelEdit,
+        /// The chunks in its bounding box, or `u64::MAX` if they are more.
+        chunks: u64,
+        /// The limit.
+        limit: u64,
+    },
+    /// A sphere reaches past the last [`VoxelPos`].
+    #[error("{edit} reaches past the edge of the world; nothing was changed")]
+    #[non_exhaustive]
+    EditOutOfRange {
+        /// The edit.
+        edit: VoxelEdit,
+    },
+    /// A sphere's radius is negative or not finite.
+    #[error("{edit} needs a finite radius that is not negative; nothing was changed")]
+    #[non_exhaustive]
+    InvalidRadius {
+        /// The edit.
+        edit: VoxelEdit,
+    },
+    /// A chunk was inserted or spawned at a coordinate that is not [valid](ChunkCoord::is_valid).
+    #[error("chunk {coord} is past the edge of the world, and is not loaded")]
+    #[non_exhaustive]
+    ChunkOutOfRange {
+        /// The coordinate.
+        coord: ChunkCoord,
+    },
+    /// The [`ChunkSource`](crate::ChunkSource) returned an error or panicked.
+    #[error("the chunk source failed on chunk {coord}: {detail}")]
+    #[non_exhaustive]
+    SourceFailed {
+        /// The chunk that it was asked for.
+        coord: ChunkCoord,
+        /// The error with its causes, or the panic's message.
+        detail: String,
+    },
+    /// An anchor's [`WorldPos`](crate::WorldPos) is not valid. It keeps the chunks that it has.
+    #[error("anchor {anchor:?} is past the edge of the world, or its position is not a number")]
+    #[non_exhaustive]
+    AnchorOutOfRange {
+        /// The anchor.
+        anchor: Entity,
+    },
+    /// An anchor's [`StreamingRange`] is not valid. It keeps its last good range, or the default.
+    #[error("anchor {anchor:?} has a range of {range} m, outside 0 to {} m", StreamingRange::MAX.0)]
+    #[non_exhaustive]
+    InvalidRange {
+        /// The anchor.
+        anchor: Entity,
+        /// The range, in metres.
+        range: f32,
+    },
+}
+
+impl VoxelErrorEvent {
+    pub(crate) fn report(self, world: &mut World) {
+        tracing::warn!("{self}");
+        world.write_message(self);
+    }
+}

@@ -1,0 +1,135 @@
+//! The voxel layer's part of a tick.
+
+use esker_ecs::internal::SnapshotRegistry;
+use esker_ecs::prelude::*;
+
+use crate::chunk::{Ledger, Reconciler, Suspects};
+use crate::local_pos::LocalPosStage;
+use crate::mesh::{self, MeshCounts};
+use crate::saving::{self, SavedChunk};
+use crate::streaming::{StreamingProgress, StreamingStage};
+use crate::{
+    Anchor, CameraRes, ChunkCoord, ChunkIndex, ChunkMesh, ChunkVoxelData, LocalPos, StreamingRange,
+    VoxelEdits, VoxelSettings, WorldPos, edit,
+};
+
+/// Runs the voxel layer on one world. Neither half of a tick allocates when nothing changed.
+pub struct VoxelPipeline {
+    chunks: Reconciler,
+    streaming: StreamingStage,
+    local_pos: LocalPosStage,
+}
+
+/// The voxel layer's own state at one moment. It shares every chunk's storage.
+#[derive(Clone)]
+pub struct VoxelSnapshot {
+    index: ChunkIndex,
+    ledger: Ledger,
+    suspects: Suspects,
+    streaming: StreamingProgress,
+}
+
+/// Registers every type of this crate that [`VoxelSnapshot`] does not cover.
+pub fn register_snapshot_types(registry: &mut SnapshotRegistry) {
+    registry
+        .register_component::<Anchor>()
+        .register_component::<ChunkCoord>()
+        .register_component::<ChunkMesh>()
+        .register_component::<ChunkVoxelData>()
+        .register_component::<LocalPos>()
+        .register_component::<StreamingRange>()
+        .register_component::<WorldPos>()
+        .register_resource::<CameraRes>()
+        .register_resource::<MeshCounts>()
+        .register_resource::<VoxelEdits>()
+        .register_resource::<VoxelSettings>();
+}
+
+impl VoxelPipeline {
+    /// Gives `world` the voxel layer's resources, observers and readers.
+    pub fn new(world: &mut World) -> Self {
+        world.init_resource::<VoxelSettings>();
+        world.init_resource::<VoxelEdits>();
+        world.init_resource::<MeshCounts>();
+        Self {
+            chunks: Reconciler::new(world),
+            streaming: StreamingStage::new(world),
+            local_pos: LocalPosStage::new(world),
+        }
+    }
+
+    /// Map requests, then streaming, then edits. Afterwards [`ChunkIndex`] agrees with the entities.
+    pub fn update_terrain(&mut self, world: &mut World) {
+        self.chunks.run(world);
+        self.chunks.run(world);
+        self.streaming.run(world);
+        edit::apply_queued(world);
+        self.chunks.run(world);
+        self.streaming.announce(world);
+    }
+
+    /// `LocalPos` and meshes, which take in what was done since the terrain's update.
+    pub fn update_derived(&mut self, world: &mut World) {
+        self.chunks.run(world);
+        self.local_pos.run(world);
+        mesh::update_meshes(world);
+    }
+
+    /// Takes the state that the ECS's snapshot of the same moment lacks. The run is not affected.
+    pub fn snapshot(&mut self, world: &mut World) -> VoxelSnapshot {
+        self.chunks.collect(world);
+        let unsaved = world.resource_mut::<Ledger>().unsaved.take();
+        let ledger = world.resource::<Ledger>().clone();
+        world.resource_mut::<Ledger>().unsaved = unsaved;
+        VoxelSnapshot {
+            index: world.resource::<ChunkIndex>().clone(),
+            ledger,
+            suspects: self.chunks.suspects.clone(),
+            streaming: self.streaming.snapshot(world),
+        }
+    }
+
+    /// Call it straight after the ECS's snapshot of the same moment is restored.
+    pub fn restore(&mut self, world: &mut World, snapshot: &VoxelSnapshot) {
+        // The index is restored whole, so what the ECS's restore stamped and journalled is no news.
+        self.chunks.collect(world);
+        self.chunks.suspects.clone_from(&snapshot.suspects);
+        saving::across_restore(world, |world| {
+            world
+                .resource_mut::<ChunkIndex>()
+                .clone_from(&snapshot.index);
+            world.resource_mut::<Ledger>().clone_from(&snapshot.ledger);
+            self.streaming.restore(world, &snapshot.streaming);
+        });
+        self.local_pos.distrust();
+    }
+
+    /// What a save must write since the last call, in coordinate order: `Some` replaces a chunk's
+    /// record and `None` deletes any. The first call gives every record. Later ones cost what changed.
+    pub fn drain_saved_chunks(
+        &mut self,
+        world: &mut World,
+    ) -> Vec<(ChunkCoord, Option<SavedChunk>)> {
+        self.chunks.run(world);
+        saving::drain(world)
+    }
+
+    /// Stops noting changes for a save, so that the next drain gives every record.
+    pub fn stop_saving(&mut self, world: &mut World) {
+        world.resource_mut::<Ledger>().unsaved = None;
+    }
+
+    /// Puts a save's records into a world that has the save's streaming source and active map, and
+    /// no edits. The next drain gives only what changes afterwards.
+    pub fn load_saved_chunks(
+        &mut self,
+        world: &mut World,
+        records: impl IntoIterator<Item = (ChunkCoord, SavedChunk)>,
+    ) {
+        self.chunks.run(world);
+        self.streaming.follow_source(world);
+        let loaded = saving::load(world, records);
+        self.chunks.run(world);
+        saving::mark_saved(world, &loaded);
+    }
+}

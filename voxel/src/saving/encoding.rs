@@ -1,0 +1,173 @@
+//! The bytes of a chunk's record and of the edit queue. All numbers are little-endian.
+//!
+//! | Item | Bytes |
+//! |---|---|
+//! | record | version (1); `u8` kind: 0 unchanged, 1 unloaded, 2 voxels, 3 voxels in the map; for 2 and 3, *voxels*; then *edits* to the end |
+//! | queue | version (1); then to the end: 0 and *edit*, or 1, *point* and *voxels* (insert), or 2 and *point* (unload) |
+//! | edit | `u16` material; then 0 and two *points* (box), or 1, *point* and `f32` radius (sphere) |
+//! | voxels | `u32` length, then what [`ChunkVoxelData::to_bytes`] gives |
+//! | point | three `i64` |
+
+use esker_ecs::prelude::*;
+
+use super::{Content, SavedChunk};
+use crate::ChunkDecodeError::{self, Damaged, Truncated, UnknownVersion};
+use crate::edit::{Request, Shape};
+use crate::{ChunkCoord, ChunkVoxelData, Voxel, VoxelEdit, VoxelEdits, VoxelPos};
+
+const VERSION: u8 = 1;
+
+impl SavedChunk {
+    /// The record as bytes, which later releases can read. They compress well.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut out = Writer(vec![VERSION]);
+        match &self.content {
+            Content::Unchanged => out.0.push(0),
+            Content::Unloaded => out.0.push(1),
+            Content::Voxels { data, in_map } => {
+                out.0.push(2 + u8::from(*in_map));
+                out.voxels(data);
+            }
+        }
+        self.waiting.iter().for_each(|edit| out.edit(edit));
+        out.0
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, ChunkDecodeError> {
+        let mut input = Reader::open(bytes)?;
+        let content = match input.take()? {
+            [0] => Content::Unchanged,
+            [1] => Content::Unloaded,
+            [kind @ (2 | 3)] => Content::Voxels {
+                data: input.voxels()?,
+                in_map: kind == 3,
+            },
+            _ => return Err(Damaged("a record is of no known kind")),
+        };
+        Ok(Self {
+            content,
+            waiting: input.rest(Reader::edit)?,
+        })
+    }
+}
+
+/// What [`VoxelEdits`] holds for the next tick.
+pub fn queued_edits_to_bytes(world: &World) -> Vec<u8> {
+    let mut out = Writer(vec![VERSION]);
+    for request in &world.resource::<VoxelEdits>().requests {
+        match request {
+            Request::Edit(edit) => {
+                out.0.push(0);
+                out.edit(edit);
+            }
+            Request::Insert(coord, data) => {
+                out.0.push(1);
+                out.point([coord.x, coord.y, coord.z]);
+                out.voxels(data);
+            }
+            Request::Unload(coord) => {
+                out.0.push(2);
+                out.point([coord.x, coord.y, coord.z]);
+            }
+        }
+    }
+    out.0
+}
+
+/// Queues what [`queued_edits_to_bytes`] wrote, ahead of what is queued. An error queues nothing.
+pub fn load_queued_edits(world: &mut World, bytes: &[u8]) -> Result<(), ChunkDecodeError> {
+    let requests = Reader::open(bytes)?.rest(|input| match input.take()? {
+        [0] => Ok(Request::Edit(input.edit()?)),
+        [1] => Ok(Request::Insert(
+            input.point(ChunkCoord::new)?,
+            input.voxels()?,
+        )),
+        [2] => Ok(Request::Unload(input.point(ChunkCoord::new)?)),
+        _ => Err(Damaged("a queued change is of no known kind")),
+    })?;
+    world
+        .resource_mut::<VoxelEdits>()
+        .requests
+        .splice(..0, requests);
+    Ok(())
+}
+
+struct Writer(Vec<u8>);
+
+impl Writer {
+    fn point(&mut self, axes: [i64; 3]) {
+        self.0.extend(axes.map(i64::to_le_bytes).as_flattened());
+    }
+
+    fn voxels(&mut self, data: &ChunkVoxelData) {
+        let bytes = data.to_bytes();
+        self.0.extend((bytes.len() as u32).to_le_bytes());
+        self.0.extend(bytes);
+    }
+
+    fn edit(&mut self, edit: &VoxelEdit) {
+        self.0.extend(edit.voxel.0.to_le_bytes());
+        match edit.shape {
+            Shape::Box(a, b) => {
+                self.0.push(0);
+                self.point([a.x, a.y, a.z]);
+                self.point([b.x, b.y, b.z]);
+            }
+            Shape::Sphere { center, radius } => {
+                self.0.push(1);
+                self.point([center.x, center.y, center.z]);
+                self.0.extend(radius.to_le_bytes());
+            }
+        }
+    }
+}
+
+struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn open(bytes: &'a [u8]) -> Result<Self, ChunkDecodeError> {
+        let mut input = Self(bytes);
+        match input.take()? {
+            [VERSION] => Ok(input),
+            [other] => Err(UnknownVersion(other)),
+        }
+    }
+
+    fn take<const N: usize>(&mut self) -> Result<[u8; N], ChunkDecodeError> {
+        let (taken, rest) = self.0.split_first_chunk().ok_or(Truncated)?;
+        self.0 = rest;
+        Ok(*taken)
+    }
+
+    fn rest<T>(
+        mut self,
+        item: impl Fn(&mut Self) -> Result<T, ChunkDecodeError>,
+    ) -> Result<Vec<T>, ChunkDecodeError> {
+        std::iter::from_fn(|| (!self.0.is_empty()).then(|| item(&mut self))).collect()
+    }
+
+    fn point<T>(&mut self, new: fn(i64, i64, i64) -> T) -> Result<T, ChunkDecodeError> {
+        let mut axis = || self.take().map(i64::from_le_bytes);
+        Ok(new(axis()?, axis()?, axis()?))
+    }
+
+    fn voxels(&mut self) -> Result<ChunkVoxelData, ChunkDecodeError> {
+        let length = u32::from_le_bytes(self.take()?) as usize;
+        ChunkVoxelData::from_bytes(self.0.split_off(..length).ok_or(Truncated)?)
+    }
+
+    fn edit(&mut self) -> Result<VoxelEdit, ChunkDecodeError> {
+        let voxel = Voxel(u16::from_le_bytes(self.take()?));
+        let (kind, first) = (self.take()?, self.point(VoxelPos::new)?);
+        match kind {
+            [0] => Ok(VoxelEdit::fill(first, self.point(VoxelPos::new)?, voxel)),
+            [1] => Ok(VoxelEdit::sphere(
+                first,
+                f32::from_le_bytes(self.take()?),
+                voxel,
+            )),
+            _ => Err(Damaged("an edit is of no known shape")),
+        }
+    }
+}
