@@ -59,6 +59,7 @@ mod bundle;
 mod change;
 mod commands;
 mod entity;
+mod entity_serde;
 mod error;
 mod hierarchy;
 mod journal;
@@ -115,6 +116,7 @@ pub mod prelude {
 pub mod internal {
     pub use crate::bundle::Target;
     pub use crate::commands::CommandQueue;
+    pub use crate::entity_serde::{EntityNames, with_entity_names};
     pub use crate::roles::{CloneProbe, ProbeClone, ProbeOther};
     pub use crate::snapshot::{SnapshotRegistry, WorldSnapshot};
     pub use crate::storage::TypeKey;

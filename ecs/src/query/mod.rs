@@ -19,6 +19,7 @@ pub(crate) use filter::Filter;
 pub use filter::{Added, Changed, Or, QueryFilter, With, Without};
 pub use iter::{QueryIter, QueryParIter};
 pub(crate) use plan::Plan;
+pub(crate) use state::Prepared;
 pub use state::QueryState;
 
 use crate::change::Ticks;

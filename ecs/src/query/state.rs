@@ -12,30 +12,18 @@ use crate::{
     Entity, Query, QueryData, QueryEntityError, QueryFilter, QueryIter, QuerySingleError, World,
 };
 
-/// A query that runs directly on a [`World`], from [`World::query`].
-///
-/// It has no last run of its own. In an exclusive system, change filters count from that system's
-/// last run; elsewhere everything counts as changed. [`SystemState`](crate::SystemState) has one.
-///
-/// Each method panics if it is given a world other than the one that made the query.
-pub struct QueryState<D: QueryData, F: QueryFilter = ()> {
-    world: WorldId,
-    data: D::State,
+/// What a query keeps between runs. It does not name the query's types, which need not be `'static`.
+pub struct Prepared<S> {
+    data: S,
     pub(crate) plan: Plan,
-    filter: PhantomData<fn() -> F>,
 }
 
-impl<D: QueryData, F: QueryFilter> QueryState<D, F> {
-    /// Prepares the query.
-    ///
-    /// # Panics
-    /// If `D` writes a component that it also mentions elsewhere.
-    pub fn new(world: &mut World) -> Self {
-        Self::named(world, "World::query")
-    }
-
-    pub(crate) fn named(world: &mut World, user: &str) -> Self {
-        let (id, mut terms) = (world.id, Vec::new());
+impl<S: Copy> Prepared<S> {
+    pub(crate) fn new<D: QueryData<State = S>, F: QueryFilter>(
+        world: &mut World,
+        user: &str,
+    ) -> Self {
+        let mut terms = Vec::new();
         let data = D::init(world, &mut terms);
         let plan = Plan::new(terms, F::describe(world)).unwrap_or_else(|component| {
             panic!(
@@ -43,49 +31,14 @@ impl<D: QueryData, F: QueryFilter> QueryState<D, F> {
                 type_name::<D>()
             )
         });
-        Self {
-            world: id,
-            data,
-            plan,
-            filter: PhantomData,
-        }
-    }
-
-    /// The query, for reading.
-    #[inline]
-    #[track_caller]
-    pub fn query<'w>(&mut self, world: &'w World) -> Query<'w, '_, D::ReadOnly, F> {
-        self.world.check(world, type_name::<Self>());
-        self.plan.refresh(world);
-        Query {
-            world,
-            data: self.data,
-            plan: &self.plan,
-            ticks: world.ticks(),
-            filter: PhantomData,
-        }
-    }
-
-    /// The query, for writing.
-    #[inline]
-    #[track_caller]
-    pub fn query_mut<'w>(&mut self, world: &'w mut World) -> Query<'w, '_, D, F> {
-        self.world.check(world, type_name::<Self>());
-        let ticks = world.ticks();
-        for term in self.plan.terms.iter().filter(|term| term.writes) {
-            if let Some(column) = world.columns.erased_at_mut(term.column as usize) {
-                column.stamps.get_mut().open(ticks.now);
-            }
-        }
-        // SAFETY: it is the right world, borrowed exclusively, and the columns are open.
-        unsafe { self.query_unchecked(world, ticks) }
+        Self { data, plan }
     }
 
     /// # Safety
-    /// The state is of this world. For `'w`, nothing else writes what the query reads or touches
-    /// what it writes, and the columns that it writes are open.
+    /// It was prepared in this world, for `F` and for `D` or its mutable form. For `'w`, nothing
+    /// else writes what `D` reads or touches what it writes, and the columns that it writes are open.
     #[inline]
-    pub(crate) unsafe fn query_unchecked<'w>(
+    pub(crate) unsafe fn query<'w, D: QueryData<State = S>, F: QueryFilter>(
         &mut self,
         world: &'w World,
         ticks: Ticks,
@@ -98,6 +51,56 @@ impl<D: QueryData, F: QueryFilter> QueryState<D, F> {
             ticks,
             filter: PhantomData,
         }
+    }
+}
+
+/// A query that runs directly on a [`World`], from [`World::query`].
+///
+/// It has no last run of its own. In an exclusive system, change filters count from that system's
+/// last run; elsewhere everything counts as changed. [`SystemState`](crate::SystemState) has one.
+///
+/// Each method panics if it is given a world other than the one that made the query.
+pub struct QueryState<D: QueryData, F: QueryFilter = ()> {
+    world: WorldId,
+    prepared: Prepared<D::State>,
+    filter: PhantomData<fn() -> F>,
+}
+
+impl<D: QueryData, F: QueryFilter> QueryState<D, F> {
+    /// Prepares the query.
+    ///
+    /// # Panics
+    /// If `D` writes a component that it also mentions elsewhere.
+    pub fn new(world: &mut World) -> Self {
+        Self {
+            world: world.id,
+            prepared: Prepared::new::<D, F>(world, "World::query"),
+            filter: PhantomData,
+        }
+    }
+
+    /// The query, for reading.
+    #[inline]
+    #[track_caller]
+    pub fn query<'w>(&mut self, world: &'w World) -> Query<'w, '_, D::ReadOnly, F> {
+        self.world.check(world, type_name::<Self>());
+        // SAFETY: it is the right world, nothing is written, and `&World` rules out other writers.
+        unsafe { self.prepared.query(world, world.ticks()) }
+    }
+
+    /// The query, for writing.
+    #[inline]
+    #[track_caller]
+    pub fn query_mut<'w>(&mut self, world: &'w mut World) -> Query<'w, '_, D, F> {
+        self.world.check(world, type_name::<Self>());
+        let ticks = world.ticks();
+        for term in self.prepared.plan.terms.iter().filter(|term| term.writes) {
+            if let Some(column) = world.columns.erased_at_mut(term.column as usize) {
+                column.stamps.get_mut().open(ticks.now);
+            }
+        }
+        // SAFETY: it is the right world, borrowed exclusively, and the columns are open.
+        unsafe { self.prepared.query(world, ticks) }
     }
 
     /// As [`Query::iter`].

@@ -84,6 +84,11 @@ impl Schedule {
         self.runners.len() + self.pending.systems.len()
     }
 
+    /// Whether no system has been added.
+    pub fn is_empty(&self) -> bool {
+        self.systems_len() == 0
+    }
+
     /// Prepares the systems without running them, which [`run`](Self::run) otherwise does. Their
     /// journal readers count from here.
     ///

@@ -9,11 +9,12 @@ use std::ops::{Deref, DerefMut};
 use super::access::{Access, Data};
 use crate::change::Ticks;
 use crate::commands::CommandQueue;
+use crate::query::Prepared;
 use crate::storage::{Cursor, Id};
 use crate::{
     Commands, Component, FromWorld, Message, MessageReader, MessageWriter, Mut, Query, QueryData,
-    QueryFilter, QuerySingleError, QueryState, ReadOnlyQueryData, Removed, RemovedComponents, Res,
-    ResMut, Resource, Single, World,
+    QueryFilter, QuerySingleError, ReadOnlyQueryData, Removed, RemovedComponents, Res, ResMut,
+    Resource, Single, World,
 };
 
 /// One run of one system.
@@ -162,24 +163,24 @@ macro_rules! read_only {
 }
 
 param! {
-    [D: QueryData + 'static, F: QueryFilter + 'static] Query<'_, '_, D, F> => Query<'w, 's, D, F>, QueryState<D, F>;
+    [D: QueryData, F: QueryFilter] Query<'_, '_, D, F> => Query<'w, 's, D, F>, Prepared<D::State>;
     init(world, access) {
-        let state = QueryState::named(world, access.system);
+        let state = Prepared::new::<D, F>(world, access.system);
         access.claim_query(&state.plan);
         state
     }
     fetch(state, run) {
         // SAFETY: the caller's promise.
-        Ok(unsafe { state.query_unchecked(run.world, run.ticks) })
+        Ok(unsafe { state.query::<D, F>(run.world, run.ticks) })
     }
 }
 
 param! {
-    [D: QueryData + 'static, F: QueryFilter + 'static] Single<'_, '_, D, F> => Single<'w, 's, D, F>, QueryState<D, F>;
-    init(world, access) { Query::init(world, access) }
+    [D: QueryData, F: QueryFilter] Single<'_, '_, D, F> => Single<'w, 's, D, F>, Prepared<D::State>;
+    init(world, access) { Query::<D, F>::init(world, access) }
     fetch(state, run) {
         // SAFETY: the caller's promise.
-        let item = unsafe { state.query_unchecked(run.world, run.ticks) }.single_inner();
+        let item = unsafe { state.query::<D, F>(run.world, run.ticks) }.single_inner();
         Ok(Single { item: item.map_err(ParamError::NotSingle)?, query: PhantomData })
     }
 }
@@ -214,7 +215,7 @@ param! {
 
 optional!(['a, R: Resource] Res<'a, R>);
 optional!(['a, R: Resource] ResMut<'a, R>);
-optional!(['a, 'b, D: QueryData + 'static, F: QueryFilter + 'static] Single<'a, 'b, D, F>);
+optional!(['a, 'b, D: QueryData, F: QueryFilter] Single<'a, 'b, D, F>);
 
 param! {
     [T: FromWorld + Send + 'static] Local<'_, T> => Local<'s, T>, T;
@@ -301,9 +302,9 @@ param! {
 }
 
 read_only! {
-    [D: ReadOnlyQueryData + 'static, F: QueryFilter + 'static] Query<'_, '_, D, F>;
-    [D: ReadOnlyQueryData + 'static, F: QueryFilter + 'static] Single<'_, '_, D, F>;
-    [D: ReadOnlyQueryData + 'static, F: QueryFilter + 'static] Option<Single<'_, '_, D, F>>;
+    [D: ReadOnlyQueryData, F: QueryFilter] Query<'_, '_, D, F>;
+    [D: ReadOnlyQueryData, F: QueryFilter] Single<'_, '_, D, F>;
+    [D: ReadOnlyQueryData, F: QueryFilter] Option<Single<'_, '_, D, F>>;
     [R: Resource] Res<'_, R>;
     [R: Resource] Option<Res<'_, R>>;
     [T: FromWorld + Send + 'static] Local<'_, T>;

@@ -143,6 +143,14 @@ impl World {
             .map(|entity| EntityRef::new(self, entity))
     }
 
+    /// Every `T`, with its entity. Unlike a query, this needs no `&mut World` to prepare.
+    pub fn iter_component<T: Component>(&self) -> impl Iterator<Item = (Entity, &T)> {
+        self.column::<T>().into_iter().flat_map(|column| {
+            let values = column.store.values.iter().map(|value| value.read());
+            column.rows.entities().iter().copied().zip(values)
+        })
+    }
+
     /// The entity's component, if it is alive and has one.
     #[inline]
     pub fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
