@@ -5,12 +5,15 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use esker_ecs::prelude::*;
+use glam::UVec3;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::Xxh3;
 
 use super::Palette;
-use crate::{CHUNK_SIZE, ChunkCoord, ChunkVoxelData, Voxel, VoxelPos};
+use super::canvas::Canvas;
+use crate::hash::StableHash;
+use crate::{ChunkCoord, ChunkIndex, ChunkVoxelData, Voxel, VoxelPos};
 
 /// A whole map: its chunks, colours and spawns. Cloning it takes constant time.
 ///
@@ -97,6 +100,13 @@ impl MapData {
         })
     }
 
+    /// A map of the world's loaded chunks and its palette. It shares their voxels until either changes.
+    pub fn from_world(world: &World) -> Self {
+        let loaded = world.get_resource::<ChunkIndex>().into_iter().flat_map(|index| index.iter());
+        let chunks = loaded.filter_map(|(coord, entity)| Some((coord, world.get::<ChunkVoxelData>(entity)?.clone())));
+        Self::from_chunks(chunks).with_palette(world.get_resource::<Palette>().cloned().unwrap_or_default())
+    }
+
     /// This map with other colours.
     #[must_use]
     pub fn with_palette(mut self, palette: Palette) -> Self {
@@ -113,36 +123,34 @@ impl MapData {
         self
     }
 
-    /// This map moved by a whole number of chunks, or `None` if part of it would be out of range.
-    pub fn translated(&self, by: ChunkCoord) -> Option<Self> {
-        if by == ChunkCoord::default() {
-            return self
-                .chunks()
-                .keys()
-                .all(|coord| coord.is_valid())
-                .then(|| self.clone());
+    /// This map with its origin moved to `by`, or `None` if part of it would be out of range.
+    ///
+    /// A move to a [chunk's corner](ChunkCoord::voxel) shares the voxels. Any other copies them,
+    /// and drops the chunks that are all air.
+    pub fn translated(&self, by: VoxelPos) -> Option<Self> {
+        if !self.chunks().keys().all(|coord| coord.is_valid()) {
+            return None;
         }
-        let add = |at: i64, by: i64, scale: u32| {
-            i64::try_from(i128::from(at) + i128::from(by) * i128::from(scale)).ok()
+        if by == VoxelPos::default() {
+            return Some(self.clone());
+        }
+        let moved = |at: VoxelPos| Some(VoxelPos::new(at.x.checked_add(by.x)?, at.y.checked_add(by.y)?, at.z.checked_add(by.z)?));
+        let chunks = if by.local() == UVec3::ZERO {
+            let shared = self.chunks().iter().map(|(coord, chunk)| Some((moved(coord.voxel(UVec3::ZERO))?.chunk(), chunk.clone())));
+            shared.collect::<Option<_>>()?
+        } else {
+            let mut canvas = Canvas::new();
+            for (coord, chunk) in self.chunks() {
+                for (cell, voxel) in chunk.solids() {
+                    let at = moved(coord.voxel(cell))?;
+                    canvas.set([at.x, at.y, at.z], voxel);
+                }
+            }
+            canvas.finish(false)
         };
-        let chunks = self.chunks().iter().map(|(at, data)| {
-            let moved = ChunkCoord::new(
-                add(at.x, by.x, 1)?,
-                add(at.y, by.y, 1)?,
-                add(at.z, by.z, 1)?,
-            );
-            moved.is_valid().then(|| (moved, data.clone()))
-        });
-        let spawns = self.spawns().iter().map(|Spawn { cell, kind }| {
-            let cell = VoxelPos::new(
-                add(cell.x, by.x, CHUNK_SIZE)?,
-                add(cell.y, by.y, CHUNK_SIZE)?,
-                add(cell.z, by.z, CHUNK_SIZE)?,
-            );
-            Some(Spawn::new(cell, kind.clone()))
-        });
+        let spawns = self.spawns().iter().map(|spawn| Some(Spawn::new(moved(spawn.cell)?, spawn.kind.clone())));
         Some(Self::new(Contents {
-            chunks: chunks.collect::<Option<_>>()?,
+            chunks,
             spawns: spawns.collect::<Option<_>>()?,
             palette: self.0.palette.clone(),
             warnings: self.0.warnings.clone(),
@@ -205,37 +213,25 @@ impl MapData {
     /// The file's name, format and colours do not count. The first call reads every voxel.
     pub fn content_hash(&self) -> u64 {
         *self.0.hash.get_or_init(|| {
-            let mut hasher = Xxh3::new();
-            let mut bytes = Vec::new();
-            for (coord, chunk) in self.chunks().iter().filter(|(_, chunk)| !chunk.is_empty()) {
-                bytes.clear();
-                bytes.extend(
-                    [coord.x, coord.y, coord.z]
-                        .into_iter()
-                        .flat_map(i64::to_le_bytes),
-                );
-                bytes.extend(chunk.solid_rows().iter().flat_map(|row| row.to_le_bytes()));
-                chunk
-                    .solids()
-                    .for_each(|(_, voxel)| bytes.extend(voxel.0.to_le_bytes()));
-                hasher.update(&bytes);
+            let place = |axes: [i64; 3]| axes.map(i64::cast_unsigned);
+            let solid = || self.chunks().iter().filter(|(_, chunk)| !chunk.is_empty());
+            let mut words = vec![solid().count() as u64];
+            for (coord, chunk) in solid() {
+                words.extend(place([coord.x, coord.y, coord.z]));
+                words.push(chunk.content_hash());
             }
             for Spawn { cell, kind } in self.spawns() {
-                [cell.x, cell.y, cell.z]
-                    .iter()
-                    .for_each(|axis| hasher.update(&axis.to_le_bytes()));
-                if let SpawnKind::Npc {
-                    enemy_type,
-                    respawn,
-                } = kind
-                {
-                    hasher.update(&[1 + u8::from(*respawn), u8::from(enemy_type.is_some())]);
-                    hasher.update(enemy_type.as_deref().unwrap_or_default().as_bytes());
+                words.extend(place([cell.x, cell.y, cell.z]));
+                match kind {
+                    SpawnKind::Player => words.push(0),
+                    SpawnKind::Npc { enemy_type, respawn } => {
+                        words.push(1 + u64::from(*respawn));
+                        words.push(enemy_type.as_ref().map_or(0, |name| 1 + name.len() as u64));
+                        words.extend(enemy_type.iter().flat_map(|name| name.bytes()).map(u64::from));
+                    }
                 }
-                // No UTF-8 text holds this byte, so it ends the spawn unmistakably.
-                hasher.update(&[0xff]);
             }
-            hasher.digest()
+            words.into_iter().fold(StableHash::new(), StableHash::with).finish()
         })
     }
 }

@@ -3,6 +3,7 @@
 // What the readers share is partly unused in a build that lacks one of them.
 #![cfg_attr(not(all(feature = "vox", feature = "tiled")), allow(dead_code))]
 
+mod active;
 mod canvas;
 mod data;
 mod error;
@@ -14,9 +15,13 @@ mod tiled;
 #[cfg(feature = "vox")]
 mod vox;
 
+pub(crate) use self::active::{MapStage, active_root, register_snapshot_types};
 pub use self::prelude::*;
 
 pub(crate) mod prelude {
+    pub use super::active::actors::{ACTOR_HEIGHT, MapSpawned, Npc, NpcIdCounter, Player};
+    pub use super::active::events::{LoadPrimaryMap, MapError, PrimaryMapLoaded, PrimaryMapUnloaded, ReloadPrimaryMap, UnloadPrimaryMap};
+    pub use super::active::state::{ActiveMap, MapSettings, MapStatus, PrimaryMap};
     pub use super::data::{MapData, Spawn, SpawnKind};
     pub use super::error::{MapFileError, MapFileErrorKind, MapPlace};
     pub use super::limits::MapLimits;

@@ -37,11 +37,8 @@ impl Palette {
 }
 
 fn built_in(index: usize) -> [u8; 4] {
-    const TERRAIN: [[u8; 4]; 3] = [
-        [136, 138, 142, 255],
-        [134, 100, 68, 255],
-        [104, 158, 74, 255],
-    ];
+    // The grass, dirt and stone of generated terrain.
+    const TERRAIN: [[u8; 4]; 3] = [[104, 158, 74, 255], [134, 100, 68, 255], [136, 138, 142, 255]];
     TERRAIN.get(index).copied().unwrap_or_else(|| {
         // Steps of about the golden angle keep consecutive materials far apart in hue.
         let hue = index * 137 % 360;

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
 
 use super::data::{Contents, MapData};
 use super::error::{MapFileError, MapFileErrorKind, printable};
@@ -40,13 +41,32 @@ impl MapData {
     }
 }
 
+/// A file's length and time just before it was read, which tell whether it was saved since.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct FileStamp {
+    pub path: PathBuf,
+    found: Option<(u64, Option<SystemTime>)>,
+}
+
+impl FileStamp {
+    fn of(path: &Path) -> Self {
+        let found = std::fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok()));
+        Self { path: path.to_owned(), found }
+    }
+
+    #[cfg(feature = "watch")]
+    pub fn is_stale(&self) -> bool {
+        *self != Self::of(&self.path)
+    }
+}
+
 /// What the format readers share while one map is read.
 pub(super) struct Reading<'a> {
     pub limits: &'a MapLimits,
     /// Present on a loader thread, and set once nobody wants the result.
     cancelled: Option<&'a AtomicBool>,
     /// Every file asked for, the map first. It is empty for a map in memory.
-    pub files: Vec<PathBuf>,
+    pub files: Vec<FileStamp>,
     bytes_read: u64,
     warnings: Vec<String>,
 }
@@ -70,7 +90,7 @@ impl<'a> Reading<'a> {
 
     /// The bytes of a map, tileset or template. A large foreign file is refused unread.
     pub fn load(&mut self, path: &Path) -> Result<Vec<u8>, MapFileError> {
-        self.files.push(path.to_owned());
+        self.files.push(FileStamp::of(path));
         // Asked before opening, since opening a pipe waits for a writer.
         let metadata = std::fs::metadata(path).map_err(io_error)?;
         if !metadata.is_file() {
@@ -123,7 +143,7 @@ impl<'a> Reading<'a> {
         let warnings = std::mem::take(&mut self.warnings);
         Ok(MapData::new(Contents {
             warnings,
-            files: self.files.clone(),
+            files: self.files.iter().map(|stamp| stamp.path.clone()).collect(),
             ..contents?
         }))
     }

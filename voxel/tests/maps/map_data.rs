@@ -13,7 +13,7 @@ fn yard() -> MapData {
 #[test]
 fn a_translated_map_takes_its_spawns_along_and_shares_its_voxels() {
     let map = yard();
-    let moved = map.translated(ChunkCoord::new(1 << 45, -1, 2)).unwrap();
+    let moved = map.translated(VoxelPos::new(1 << 50, -32, 64)).unwrap();
     assert_eq!(
         moved.bounds(),
         Some((
@@ -29,10 +29,14 @@ fn a_translated_map_takes_its_spawns_along_and_shares_its_voxels() {
             .zip(map.chunks().values())
             .all(|(a, b)| a.shares_storage(b))
     );
-    assert!(
-        map.translated(ChunkCoord::new(0, i64::MAX / 16, 0))
-            .is_none()
-    );
+}
+
+#[test]
+fn a_map_moves_by_any_number_of_voxels_but_not_out_of_range() {
+    let moved = yard().translated(VoxelPos::new(31, -1, 0)).unwrap();
+    assert_eq!(cells(&moved), Cells::from([([31, -1, 0], 1), ([33, -1, 1], 2)]));
+    assert!(moved.translated(VoxelPos::new(i64::MAX - 32, 0, 0)).is_none());
+    assert!(moved.translated(VoxelPos::new(0, i64::MIN, 0)).is_none());
 }
 
 #[test]
@@ -60,7 +64,7 @@ fn the_content_hash_follows_voxels_and_spawns_and_nothing_else() {
         bare.content_hash()
     );
     assert_ne!(
-        map.translated(ChunkCoord::new(1, 0, 0))
+        map.translated(VoxelPos::new(32, 0, 0))
             .unwrap()
             .content_hash(),
         hash
