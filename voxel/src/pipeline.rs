@@ -5,6 +5,7 @@ use esker_ecs::prelude::*;
 
 use crate::chunk::{Ledger, Reconciler, Suspects};
 use crate::local_pos::LocalPosStage;
+use crate::map::MapStage;
 use crate::mesh::{self, MeshCounts};
 use crate::saving::{self, SavedChunk};
 use crate::streaming::{StreamingProgress, StreamingStage};
@@ -16,6 +17,7 @@ use crate::{
 /// Runs the voxel layer on one world. Neither half of a tick allocates when nothing changed.
 pub struct VoxelPipeline {
     chunks: Reconciler,
+    map: MapStage,
     streaming: StreamingStage,
     local_pos: LocalPosStage,
 }
@@ -43,6 +45,7 @@ pub fn register_snapshot_types(registry: &mut SnapshotRegistry) {
         .register_resource::<MeshCounts>()
         .register_resource::<VoxelEdits>()
         .register_resource::<VoxelSettings>();
+    crate::map::register_snapshot_types(registry);
 }
 
 impl VoxelPipeline {
@@ -55,12 +58,14 @@ impl VoxelPipeline {
             chunks: Reconciler::new(world),
             streaming: StreamingStage::new(world),
             local_pos: LocalPosStage::new(world),
+            map: MapStage::new(world),
         }
     }
 
     /// Map requests, then streaming, then edits. Afterwards [`ChunkIndex`] agrees with the entities.
     pub fn update_terrain(&mut self, world: &mut World) {
         self.chunks.run(world);
+        self.map.run(world);
         self.chunks.run(world);
         self.streaming.run(world);
         edit::apply_queued(world);

@@ -133,7 +133,7 @@ fn adopt(world: &mut World, coord: ChunkCoord, entity: Entity, seen: ChunkVoxelD
     {
         None => Owner::Nobody,
         Some(parent) if parent == world.resource::<Ledger>().map_root => Owner::Map,
-        Some(parent) if parent == crate::chunk::active_root(world) => Owner::Map,
+        Some(parent) if parent == crate::map::active_root(world) => Owner::Map,
         Some(_) => Owner::OtherParent,
     };
     let record = Record {
@@ -208,8 +208,4 @@ fn forget_map(world: &mut World) {
             }
         }
     }
-}
-
-pub(crate) fn active_root(world: &World) -> Option<Entity> {
-    world.resource::<Ledger>().map_root
 }

@@ -8,8 +8,8 @@ use region::Patch;
 pub(crate) use region::Shape;
 pub use region::VoxelEdit;
 
-use crate::chunk::active_root;
 use crate::chunk::{self, Ledger};
+use crate::map::active_root;
 use crate::{ChunkCoord, ChunkVoxelData, Streaming, Voxel, VoxelErrorEvent, VoxelSettings};
 
 /// The changes that the next tick makes to the terrain, in the order that they are queued.

@@ -8,8 +8,8 @@ use esker_ecs::prelude::*;
 
 pub use encoding::{load_queued_edits, queued_edits_to_bytes};
 
-use crate::chunk::active_root;
 use crate::chunk::{self, Ledger, Owner};
+use crate::map::active_root;
 use crate::{ChunkCoord, ChunkVoxelData, Streaming, VoxelEdit, edit};
 
 /// How one chunk differs from the active map, else the streaming source, else air. It shares the
