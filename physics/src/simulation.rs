@@ -1,0 +1,180 @@
+//! The simulation, and its tick.
+
+use std::time::Duration;
+
+use esker_ecs::prelude::*;
+use esker_voxel::internal::VoxelPipeline;
+use esker_voxel::{Voxel, VoxelEdit, VoxelEdits, VoxelPos, voxel_at};
+
+use crate::lockstep::Lockstep;
+use crate::persistence::{self, Persistence};
+use crate::stats::stage;
+use crate::store::Store;
+use crate::*;
+
+/// Debug builds audit once in this many ticks.
+const AUDIT_EVERY: u64 = 256;
+
+/// Where in the tick a system runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// First. What it writes and edits takes effect in this tick.
+    BeforePhysics,
+    /// After the step. It sees this tick's poses and collisions, and what it writes takes effect in the next.
+    AfterPhysics,
+}
+
+/// A world of entities, voxels and rigid bodies, kept in lockstep.
+///
+/// A tick uses as many threads as the rayon pool that it is called in, and gives the same results with any number.
+pub struct Simulation {
+    pub(crate) world: World,
+    pub(crate) voxels: VoxelPipeline,
+    pub(crate) lockstep: Lockstep,
+    pub(crate) persistence: Persistence,
+    before_physics: Schedule,
+    after_physics: Schedule,
+    /// Time that [`Self::advance`] has been given and has not yet simulated.
+    backlog: Duration,
+    last_tick: Stats,
+}
+
+impl Default for Simulation {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Simulation {
+    /// An empty world with the default settings.
+    pub fn new() -> Self {
+        let mut world = World::new();
+        world.init_resource::<PhysicsSettings>();
+        world.init_resource::<PhysicsIsland>();
+        world.init_resource::<PhysicsOrigin>();
+        world.init_resource::<TickCount>();
+        world.init_resource::<VoxelSurfaces>();
+        world.insert_resource(PhysicsWorld(Store::default()));
+        Self {
+            voxels: VoxelPipeline::new(&mut world),
+            lockstep: Lockstep::new(&mut world),
+            persistence: Persistence::new(&mut world),
+            world,
+            before_physics: Schedule::default(),
+            after_physics: Schedule::default(),
+            backlog: Duration::ZERO,
+            last_tick: Stats::default(),
+        }
+    }
+
+    /// Runs one tick.
+    pub fn tick(&mut self) {
+        let mut stats = Stats::default();
+        stage!(stats.times, total, {
+            stage!(stats.times, systems, self.before_physics.run(&mut self.world));
+            stage!(stats.times, terrain, self.voxels.update_terrain(&mut self.world));
+            self.lockstep.run(&mut self.world, true, &mut stats);
+            if !self.after_physics.is_empty() {
+                stage!(stats.times, systems, self.after_physics.run(&mut self.world));
+                stage!(stats.times, reconcile, self.lockstep.collect(&mut self.world));
+            }
+            stage!(stats.times, derived, self.voxels.update_derived(&mut self.world));
+            stage!(stats.times, reconcile, self.world.flush());
+        });
+        self.last_tick = stats;
+        self.world.resource_mut::<TickCount>().0 += 1;
+        if cfg!(debug_assertions) && self.tick_count().is_multiple_of(AUDIT_EVERY) {
+            self.audit().faults().iter().for_each(|fault| tracing::warn!("audit: {fault}"));
+        }
+        persistence::after_tick(self);
+    }
+
+    /// Takes in queued edits, spawns and writes as a tick does, but runs no system and lets no time pass.
+    ///
+    /// Use it after setting a scene up, to query or audit it before anything moves.
+    pub fn sync(&mut self) {
+        let mut stats = Stats::default();
+        stage!(stats.times, total, {
+            stage!(stats.times, terrain, self.voxels.update_terrain(&mut self.world));
+            self.lockstep.run(&mut self.world, false, &mut stats);
+            stage!(stats.times, derived, self.voxels.update_derived(&mut self.world));
+            stage!(stats.times, reconcile, self.world.flush());
+        });
+        self.last_tick = stats;
+    }
+
+    /// Runs as many ticks as `elapsed` makes due, and returns the fraction of a tick that is left over, for
+    /// [`PreviousPose::interpolate`]. Time beyond [`PhysicsSettings::max_catch_up`] ticks is dropped.
+    pub fn advance(&mut self, elapsed: Duration) -> f32 {
+        let settings = *self.world.resource::<PhysicsSettings>();
+        let (backlog, step) = (self.backlog.saturating_add(elapsed).as_nanos(), settings.timestep().as_nanos());
+        self.backlog = Duration::from_nanos((backlog % step) as u64);
+        (0..(backlog / step).min(settings.max_catch_up().into())).for_each(|_| self.tick());
+        self.backlog.div_duration_f32(settings.timestep()).min(1.0 - f32::EPSILON)
+    }
+
+    /// Adds systems that run in every tick, before or after physics.
+    pub fn add_systems<M>(&mut self, stage: Stage, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) -> &mut Self {
+        match stage {
+            Stage::BeforePhysics => self.before_physics.add_systems(systems),
+            Stage::AfterPhysics => self.after_physics.add_systems(systems),
+        };
+        self
+    }
+
+    /// The entities, components and resources.
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// The entities, components and resources. Physics takes in what is changed here in the next tick.
+    pub fn world_mut(&mut self) -> &mut World {
+        &mut self.world
+    }
+
+    /// What physics believes, for queries.
+    pub fn physics(&self) -> &PhysicsWorld {
+        self.world.resource()
+    }
+
+    /// Queues an edit for the next tick. Systems do the same through [`VoxelEdits`].
+    pub fn edit(&mut self, edit: VoxelEdit) {
+        self.world.resource_mut::<VoxelEdits>().push(edit);
+    }
+
+    /// The voxel at a position, which is air where nothing is loaded. Systems use [`Terrain`](esker_voxel::Terrain).
+    pub fn voxel(&self, position: VoxelPos) -> Voxel {
+        voxel_at(&self.world, position)
+    }
+
+    /// The contacts of an entity's body. Systems use [`Contacts`].
+    pub fn contacts(&self, entity: Entity) -> Vec<Contact> {
+        self.physics().contacts(entity, self.world.get(entity))
+    }
+
+    /// The number of ticks that have run.
+    pub fn tick_count(&self) -> u64 {
+        self.world.resource::<TickCount>().0
+    }
+
+    /// Compares the three stores both ways, at a cost that follows their size.
+    ///
+    /// It is clean after every tick. What is written through [`Self::world_mut`] shows as faults until the next one.
+    pub fn audit(&self) -> AuditReport {
+        audit::audit(&self.world, &self.lockstep.memory.pending)
+    }
+
+    /// What the last tick cost, and what the world holds.
+    pub fn stats(&self) -> Stats {
+        let store = &self.physics().0;
+        Stats {
+            bodies_awake: store.islands.values().map(|island| island.awake_count()).sum(),
+            bodies_parked: store.lot.len(),
+            bodies_frozen: store.frozen.len(),
+            islands: store.islands.len(),
+            journal_entries: self.world.journal_len(),
+            ..self.last_tick
+        }
+    }
+}

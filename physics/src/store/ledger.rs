@@ -1,0 +1,123 @@
+//! Who touches whom. Collision events are the changes to this record, so each start has exactly one end.
+//!
+//! Rapier's own events only say which pairs to look at: it ends and restarts contacts whenever a body is parked, rebuilt
+//! or moved to another island, and none of that is the user's concern.
+
+use std::collections::BTreeSet;
+
+use rapier3d::prelude::ColliderHandle;
+use smallvec::SmallVec;
+
+use super::{Id, Island, Place, Store};
+use crate::CollisionEvent;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Touch {
+    Solid,
+    Sensor,
+}
+
+impl Touch {
+    pub const ALL: [Self; 2] = [Self::Solid, Self::Sensor];
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Ledger {
+    /// For each kind of touch, each pair in both orders.
+    pairs: [BTreeSet<(Id, Id)>; 2],
+    /// Pairs to check after the step, and whether one of them entered a sensor during it.
+    doubted: Vec<(Id, Id, bool)>,
+    pub events: Vec<CollisionEvent>,
+}
+
+impl Ledger {
+    pub fn partners(&self, touch: Touch, id: Id) -> impl Iterator<Item = Id> {
+        self.pairs[touch as usize].range((id, Id::MIN)..=(id, Id::MAX)).map(|pair| pair.1)
+    }
+
+    /// Each pair once, in order, with the lower id first.
+    pub fn pairs(&self, touch: Touch) -> impl Iterator<Item = (Id, Id)> {
+        self.pairs[touch as usize].iter().copied().filter(|(a, b)| a < b)
+    }
+
+    pub(super) fn doubt(&mut self, a: Id, b: Id) {
+        self.doubted.push((a, b, false));
+    }
+
+    pub(super) fn doubt_all(&mut self, id: Id) {
+        for pairs in &self.pairs {
+            self.doubted.extend(pairs.range((id, Id::MIN)..=(id, Id::MAX)).map(|&(a, b)| (a, b, false)));
+        }
+    }
+}
+
+impl Store {
+    pub(super) fn record(&mut self, touch: Touch, a: Id, b: Id, touching: bool) {
+        let pairs = &mut self.ledger.pairs[touch as usize];
+        let changed = match touching {
+            true => pairs.insert((a, b)) && pairs.insert((b, a)),
+            false => pairs.remove(&(a, b)) && pairs.remove(&(b, a)),
+        };
+        if changed {
+            let entities = [a.min(b), a.max(b)].map(|id| self.objects[id].owner);
+            self.ledger.events.push(CollisionEvent {
+                entities,
+                started: touching,
+                sensor: touch == Touch::Sensor,
+                restored: false,
+            });
+        }
+    }
+
+    pub(super) fn end_touches(&mut self, id: Id) {
+        for touch in Touch::ALL {
+            for other in self.ledger.partners(touch, id).collect::<SmallVec<[Id; 8]>>() {
+                self.record(touch, id, other, false);
+            }
+        }
+    }
+
+    /// After the step: brings every pair that may have changed up to date.
+    pub fn update_ledger(&mut self) {
+        let mut doubted = std::mem::take(&mut self.ledger.doubted);
+        self.islands.values_mut().for_each(|island| doubted.append(&mut island.reports));
+        doubted.iter_mut().for_each(|(a, b, _)| (*a, *b) = (*a.min(b), *a.max(b)));
+        doubted.sort_unstable_by_key(|&(a, b, entered)| (a, b, !entered));
+        doubted.dedup_by_key(|&mut (a, b, _)| (a, b));
+        for (a, b, entered) in doubted.drain(..) {
+            if a != b && self.objects.contains(a) && self.objects.contains(b) {
+                let [solid, sensor] = self.touches_in_rapier(a, b).unwrap_or_else(|| self.touches_by_shape(a, b));
+                self.record(Touch::Solid, a, b, solid);
+                // A fast body can pass right through a sensor within one step.
+                self.record(Touch::Sensor, a, b, sensor || entered);
+                self.record(Touch::Sensor, a, b, sensor);
+            }
+        }
+        self.ledger.doubted = doubted;
+    }
+
+    /// The island that holds both objects, and each pair of their colliders.
+    pub(super) fn collider_pairs(&self, a: Id, b: Id) -> Option<(&Island, impl Iterator<Item = [ColliderHandle; 2]>)> {
+        let island = self.island(self.island_of(a).filter(|island| self.island_of(b) == Some(*island))?);
+        let colliders = |id: Id| match &self.objects[id].place {
+            Place::Live { body, .. } => (island.bodies[*body].is_fixed(), island.bodies[*body].colliders()),
+            Place::Chunk { collider, .. } => (true, std::slice::from_ref(collider)),
+            Place::Parked { .. } | Place::Nowhere => (true, &[][..]),
+        };
+        // Rapier searches the first collider's pairs, and a floor has very many.
+        let mut sides = [colliders(a), colliders(b)];
+        sides.sort_by_key(|(fixed, _)| *fixed);
+        let [(_, first), (_, second)] = sides;
+        Some((island, first.iter().flat_map(move |a| second.iter().map(move |b| [*a, *b]))))
+    }
+
+    fn touches_in_rapier(&self, a: Id, b: Id) -> Option<[bool; 2]> {
+        let (island, pairs) = self.collider_pairs(a, b)?;
+        Some(pairs.fold([false; 2], |[solid, sensor], [a, b]| {
+            [
+                solid || island.narrow_phase.contact_pair(a, b).is_some_and(|pair| pair.has_any_active_contact()),
+                sensor || island.narrow_phase.intersection_pair(a, b) == Some(true),
+            ]
+        }))
+    }
+}

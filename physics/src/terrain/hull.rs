@@ -1,0 +1,81 @@
+//! Builds parry's `Voxels` for a chunk from its exposed cells alone, or patches the last one.
+//!
+//! Each stored cell is told of its hidden neighbours, in this chunk or the next. Its faces are then those that it
+//! would have in one shape for the whole world, so there are no seams, and every chunk builds alone on any thread.
+
+use esker_voxel::Face;
+use glam::{IVec3, Vec3};
+use parry3d::shape::{AxisMask, Voxels};
+
+use super::solids::{Padded, Solids};
+
+/// The touchable skin of a chunk. Deep rock is hollow in `voxels`; `solids` has it all.
+pub(crate) struct Hull {
+    pub solids: Solids,
+    pub voxels: Voxels,
+}
+
+impl Hull {
+    /// Returns `None` if no solid cell has air beside it.
+    pub fn build(solids: Solids, previous: Option<&Hull>) -> Option<Self> {
+        let solid = solids.padded();
+        let exposed = solid.exposed();
+        let size = exposed.count();
+        if size == 0 {
+            return None;
+        }
+        let patch = previous.and_then(|previous| {
+            let was_solid = previous.solids.padded();
+            let was_exposed = was_solid.exposed();
+            let changes = exposed.combine(&was_exposed, |a, b| a ^ b).count();
+            (changes < size).then(|| (previous.voxels.clone(), was_solid, was_exposed))
+        });
+        let (mut voxels, was_solid, was_exposed) =
+            patch.unwrap_or_else(|| (Voxels::new(Vec3::ONE, &[]), Padded::EMPTY, Padded::EMPTY));
+
+        // `propagate_voxel_change` tells a shape about one cell of another, so this one stands in for every cell
+        // that is not stored.
+        const FULL: IVec3 = IVec3::ZERO;
+        const EMPTY: IVec3 = IVec3::splat(64);
+        let mut stand_in = Voxels::new(Vec3::ONE, &[FULL]);
+
+        let (was_hidden, hidden) = (was_solid.without(&was_exposed), solid.without(&exposed));
+        let added = exposed.without(&was_exposed);
+        was_exposed.without(&exposed).for_each(|cell| {
+            voxels.set_voxel(cell, false);
+        });
+        let emptied = was_hidden.without(&solid).combine(&exposed.neighbours(), |a, b| a & b);
+        emptied.for_each(|cell| stand_in.propagate_voxel_change(&mut voxels, EMPTY, EMPTY - cell));
+        added.for_each(|cell| {
+            voxels.set_voxel(cell, true);
+        });
+        let newly_hidden = exposed.neighbours().without(&was_hidden);
+        let untold = newly_hidden.combine(&added.neighbours(), |a, b| a | b).combine(&hidden, |a, b| a & b);
+        untold.for_each(|cell| stand_in.propagate_voxel_change(&mut voxels, FULL, FULL - cell));
+        Some(Self { solids, voxels })
+    }
+
+    /// Whether this is what `solids` calls for, checked face by face rather than by building again.
+    pub fn matches(&self, solids: &Solids) -> bool {
+        let solid = solids.padded();
+        let mut stored = 0;
+        let faces_agree = self.voxels.voxels().all(|voxel| {
+            stored += 1;
+            let (cell, free) = (voxel.grid_coords, voxel.state.free_faces());
+            let agrees = |face: Face| free.contains(axis_mask(face)) != solid.contains(cell + face.normal());
+            solid.contains(cell) && !free.is_empty() && Face::ALL.into_iter().all(agrees)
+        });
+        faces_agree && stored == solid.exposed().count() && self.solids.same_as(solids)
+    }
+}
+
+fn axis_mask(face: Face) -> AxisMask {
+    match face {
+        Face::NegX => AxisMask::X_NEG,
+        Face::PosX => AxisMask::X_POS,
+        Face::NegY => AxisMask::Y_NEG,
+        Face::PosY => AxisMask::Y_POS,
+        Face::NegZ => AxisMask::Z_NEG,
+        Face::PosZ => AxisMask::Z_POS,
+    }
+}
