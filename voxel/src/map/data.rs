@@ -102,9 +102,15 @@ impl MapData {
 
     /// A map of the world's loaded chunks and its palette. It shares their voxels until either changes.
     pub fn from_world(world: &World) -> Self {
-        let loaded = world.get_resource::<ChunkIndex>().into_iter().flat_map(|index| index.iter());
-        let chunks = loaded.filter_map(|(coord, entity)| Some((coord, world.get::<ChunkVoxelData>(entity)?.clone())));
-        Self::from_chunks(chunks).with_palette(world.get_resource::<Palette>().cloned().unwrap_or_default())
+        let loaded = world
+            .get_resource::<ChunkIndex>()
+            .into_iter()
+            .flat_map(|index| index.iter());
+        let chunks = loaded.filter_map(|(coord, entity)| {
+            Some((coord, world.get::<ChunkVoxelData>(entity)?.clone()))
+        });
+        Self::from_chunks(chunks)
+            .with_palette(world.get_resource::<Palette>().cloned().unwrap_or_default())
     }
 
     /// This map with other colours.
@@ -134,9 +140,17 @@ impl MapData {
         if by == VoxelPos::default() {
             return Some(self.clone());
         }
-        let moved = |at: VoxelPos| Some(VoxelPos::new(at.x.checked_add(by.x)?, at.y.checked_add(by.y)?, at.z.checked_add(by.z)?));
+        let moved = |at: VoxelPos| {
+            Some(VoxelPos::new(
+                at.x.checked_add(by.x)?,
+                at.y.checked_add(by.y)?,
+                at.z.checked_add(by.z)?,
+            ))
+        };
         let chunks = if by.local() == UVec3::ZERO {
-            let shared = self.chunks().iter().map(|(coord, chunk)| Some((moved(coord.voxel(UVec3::ZERO))?.chunk(), chunk.clone())));
+            let shared = self.chunks().iter().map(|(coord, chunk)| {
+                Some((moved(coord.voxel(UVec3::ZERO))?.chunk(), chunk.clone()))
+            });
             shared.collect::<Option<_>>()?
         } else {
             let mut canvas = Canvas::new();
@@ -148,7 +162,10 @@ impl MapData {
             }
             canvas.finish(false)
         };
-        let spawns = self.spawns().iter().map(|spawn| Some(Spawn::new(moved(spawn.cell)?, spawn.kind.clone())));
+        let spawns = self
+            .spawns()
+            .iter()
+            .map(|spawn| Some(Spawn::new(moved(spawn.cell)?, spawn.kind.clone())));
         Some(Self::new(Contents {
             chunks,
             spawns: spawns.collect::<Option<_>>()?,
@@ -224,14 +241,25 @@ impl MapData {
                 words.extend(place([cell.x, cell.y, cell.z]));
                 match kind {
                     SpawnKind::Player => words.push(0),
-                    SpawnKind::Npc { enemy_type, respawn } => {
+                    SpawnKind::Npc {
+                        enemy_type,
+                        respawn,
+                    } => {
                         words.push(1 + u64::from(*respawn));
                         words.push(enemy_type.as_ref().map_or(0, |name| 1 + name.len() as u64));
-                        words.extend(enemy_type.iter().flat_map(|name| name.bytes()).map(u64::from));
+                        words.extend(
+                            enemy_type
+                                .iter()
+                                .flat_map(|name| name.bytes())
+                                .map(u64::from),
+                        );
                     }
                 }
             }
-            words.into_iter().fold(StableHash::new(), StableHash::with).finish()
+            words
+                .into_iter()
+                .fold(StableHash::new(), StableHash::with)
+                .finish()
         })
     }
 }

@@ -38,7 +38,11 @@ impl Palette {
 
 fn built_in(index: usize) -> [u8; 4] {
     // The grass, dirt and stone of generated terrain.
-    const TERRAIN: [[u8; 4]; 3] = [[104, 158, 74, 255], [134, 100, 68, 255], [136, 138, 142, 255]];
+    const TERRAIN: [[u8; 4]; 3] = [
+        [104, 158, 74, 255],
+        [134, 100, 68, 255],
+        [136, 138, 142, 255],
+    ];
     TERRAIN.get(index).copied().unwrap_or_else(|| {
         // Steps of about the golden angle keep consecutive materials far apart in hue.
         let hue = index * 137 % 360;

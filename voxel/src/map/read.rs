@@ -50,8 +50,13 @@ pub(super) struct FileStamp {
 
 impl FileStamp {
     fn of(path: &Path) -> Self {
-        let found = std::fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok()));
-        Self { path: path.to_owned(), found }
+        let found = std::fs::metadata(path)
+            .ok()
+            .map(|file| (file.len(), file.modified().ok()));
+        Self {
+            path: path.to_owned(),
+            found,
+        }
     }
 
     #[cfg(feature = "watch")]

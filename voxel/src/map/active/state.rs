@@ -52,7 +52,12 @@ pub struct MapSettings {
 #[cfg(feature = "watch")]
 impl Default for MapSettings {
     fn default() -> Self {
-        Self { limits: MapLimits::default(), load_in_step: false, watch: false, watch_delay: Duration::from_millis(100) }
+        Self {
+            limits: MapLimits::default(),
+            load_in_step: false,
+            watch: false,
+            watch_delay: Duration::from_millis(100),
+        }
     }
 }
 

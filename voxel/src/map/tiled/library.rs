@@ -93,7 +93,11 @@ impl Library {
 }
 
 fn map_path(reading: &Reading) -> PathBuf {
-    reading.files.first().map(|map| map.path.clone()).unwrap_or_default()
+    reading
+        .files
+        .first()
+        .map(|map| map.path.clone())
+        .unwrap_or_default()
 }
 
 /// A name is relative to the file that holds it, and Windows tools may write it with backslashes.
