@@ -54,6 +54,8 @@ macro_rules! for_tuples {
     };
 }
 
+#[cfg(doctest)]
+mod aliasing;
 mod allocator;
 mod bundle;
 mod change;

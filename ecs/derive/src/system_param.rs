@@ -56,6 +56,7 @@ pub(crate) fn derive(input: &DeriveInput) -> Result<TokenStream> {
     // The impls are sound because they only pass each call on to the fields.
     Ok(quote! {
         const _: () = {
+            #[allow(type_alias_bounds)]
             type __Parts<'w, 's, #plain_params> = #types;
 
             // Public, with a private field, so that the struct's fields may have private types.
