@@ -104,8 +104,11 @@ impl Store {
             for manifold in pair.solver_manifolds() {
                 let frame = *island.colliders[pair.collider1].position();
                 let frame = manifold.subshape_pos1().map_or(frame, |inner| frame * *inner);
-                let near =
-                    manifold.points.iter().filter(|point| point.dist < self.margin() || point.data.impulse > 0.0);
+                let near = manifold
+                    .data
+                    .solver_contacts
+                    .iter()
+                    .map(|used| &manifold.points[used.contact_indices()[0] as usize]);
                 contacts.extend(near.map(|point| Contact {
                     other: self.objects[b].owner,
                     point: place(island.origin, frame * point.local_p1),

@@ -208,10 +208,12 @@ impl Store {
         }
         let mut contacts = Vec::new();
         self.ledger.partners(Touch::Solid, id).for_each(|other| self.contacts_by_shape(id, other, &mut contacts));
+        if !contacts.iter().any(|contact| contact.normal.dot(up) > 0.1) {
+            return false;
+        }
         let level = |point: Vec3| point.reject_from_normalized(up);
         let footprint = Aabb::from_points(contacts.iter().map(|contact| level(offset(contact.point, origin))));
-        contacts.iter().any(|contact| contact.normal.dot(up) > 0.1)
-            && contacts.iter().all(|contact| contact.depth < 0.1)
+        contacts.iter().all(|contact| contact.depth < 0.1)
             && (self.objects[id].character || footprint.loosened(0.05).contains_local_point(level(body.translation())))
     }
 
