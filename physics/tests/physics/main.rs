@@ -1,0 +1,22 @@
+//! What users of the lockstep layer may rely on.
+
+mod audit;
+mod bodies;
+mod burial;
+mod characters;
+mod chunk_colliders;
+mod collisions;
+mod invalid_values;
+mod islands;
+mod joints;
+mod maps;
+mod model;
+mod options;
+mod parking;
+mod queries;
+mod rig;
+mod seams;
+mod sleep;
+mod streaming;
+mod ticks;
+mod tunnelling;

@@ -1,0 +1,300 @@
+//! Plays random operations, valid and not, and checks the lockstep after every tick.
+//!
+//! `ESKER_OPERATIONS` sets how many. Each seed plays a thousand.
+
+use rayon::prelude::*;
+
+use crate::rig::*;
+
+const PER_SEED: usize = 1000;
+
+/// Where things happen: at zero, at the edge of its island, and far away.
+const SITES: [i64; 4] = [0, 0, 520, 1_000_000_000];
+
+struct Game {
+    rig: Rig,
+    dice: Dice,
+    entities: Vec<Entity>,
+    anchors: Vec<Entity>,
+}
+
+impl Game {
+    /// Mostly `good`, and now and then something that must be refused.
+    fn number(&mut self, good: f32) -> f32 {
+        if self.dice.below(25) == 0 { self.dice.pick(&[f32::NAN, f32::INFINITY, -1.0, 0.0, 1e30]) } else { good }
+    }
+
+    fn vector(&mut self, size: f32) -> Vec3 {
+        let vector = self.dice.vector(size);
+        vector.with_x(self.number(vector.x))
+    }
+
+    fn cell(&mut self) -> VoxelPos {
+        let near = self.dice.vector(4.0).as_i64vec3();
+        VoxelPos::new(self.dice.pick(&SITES) + near.x, near.y, near.z)
+    }
+
+    fn position(&mut self) -> WorldPos {
+        let (cell, rise) = (self.cell(), self.number(3.0));
+        cell.center().offset_by(DVec3::Y * f64::from(rise))
+    }
+
+    fn shape(&mut self) -> PhysicsShape {
+        let size = self.dice.between(0.1, 0.9);
+        match self.dice.below(4) {
+            0 => cube(self.number(size)),
+            1 => ball(self.number(size)),
+            2 => capsule(self.number(size), 0.3),
+            _ => PhysicsShape::ConvexHull { points: (0..self.dice.below(9)).map(|_| self.vector(1.0)).collect() },
+        }
+    }
+
+    fn body(&mut self) -> PhysicsBody {
+        use PhysicsBodyType::*;
+        let body_type =
+            self.dice.pick(&[Dynamic, Dynamic, Dynamic, Static, KinematicPositionBased, KinematicVelocityBased]);
+        PhysicsBody {
+            body_type,
+            shape: self.shape(),
+            mass: self.number(2.0),
+            friction: self.number(0.6),
+            restitution: self.number(0.1),
+        }
+    }
+
+    fn someone(&mut self) -> Entity {
+        self.entities.retain(|entity| self.rig.world().contains(*entity));
+        if self.entities.is_empty() {
+            self.spawn();
+        }
+        self.dice.pick(&self.entities)
+    }
+
+    fn spawn(&mut self) {
+        let bundle = (self.position(), self.body());
+        self.entities.push(self.rig.world_mut().spawn(bundle).id());
+    }
+
+    /// Inserts the component, overwrites it in place, or removes it.
+    fn toggle<C: Component>(&mut self, entity: Entity, value: C) {
+        match self.dice.below(3) {
+            0 => self.rig.remove::<C>(entity),
+            1 if self.rig.has::<C>(entity) => *self.rig.edit_of(entity) = value,
+            _ => self.rig.insert(entity, value),
+        }
+    }
+
+    fn forge<C: Component + Copy>(&mut self, entity: Entity, victim: Entity) {
+        match self.rig.world().get::<C>(victim).copied() {
+            Some(handle) => self.toggle(entity, handle),
+            None => self.rig.remove::<C>(entity),
+        }
+    }
+
+    fn edit_component(&mut self) {
+        let (entity, other) = (self.someone(), self.someone());
+        macro_rules! one_of {
+            ($($value:expr),*) => {{
+                let choices: &[fn(&mut Game, Entity)] = &[$(|game, entity| {
+                    let make: fn(&mut Game) -> _ = $value;
+                    let value = make(game);
+                    game.toggle(entity, value);
+                }),*];
+                self.dice.pick(choices)(self, entity)
+            }};
+        }
+        match self.dice.below(16) {
+            0 => self.forge::<RigidBodyHandle>(entity, other),
+            1 => self.forge::<ColliderHandle>(entity, other),
+            2 => self.forge::<JointHandle>(entity, other),
+            3 => self.rig.remove::<Frozen>(entity),
+            _ => one_of!(
+                |game| game.position(),
+                |game| game.body(),
+                |game| Rotation(Quat::from_scaled_axis(game.vector(2.0))),
+                |game| Velocity { linear: game.vector(8.0), angular: game.vector(3.0) },
+                |game| ExternalImpulse::linear(game.vector(9.0)),
+                |game| ExternalForce::linear(game.vector(5.0)),
+                |game| Damping { linear: game.number(3.0), angular: 3.0 },
+                |game| GravityScale(game.number(0.5)),
+                |game| CollisionGroups::new(game.dice.below(4) as u32, game.dice.below(4) as u32),
+                |game| ExtraColliders(vec![
+                    ExtraCollider::new(game.shape(), game.vector(1.0)),
+                    ExtraCollider::sensor(ball(1.5), Vec3::ZERO)
+                ]),
+                |game| CharacterController::walking(game.vector(4.0)),
+                |_| LockedAxes::ROTATION,
+                |_| PreviousPose::default(),
+                |_| Sensor,
+                |_| Projectile,
+                |_| NeverSleep,
+                |_| Sleeping,
+                |_| Sleeping
+            ),
+        }
+    }
+
+    fn join(&mut self) {
+        let (axis, length) = (self.vector(1.0), self.number(3.0));
+        let spring = JointKind::Spring { rest_length: length, stiffness: 20.0, damping: 2.0 };
+        let kind = self.dice.pick(&[
+            JointKind::Fixed,
+            JointKind::Revolute { axis },
+            JointKind::Prismatic { axis },
+            JointKind::Spherical,
+            JointKind::Rope { length },
+            spring,
+        ]);
+        let mut joint = Joint::new(self.someone(), self.someone(), kind).with_anchors(self.vector(1.0), Vec3::ZERO);
+        joint.motor = (self.dice.below(4) == 0).then(|| Motor::velocity(self.number(1.0)));
+        let owner = self.someone();
+        self.toggle(owner, joint);
+    }
+
+    fn change_terrain(&mut self) {
+        let (at, material) = (self.cell(), Voxel(self.dice.below(3) as u16));
+        let chunk = self
+            .rig
+            .world()
+            .resource::<ChunkIndex>()
+            .get(at.chunk())
+            .filter(|chunk| self.rig.has::<ChunkVoxelData>(*chunk));
+        let radius = self.number(2.0);
+        let world = self.rig.world_mut();
+        match (self.dice.below(12), chunk) {
+            (0, _) => world.resource_mut::<VoxelEdits>().unload_chunk(at.chunk()),
+            (1, _) => {
+                let corner = |cell: UVec3| !(4..28).contains(&cell.x) && !(4..28).contains(&cell.z);
+                world.resource_mut::<VoxelEdits>().insert_chunk(
+                    at.chunk(),
+                    ChunkVoxelData::from_fn(|cell| Voxel(u16::from(cell.y == 30 && corner(cell)))),
+                );
+            }
+            (2, Some(chunk)) => self.rig.despawn(chunk),
+            (3, Some(chunk)) => self.rig.remove::<ChunkCollider>(chunk),
+            (4, Some(chunk)) => _ = self.rig.edit_of::<ChunkVoxelData>(chunk).set(at.local(), material),
+            (5 | 6, _) => self.rig.edit(VoxelEdit::sphere(at, radius, material)),
+            (7 | 8, _) => self.rig.edit(VoxelEdit::fill(
+                VoxelPos::new(at.x - 9, -3, -9),
+                VoxelPos::new(at.x + 9, -3, 9),
+                Voxel(1),
+            )),
+            _ => self.rig.edit(VoxelEdit::set(at, material)),
+        }
+    }
+
+    fn change_map(&mut self) {
+        let pad = |_| ChunkVoxelData::from_fn(|cell| Voxel(u16::from(cell.y == 29 && cell.x < 8 && cell.z < 8)));
+        match self.dice.below(3) {
+            0 => self.rig.world_mut().trigger(UnloadPrimaryMap),
+            1 => self.rig.world_mut().trigger(ReloadPrimaryMap),
+            _ => self.rig.world_mut().trigger(LoadPrimaryMap::generated(
+                "pad",
+                ChunkCoord::new(0, -1, 0),
+                ChunkCoord::new(1, -1, 0),
+                pad,
+            )),
+        }
+    }
+
+    fn move_islands(&mut self) {
+        let x = self.dice.pick(&[0.0, 0.0, 5.0, -12.0, 100.0, 600.0, 1400.0, 1e9, f64::NAN]);
+        let anchor = self.dice.pick(&self.anchors);
+        self.rig.insert(anchor, WorldPos::from_meters(x, 0.0, 0.0));
+        self.toggle(anchor, Anchor);
+    }
+
+    fn operate(&mut self) {
+        match self.dice.below(40) {
+            0..=6 if self.entities.len() < 40 => self.spawn(),
+            0..=7 => {
+                let victim = self.someone();
+                self.rig.despawn(victim);
+            }
+            8 => {
+                let (child, parent) = (self.someone(), self.someone());
+                // Parents are older than their children, so there are no cycles.
+                if self.entities.iter().position(|e| *e == parent) < self.entities.iter().position(|e| *e == child) {
+                    self.rig.insert(child, ChildOf(parent));
+                }
+            }
+            9..=12 => self.join(),
+            13..=18 => self.change_terrain(),
+            19 => self.change_map(),
+            20 | 21 => self.move_islands(),
+            _ => self.edit_component(),
+        }
+    }
+
+    /// Beyond the audit: the counts, the markers and the open collisions agree with the entities.
+    fn check(&mut self) {
+        self.rig.run(1);
+        self.rig.collisions.clear();
+        self.rig.errors.clear();
+        let rig = &self.rig;
+        let count = |has: fn(&Rig, Entity) -> bool| self.entities.iter().filter(|entity| has(rig, **entity)).count();
+        assert_eq!(rig.physics().joint_count(), count(Rig::has::<JointHandle>));
+        assert_eq!(rig.physics().body_count(), count(Rig::has::<RigidBodyHandle>));
+        assert_eq!(rig.stats().bodies_frozen, count(Rig::has::<Frozen>));
+        assert!(
+            rig.open
+                .iter()
+                .flat_map(|(pair, _)| pair)
+                .all(|side| rig.has::<RigidBodyHandle>(*side) || rig.has::<ChunkCollider>(*side))
+        );
+        for &entity in &self.entities {
+            if rig.has::<RigidBodyHandle>(entity) {
+                assert!(rig.of::<Velocity>(entity).linear.is_finite() && rig.of::<Rotation>(entity).0.is_finite());
+                assert!(!rig.has::<Sleeping>(entity) || rig.of::<Velocity>(entity) == Velocity::ZERO);
+            }
+            assert!(
+                rig.world().get::<Joint>(entity).is_none_or(|joint| !rig.has::<JointHandle>(entity)
+                    || joint.bodies.iter().all(|body| rig.world().contains(*body)))
+            );
+        }
+    }
+}
+
+fn play(seed: u64) {
+    let mut rig = Rig::empty();
+    let anchors = (0..3).map(|_| rig.spawn([0.0; 3], ())).collect();
+    let mut game = Game { rig, dice: Dice(seed), entities: Vec::new(), anchors };
+    for _ in 0..PER_SEED {
+        game.operate();
+        match game.dice.below(200) {
+            0 => {
+                // Long enough for bodies to fall asleep and be parked.
+                (0..200).for_each(|_| game.rig.step());
+                game.check();
+            }
+            1..=70 => game.check(),
+            _ => {}
+        }
+    }
+    game.entities.iter().for_each(|entity| game.rig.despawn(*entity));
+    game.rig.world_mut().trigger(UnloadPrimaryMap);
+    let chunks: Vec<Entity> =
+        game.rig.world_mut().query_filtered::<Entity, With<ChunkCoord>>().iter(game.rig.world()).collect();
+    chunks.into_iter().for_each(|chunk| game.rig.despawn(chunk));
+    game.rig.run(1);
+    game.rig
+        .world()
+        .resource::<ChunkIndex>()
+        .iter()
+        .collect::<Vec<_>>()
+        .into_iter()
+        .for_each(|(_, chunk)| game.rig.despawn(chunk));
+    game.check();
+    assert_eq!((game.rig.counts(), game.rig.open.len()), ((0, 0), 0));
+}
+
+#[test]
+fn random_operations_leave_the_stores_in_step_after_every_tick() {
+    let operations =
+        std::env::var("ESKER_OPERATIONS").map_or(20_000, |count| count.parse().expect("ESKER_OPERATIONS is a number"));
+    let on_one_thread = |seed| rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| play(seed));
+    let failed = (0..(operations / PER_SEED) as u64)
+        .into_par_iter()
+        .find_first(|seed| std::panic::catch_unwind(|| on_one_thread(*seed)).is_err());
+    assert_eq!(failed, None, "this seed fails");
+}

@@ -1,0 +1,110 @@
+//! No user can tell that a sleeper is parked.
+
+use crate::rig::*;
+
+/// Plays a scene with and without parking, and compares who is awake after its first tick, what collides, and the end.
+fn same_with_parking(disturb: impl Fn(&mut Rig, &[Entity])) {
+    let [off, on] = [false, true].map(|parking| {
+        let mut rig = Rig::floor();
+        rig.settings().set_parking(parking);
+        let mut bodies = rig.stack([0.5, 0.0, 0.5], 3);
+        bodies.extend(rig.stack([6.5, 0.0, 0.5], 2));
+        rig.settle_long();
+        assert_eq!(rig.stats().bodies_parked, if parking { 5 } else { 0 });
+        let handles: Vec<RigidBodyHandle> = bodies.iter().map(|body| rig.of(*body)).collect();
+        disturb(&mut rig, &bodies);
+        let mut first_awake = vec![None; bodies.len()];
+        for tick in 0..150 {
+            rig.step();
+            for (body, first) in bodies.iter().zip(&mut first_awake) {
+                *first = first.or((!rig.has::<Sleeping>(*body)).then_some(tick));
+            }
+        }
+        rig.run(1);
+        assert!(bodies.iter().zip(handles).all(|(body, handle)| rig.of::<RigidBodyHandle>(*body) == handle));
+        (first_awake, rig.open.clone(), bodies.iter().map(|body| rig.at(*body)).collect::<Vec<_>>())
+    });
+    assert_eq!((&on.0, &on.1), (&off.0, &off.1));
+    assert!(on.0[3].is_none(), "the other pile sleeps on");
+    // A stack that lands scatters sideways by chance, so only the heights must agree closely.
+    let alike = |(a, b): (&DVec3, &DVec3)| (a.y - b.y).abs() < 0.005 && a.distance(*b) < 0.2;
+    assert!(on.2.iter().zip(&off.2).all(alike), "{:?} is not {:?}", on.2, off.2);
+}
+
+#[test]
+fn a_blow_wakes_the_pile_in_the_same_tick_as_without_parking() {
+    same_with_parking(|rig, _| _ = rig.spawn([0.5, 4.0, 0.5], PhysicsBody::dynamic(cube(0.2))));
+}
+
+#[test]
+fn a_near_miss_wakes_nothing() {
+    same_with_parking(|rig, _| _ = rig.spawn([-3.0, 0.2, 1.15], (slippery(cube(0.2)), moving(2.0, 0.0, 0.0))));
+}
+
+#[test]
+fn an_edit_wakes_the_pile_as_without_parking() {
+    same_with_parking(|rig, _| rig.fill([-1, -1, -1], [1, -1, 1], 0));
+}
+
+#[test]
+fn a_write_wakes_the_pile_as_without_parking() {
+    same_with_parking(|rig, bodies| rig.insert(bodies[2], moving(0.0, 2.0, 0.0)));
+}
+
+#[test]
+fn a_joint_wakes_the_pile_as_without_parking() {
+    same_with_parking(|rig, bodies| {
+        let hook = rig.spawn([0.5, 5.0, 0.5], PhysicsBody::fixed(ball(0.1)));
+        rig.world_mut().spawn(Joint::new(
+            hook,
+            bodies[2],
+            JointKind::Spring { rest_length: 2.0, stiffness: 40.0, damping: 10.0 },
+        ));
+    });
+}
+
+#[test]
+fn a_sensor_passing_through_wakes_nothing_and_reports_as_without_parking() {
+    same_with_parking(|rig, _| {
+        rig.spawn(
+            [-3.0, 1.0, 0.5],
+            (PhysicsBody::new(PhysicsBodyType::KinematicVelocityBased, cube(0.5)), Sensor, moving(3.7, 0.0, 0.0)),
+        );
+    });
+}
+
+#[test]
+fn parked_bodies_keep_their_counts_contacts_and_collisions_and_are_hit_by_queries() {
+    let mut rig = Rig::floor();
+    let stack = rig.stack([5.5, 0.0, 5.5], 2);
+    rig.settle();
+    let observe = |rig: &Rig| {
+        let hit = rig.physics().cast_ray(rig.point([5.5, 9.0, 5.5]), Vec3::NEG_Y, 20.0, HitFilter::default());
+        let inside =
+            rig.physics().overlaps(&ball(0.3), rig.point([5.5, 0.8, 5.5]), Quat::IDENTITY, HitFilter::default());
+        (
+            rig.counts(),
+            hit,
+            inside,
+            rig.contacts(stack[0]),
+            rig.physics().body_position(rig.of(stack[1])),
+            rig.open.clone(),
+        )
+    };
+    let before = observe(&rig);
+    assert_eq!((before.1.unwrap().entity, &before.2, before.3.len()), (stack[1], &stack, 8));
+    rig.run(300);
+    assert_eq!((rig.stats().bodies_parked, observe(&rig), rig.collisions.len()), (2, before, 0));
+}
+
+#[test]
+fn thousands_of_sleepers_are_parked_within_five_seconds_and_movers_go_on() {
+    let mut rig = Rig::floor();
+    for i in 0..3000 {
+        rig.spawn([f64::from(i % 60) - 29.5, 0.3, f64::from(i / 60) - 19.5], PhysicsBody::dynamic(ball(0.3)));
+    }
+    let slider = rig.spawn([-30.0, 0.4, -30.0], (slippery(cube(0.4)), moving(6.0, 0.0, 0.0)));
+    rig.run(300);
+    assert_eq!(rig.stats().bodies_parked, 3000);
+    assert_near(rig.at(slider).x, 0.0, 0.01);
+}
