@@ -2,8 +2,8 @@
 
 use esker_ecs::prelude::*;
 
-use crate::storage::{cell_at, set_bits};
-use crate::{ChunkCoord, ChunkVoxelData, StreamingRange, Voxel, VoxelEdit, VoxelPos};
+use crate::storage::Delta;
+use crate::{ChunkCoord, StreamingRange, Voxel, VoxelEdit, VoxelPos};
 
 /// A chunk came to exist, by any route. For one coordinate, this and [`ChunkUnloadedEvent`]
 /// alternate.
@@ -26,7 +26,8 @@ pub struct ChunkUnloadedEvent {
     pub entity: Entity,
 }
 
-/// Voxels of a loaded chunk changed, by edits or by writes to its [`ChunkVoxelData`].
+/// Voxels of a loaded chunk changed, by edits or by writes to its
+/// [`ChunkVoxelData`](crate::ChunkVoxelData).
 ///
 /// A tick's edits to one chunk give one message, with their net effect.
 #[derive(Message, Clone, Debug, PartialEq, Eq)]
@@ -36,24 +37,15 @@ pub struct VoxelChangedEvent {
     pub coord: ChunkCoord,
     /// The chunk's entity.
     pub entity: Entity,
-    /// The chunk's voxels before the change.
-    pub before: ChunkVoxelData,
-    /// The chunk's voxels after it.
-    pub after: ChunkVoxelData,
+    pub(crate) delta: Delta,
 }
 
 impl VoxelChangedEvent {
     /// Each voxel that changed, with its old and its new material.
     pub fn changes(&self) -> impl Iterator<Item = (VoxelPos, Voxel, Voxel)> + '_ {
-        let rows = self.before.diff_rows(&self.after).into_iter().enumerate();
-        rows.flat_map(|(row, cells)| set_bits(cells).map(move |x| cell_at(row, x)))
-            .map(|cell| {
-                (
-                    self.coord.voxel(cell),
-                    self.before.get(cell),
-                    self.after.get(cell),
-                )
-            })
+        self.delta
+            .cells()
+            .map(|(cell, old, new)| (self.coord.voxel(cell), old, new))
     }
 }
 

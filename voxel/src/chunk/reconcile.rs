@@ -3,6 +3,7 @@
 use esker_ecs::prelude::*;
 
 use super::{ChunkIndex, Ledger, adopt, forget_map, leave, unload};
+use crate::storage::Delta;
 use crate::{ChunkCoord, ChunkVoxelData, VoxelChangedEvent, VoxelErrorEvent};
 
 type Written = Or<(Changed<ChunkCoord>, Changed<ChunkVoxelData>)>;
@@ -116,14 +117,13 @@ fn note_change(world: &mut World, coord: ChunkCoord, entity: Entity, after: Chun
         .get_mut(&coord)
         .expect("every indexed chunk has a record");
     let before = std::mem::replace(&mut record.seen, after.clone());
-    if before != after {
+    if let Some(delta) = Delta::between(&before, &after) {
         ledger.mark_meshes(coord, &before, &after);
         ledger.mark_unsaved(coord);
         world.write_message(VoxelChangedEvent {
             coord,
             entity,
-            before,
-            after,
+            delta,
         });
     }
 }

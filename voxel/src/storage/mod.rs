@@ -1,6 +1,7 @@
 //! The voxels of one chunk.
 
 mod builder;
+mod delta;
 mod encoding;
 mod planes;
 
@@ -11,6 +12,7 @@ use esker_ecs::prelude::*;
 use glam::UVec3;
 
 pub(crate) use builder::{ChunkBuilder, pack_bits};
+pub(crate) use delta::Delta;
 pub use encoding::ChunkDecodeError;
 use planes::Planes;
 pub(crate) use planes::{CELLS, ROWS, Rows};
@@ -267,7 +269,7 @@ fn row_of(cell: UVec3) -> usize {
 }
 
 #[inline]
-pub(crate) fn cell_at(row: usize, x: u32) -> UVec3 {
+fn cell_at(row: usize, x: u32) -> UVec3 {
     UVec3::new(x, row as u32 % CHUNK_SIZE, row as u32 / CHUNK_SIZE)
 }
 
@@ -279,7 +281,7 @@ pub(crate) fn span(first: u32, last: u32) -> u32 {
 
 /// The positions of the ones in `bits`, lowest first.
 #[inline]
-pub(crate) fn set_bits(mut bits: u32) -> impl Iterator<Item = u32> {
+fn set_bits(mut bits: u32) -> impl Iterator<Item = u32> {
     std::iter::from_fn(move || {
         let lowest = (bits != 0).then(|| bits.trailing_zeros());
         bits &= bits.wrapping_sub(1);
