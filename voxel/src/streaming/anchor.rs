@@ -48,13 +48,18 @@ pub(super) struct Ball {
     /// A valid position.
     pub center: WorldPos,
     pub range_mm: i64,
+    /// How many times any range was centred before this one.
+    pub turn: u64,
 }
 
 /// How soon a chunk is needed. Smaller is sooner.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Urgency {
-    /// It is past the range, and loaded only in case the anchor comes closer.
+    /// It is at the rim of the range or past it, and can wait for the anchor to come closer.
     pub ahead: bool,
+    /// Anchors take turns at the chunks that can wait. By distance alone, anchors that move alike
+    /// would all get their costly surface chunks in one tick, and plain rock in the next.
+    turn: u64,
     distance_squared: i64,
 }
 
@@ -76,8 +81,11 @@ impl Ball {
 
     pub(super) fn urgency(self, coord: ChunkCoord) -> Urgency {
         let distance_squared = self.distance_squared(coord);
+        // The rim takes in the step by which a moving anchor overshoots its slack.
+        let ahead = distance_squared > (self.range_mm - self.range_mm / 32).pow(2);
         Urgency {
-            ahead: distance_squared > self.range_mm.pow(2),
+            ahead,
+            turn: if ahead { self.turn } else { 0 },
             distance_squared,
         }
     }

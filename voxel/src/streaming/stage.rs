@@ -32,6 +32,7 @@ struct Tracked {
     source: Option<Arc<dyn ChunkSource>>,
     anchors: BTreeMap<Entity, Asked>,
     interest: Interest,
+    turns: u64,
 }
 
 /// All of streaming's state at one moment.
@@ -238,9 +239,14 @@ impl Tracked {
             .or(ball.map(|ball| ball.range_mm))
             .or_else(|| StreamingRange::default().millimeters())
             .expect("the default range is valid");
-        let wanted = Ball { center, range_mm };
+        let wanted = Ball {
+            center,
+            range_mm,
+            turn: self.turns,
+        };
         let stale = !ball.is_some_and(|ball| ball.still_serves(wanted));
         if stale {
+            self.turns += 1;
             self.interest.move_anchor(world, anchor, Some(wanted));
         }
         stale

@@ -121,6 +121,29 @@ fn travel_loads_evenly_keeps_the_range_loaded_and_leaves_nothing_behind() {
 }
 
 #[test]
+fn anchors_that_move_alike_do_not_get_their_surface_chunks_all_at_once() {
+    let mut scene = Scene::streamed(Plain);
+    scene.world.resource_mut::<VoxelSettings>().meshing = false;
+    let anchors = Vec::from_iter((0..16).map(|n| scene.anchor(f64::from(n) * 1e6, 128.0)));
+    scene.settle();
+    for _ in 0..300 {
+        for &anchor in &anchors {
+            scene.world.get_mut::<WorldPos>(anchor).unwrap().x += 333;
+        }
+        let surface = scene
+            .tick()
+            .loaded
+            .iter()
+            .filter(|coord| coord.y == -1)
+            .count();
+        assert!(
+            surface <= anchors.len() / 2,
+            "{surface} surface chunks in a tick"
+        );
+    }
+}
+
+#[test]
 fn a_teleport_loads_the_new_ground_before_the_old_backlog() {
     let mut scene = Scene::streamed(Plain);
     scene.streaming().set_budget(1);
