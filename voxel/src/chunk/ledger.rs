@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ahash::AHashMap;
 use esker_ecs::prelude::*;
 
-use crate::{ChunkCoord, ChunkVoxelData, Face};
+use crate::{ChunkCoord, ChunkVoxelData};
 
 /// The clones in a record share the component's storage until it is written to.
 #[derive(Clone)]
@@ -40,8 +40,9 @@ pub(crate) struct Ledger {
     pub map_root: Option<Entity>,
     /// The active map's chunks as it loaded them, whether or not they are still loaded.
     pub map_chunks: Arc<AHashMap<ChunkCoord, ChunkVoxelData>>,
-    /// The chunks to mesh again, with repeats. `None` while meshing is off.
-    pub stale_meshes: Option<Vec<ChunkCoord>>,
+    /// The chunks to mesh again, with what each held before, oldest first. `None` while meshing
+    /// is off.
+    pub stale_meshes: Option<Vec<(ChunkCoord, ChunkVoxelData)>>,
     /// The chunks that a save has yet to hear of. `None` until a save first asks.
     pub unsaved: Option<BTreeSet<ChunkCoord>>,
 }
@@ -53,34 +54,10 @@ impl Ledger {
         }
     }
 
-    /// Marks the chunk's mesh, and those of the neighbours at whose border its solidity changed.
-    pub(super) fn mark_meshes(
-        &mut self,
-        coord: ChunkCoord,
-        old: &ChunkVoxelData,
-        new: &ChunkVoxelData,
-    ) {
-        let Some(stale) = &mut self.stale_meshes else {
-            return;
-        };
-        stale.push(coord);
-        let (old, new) = (old.solid_rows(), new.solid_rows());
-        let flipped = |first: usize, step: usize, count: usize| {
-            (0..count).fold(0, |cells, n| {
-                cells | (old[first + n * step] ^ new[first + n * step])
-            })
-        };
-        let columns = flipped(0, 1, 1024);
-        let borders = [
-            columns & 1,
-            columns >> 31,
-            flipped(0, 32, 32),
-            flipped(31, 32, 32),
-            flipped(0, 1, 32),
-            flipped(992, 1, 32),
-        ];
-        for (face, cells) in Face::ALL.into_iter().zip(borders) {
-            stale.extend(coord.checked_offset(face.normal()).filter(|_| cells != 0));
+    /// Notes that the voxels at `coord` were `old`, and have been replaced.
+    pub(super) fn mark_mesh(&mut self, coord: ChunkCoord, old: ChunkVoxelData) {
+        if let Some(stale) = &mut self.stale_meshes {
+            stale.push((coord, old));
         }
     }
 }

@@ -151,7 +151,7 @@ fn enter(world: &mut World, coord: ChunkCoord, entity: Entity, record: Record) {
     world.resource_mut::<ChunkIndex>().insert(coord, entity);
     world.resource_mut::<Streaming>().set_covered(coord, true);
     let mut ledger = world.resource_mut::<Ledger>();
-    ledger.mark_meshes(coord, &ChunkVoxelData::default(), &record.seen);
+    ledger.mark_mesh(coord, ChunkVoxelData::default());
     ledger.records.insert(coord, record);
     world.write_message(ChunkLoadedEvent { coord, entity });
 }
@@ -167,7 +167,7 @@ fn leave(world: &mut World, coord: ChunkCoord, last: Option<ChunkVoxelData>) {
         .records
         .remove(&coord)
         .expect("every indexed chunk has a record");
-    ledger.mark_meshes(coord, &record.seen, &ChunkVoxelData::default());
+    ledger.mark_mesh(coord, record.seen.clone());
 
     let last = last.unwrap_or_else(|| record.seen.clone());
     let in_map = ledger.map_chunks.contains_key(&coord);

@@ -118,7 +118,7 @@ fn note_change(world: &mut World, coord: ChunkCoord, entity: Entity, after: Chun
         .expect("every indexed chunk has a record");
     let before = std::mem::replace(&mut record.seen, after.clone());
     if let Some(delta) = Delta::between(&before, &after) {
-        ledger.mark_meshes(coord, &before, &after);
+        ledger.mark_mesh(coord, before);
         ledger.mark_unsaved(coord);
         world.write_message(VoxelChangedEvent {
             coord,

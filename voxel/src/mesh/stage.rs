@@ -6,7 +6,7 @@ use esker_ecs::prelude::*;
 use rayon::prelude::*;
 
 use crate::chunk::Ledger;
-use crate::{ChunkIndex, ChunkMesh, Face, VoxelSettings};
+use crate::{ChunkIndex, ChunkMesh, ChunkVoxelData, Face, VoxelSettings};
 
 /// What meshing did in the last tick. It displays as `Changed: 1 chunk, skipped: 24`.
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -45,7 +45,11 @@ fn follow_setting(world: &mut World) {
     }
     let chunks = world.resource::<ChunkIndex>().iter();
     world.resource_mut::<Ledger>().stale_meshes = if meshing {
-        Some(chunks.map(|(coord, _)| coord).collect())
+        Some(
+            chunks
+                .map(|(coord, _)| (coord, ChunkVoxelData::default()))
+                .collect(),
+        )
     } else {
         for (_, entity) in chunks {
             world.entity_mut(entity).remove::<ChunkMesh>();
@@ -55,16 +59,27 @@ fn follow_setting(world: &mut World) {
 }
 
 fn rebuild_stale(world: &mut World) -> usize {
-    let mut stale = match &mut world.resource_mut::<Ledger>().stale_meshes {
+    let mut changed = match &mut world.resource_mut::<Ledger>().stale_meshes {
         Some(stale) if !stale.is_empty() => std::mem::take(stale),
         _ => return 0,
     };
-    stale.sort_unstable();
-    stale.dedup();
     let (index, records) = (
         world.resource::<ChunkIndex>(),
         &world.resource::<Ledger>().records,
     );
+    // Only the net change counts: a chunk that is replaced by its like spares its neighbours.
+    changed.sort_by_key(|&(coord, _)| coord);
+    changed.dedup_by_key(|&mut (coord, _)| coord);
+    let (mut stale, air) = (Vec::new(), ChunkVoxelData::default());
+    for (coord, old) in changed {
+        let new = records.get(&coord).map_or(&air, |record| &record.seen);
+        stale.push(coord);
+        stale.extend(
+            changed_borders(&old, new).filter_map(|face| coord.checked_offset(face.normal())),
+        );
+    }
+    stale.sort_unstable();
+    stale.dedup();
     let chunks = Vec::from_iter(
         stale
             .into_iter()
@@ -82,4 +97,29 @@ fn rebuild_stale(world: &mut World) -> usize {
         world.entity_mut(entity).insert(mesh);
     }
     chunks.len()
+}
+
+/// The faces of a chunk on which some cell turned from solid to air, or back.
+fn changed_borders(
+    old: &ChunkVoxelData,
+    new: &ChunkVoxelData,
+) -> impl Iterator<Item = Face> + use<> {
+    let (old, new) = (old.solid_rows(), new.solid_rows());
+    let flipped = |first: usize, step: usize, count: usize| {
+        (0..count).fold(0, |cells, n| {
+            cells | (old[first + n * step] ^ new[first + n * step])
+        })
+    };
+    let columns = flipped(0, 1, 1024);
+    let borders = [
+        columns & 1,
+        columns >> 31,
+        flipped(0, 32, 32),
+        flipped(31, 32, 32),
+        flipped(0, 1, 32),
+        flipped(992, 1, 32),
+    ];
+    Face::ALL
+        .into_iter()
+        .filter(move |&face| borders[face as usize] != 0)
 }

@@ -48,6 +48,16 @@ fn a_neighbour_is_meshed_again_when_the_shared_border_changes() {
 }
 
 #[test]
+fn replacing_a_chunk_with_one_that_has_the_same_borders_spares_its_neighbours() {
+    let mut scene = five_by_five();
+    let mut data = scene.chunks()[&ORIGIN].clone();
+    data.set(UVec3::new(5, 9, 5), Voxel::AIR);
+    scene.world.spawn((ORIGIN, data));
+    assert_eq!(scene.tick().meshed, [ORIGIN]);
+    scene.assert_in_step();
+}
+
+#[test]
 fn unloading_a_chunk_exposes_its_neighbours() {
     let mut scene = five_by_five();
     scene.edits().unload_chunk(ORIGIN);
