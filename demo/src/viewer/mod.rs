@@ -1,0 +1,34 @@
+//! A window on a simulation: walk or fly, dig and build, and see what physics believes.
+//!
+//! Only `window` knows of the renderer. The rest decides what happens and what is shown, and is
+//! tested without it.
+
+#![cfg_attr(not(feature = "viewer"), allow(dead_code))]
+
+mod atlas;
+mod explorer;
+mod figures;
+mod hud;
+mod mesh_feed;
+mod overlays;
+mod pointer;
+mod sandbox;
+#[cfg(test)]
+mod tests;
+#[cfg(feature = "viewer")]
+mod window;
+
+#[cfg(feature = "viewer")]
+pub use self::window::view;
+
+use esker_physics::prelude::*;
+
+/// Red, green and blue in sRGB.
+type Rgb = [u8; 3];
+
+/// Everything is drawn relative to the eye, so that it is precise in `f32` anywhere in the world.
+fn seen_from(eye: WorldPos, position: WorldPos) -> Vec3 {
+    position
+        .offset_from(eye)
+        .map_or(Vec3::MAX, |offset| offset.as_vec3())
+}

@@ -1,0 +1,297 @@
+//! What the user can do to the simulation.
+
+use std::time::Duration;
+
+use esker_physics::prelude::*;
+
+use super::explorer::{Explorer, Steering};
+use super::overlays::{Overlay, Overlays};
+
+/// How far the pointer reaches, in metres.
+const REACH: f32 = 300.0;
+const THROW_SPEED: f32 = 18.0;
+/// From higher than this, a flier who starts to walk is put on the ground.
+const SHORT_DROP: f32 = 8.0;
+/// A walker who falls this far below the map is flown home.
+const LONGEST_FALL: f64 = 48.0;
+
+/// What one click or key asks for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    Dig,
+    Build,
+    /// Builds from now on with the material that is pointed at.
+    Pick,
+    Throw,
+    WalkOrFly,
+    GoHome,
+    Reload,
+    Unload,
+    Pause,
+    /// Pauses, and runs one tick.
+    Step,
+    /// Multiplies the radius of the islands.
+    ScaleIslands(f32),
+    Toggle(Overlay),
+}
+
+/// The last thing that the user should be told.
+#[derive(Resource, Default)]
+struct Notice(String);
+
+pub struct Sandbox {
+    pub sim: Simulation,
+    pub explorer: Explorer,
+    pub overlays: Overlays,
+    pub material: Voxel,
+    pub paused: bool,
+    /// How far the frame is through the last tick.
+    pub fraction: f32,
+    /// Loads the map again after an unload.
+    map: LoadPrimaryMap,
+    thrown: usize,
+}
+
+impl Sandbox {
+    pub fn new(mut sim: Simulation, map: LoadPrimaryMap) -> Self {
+        sim.add_systems(Stage::BeforePhysics, keep_previous_poses);
+        let overlays = Overlays::new(&mut sim);
+        let world = sim.world_mut();
+        world.resource_mut::<VoxelSettings>().meshing = true;
+        world.init_resource::<Notice>();
+        world.add_observer(|on: On<MapError>, mut notice: ResMut<Notice>| {
+            notice.0 = on.event().to_string()
+        });
+        world.add_observer(|_: On<PrimaryMapUnloaded>, mut notice: ResMut<Notice>| {
+            notice.0 = "Unloaded the map: R loads it again".into()
+        });
+        world.add_observer(|on: On<PrimaryMapLoaded>, mut notice: ResMut<Notice>| {
+            notice.0 = if on.event().reloaded {
+                "Reloaded the map"
+            } else {
+                "Loaded the map"
+            }
+            .into();
+        });
+        let explorer = Explorer::spawn(world);
+        sim.sync();
+        Self {
+            sim,
+            explorer,
+            overlays,
+            material: Voxel(1),
+            paused: false,
+            fraction: 1.0,
+            map,
+            thrown: 0,
+        }
+    }
+
+    /// Moves the explorer, and runs the ticks that a frame's time makes due.
+    pub fn advance(&mut self, steering: Steering, elapsed: Duration) {
+        self.explorer.steer(
+            self.sim.world_mut(),
+            steering,
+            elapsed.as_secs_f32().min(0.25),
+        );
+        self.fraction = if self.paused {
+            1.0
+        } else {
+            self.sim.advance(elapsed)
+        };
+        if self.is_falling_for_ever() {
+            self.explorer.go_home(self.sim.world_mut());
+        }
+    }
+
+    /// Carries out an action, with the pointer along `aim`.
+    pub fn perform(&mut self, action: Action, aim: Vec3) {
+        let (target, walking) = (self.target(aim), self.explorer.is_walking(self.sim.world()));
+        self.tell("");
+        match (action, target) {
+            (Action::Dig, Some(hit)) => self.sim.edit(VoxelEdit::set(hit.position, Voxel::AIR)),
+            (Action::Build, Some(hit)) => self.build(hit.adjacent()),
+            (Action::Pick, Some(hit)) => self.material = hit.material,
+            (Action::Dig | Action::Build | Action::Pick, None) => {
+                self.tell("No voxel with a collider is under the pointer")
+            }
+            (Action::Throw, _) => self.throw(aim),
+            (Action::WalkOrFly, _) if walking => {
+                self.explorer.set_walking(self.sim.world_mut(), false)
+            }
+            (Action::WalkOrFly, _) => self.land(target),
+            (Action::GoHome, _) => self.explorer.go_home(self.sim.world_mut()),
+            (Action::Reload, _) => self.reload(),
+            (Action::Unload, _) => {
+                self.explorer.set_walking(self.sim.world_mut(), false);
+                self.sim.world_mut().trigger(UnloadPrimaryMap);
+            }
+            (Action::Pause, _) => self.paused = !self.paused,
+            (Action::Step, _) => {
+                self.paused = true;
+                self.sim.tick();
+            }
+            (Action::ScaleIslands(factor), _) => {
+                let mut island = self.sim.world_mut().resource_mut::<PhysicsIsland>();
+                let radius = island.radius() * factor;
+                if let Err(error) = island.set_radius(radius) {
+                    self.tell(&error.to_string());
+                }
+            }
+            (Action::Toggle(overlay), _) => self.overlays.toggle(overlay),
+        }
+    }
+
+    pub fn eye(&self) -> WorldPos {
+        self.explorer.eye(self.sim.world(), self.fraction)
+    }
+
+    /// The voxel along `aim`. Bodies do not hide it, so that the ground under one can be dug.
+    pub fn target(&self, aim: Vec3) -> Option<VoxelHit> {
+        self.sim
+            .physics()
+            .cast_ray(
+                self.eye(),
+                aim,
+                REACH,
+                HitFilter::default().without_bodies(),
+            )?
+            .voxel
+    }
+
+    pub fn notice(&self) -> &str {
+        &self.sim.world().resource::<Notice>().0
+    }
+
+    fn tell(&mut self, text: &str) {
+        text.clone_into(&mut self.sim.world_mut().resource_mut::<Notice>().0);
+    }
+
+    /// Walks from where the explorer is if the ground is near, and else from the top of the target.
+    fn land(&mut self, target: Option<VoxelHit>) {
+        let below =
+            self.sim
+                .physics()
+                .cast_ray(self.eye(), Vec3::NEG_Y, SHORT_DROP, HitFilter::default());
+        if below.is_none_or(|hit| hit.distance < ACTOR_HEIGHT) {
+            let up = |cell: &VoxelPos| cell.checked_offset(IVec3::Y);
+            let is_air = |cell| !self.sim.voxel(cell).is_solid();
+            let mut column = std::iter::successors(target.map(|hit| hit.position), up);
+            let Some(feet) = column.find(|cell| is_air(*cell) && up(cell).is_some_and(is_air))
+            else {
+                return self.tell("Point at the ground that you want to walk on");
+            };
+            let middle = feet.center().offset_by(DVec3::Y * 0.45);
+            self.sim
+                .world_mut()
+                .entity_mut(self.explorer.entity)
+                .insert(middle);
+        }
+        self.explorer.set_walking(self.sim.world_mut(), true);
+    }
+
+    /// Other bodies may be buried, to show what becomes of them.
+    fn build(&mut self, cell: VoxelPos) {
+        let cube = PhysicsShape::Cuboid {
+            half_extents: Vec3::splat(0.49),
+        };
+        let inside = self.sim.physics().overlaps(
+            &cube,
+            cell.center(),
+            Quat::IDENTITY,
+            HitFilter::default().without_terrain(),
+        );
+        if inside.contains(&self.explorer.entity) {
+            self.tell("You are standing there");
+        } else {
+            self.sim.edit(VoxelEdit::set(cell, self.material));
+        }
+    }
+
+    fn throw(&mut self, aim: Vec3) {
+        let shape = match self.thrown % 3 {
+            0 => PhysicsShape::Cuboid {
+                half_extents: Vec3::splat(0.4),
+            },
+            1 => PhysicsShape::Sphere { radius: 0.4 },
+            _ => PhysicsShape::Capsule {
+                half_height: 0.3,
+                radius: 0.3,
+            },
+        };
+        let (eye, aim) = (self.eye(), aim.normalize());
+        // Far enough from the eye to be clear of a walker's own body.
+        let start = eye.offset_by((aim * 1.5).as_dvec3());
+        let filter = HitFilter::default().excluding(self.explorer.entity);
+        if self
+            .sim
+            .physics()
+            .cast_shape(
+                &shape,
+                eye,
+                Quat::IDENTITY,
+                aim,
+                1.5,
+                filter.without_bodies(),
+            )
+            .is_some()
+        {
+            return self.tell("There is no room to throw");
+        }
+        self.thrown += 1;
+        let velocity = Velocity {
+            linear: aim * THROW_SPEED,
+            angular: Vec3::new(2.0, 1.0, 0.5),
+        };
+        self.sim.world_mut().spawn((
+            start,
+            PhysicsBody::dynamic(shape),
+            velocity,
+            Damping {
+                linear: 0.2,
+                angular: 2.0,
+            },
+        ));
+    }
+
+    fn reload(&mut self) {
+        let world = self.sim.world_mut();
+        if *world.resource::<MapStatus>() == MapStatus::Empty {
+            world.trigger(self.map.clone());
+        } else {
+            world.trigger(ReloadPrimaryMap);
+        }
+    }
+
+    fn is_falling_for_ever(&self) -> bool {
+        let world = self.sim.world();
+        let falling = world
+            .get::<CharacterState>(self.explorer.entity)
+            .is_some_and(|state| state.vertical_speed < -10.0);
+        let floor = || {
+            world
+                .resource::<ActiveMap>()
+                .data()
+                .and_then(MapData::bounds)
+                .map(|(min, _)| min.corner())
+        };
+        falling
+            && floor()
+                .and_then(|floor| floor.offset_from(self.eye()))
+                .is_some_and(|up| up.y > LONGEST_FALL)
+    }
+}
+
+fn keep_previous_poses(
+    mut commands: Commands,
+    new: Query<(Entity, &WorldPos, Option<&Rotation>, Has<PreviousPose>), Added<PhysicsBody>>,
+) {
+    for (entity, &position, rotation, kept) in &new {
+        if !kept {
+            commands.entity(entity).insert(PreviousPose {
+                position,
+                rotation: rotation.copied().unwrap_or_default().0,
+            });
+        }
+    }
+}

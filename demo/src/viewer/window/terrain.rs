@@ -1,0 +1,115 @@
+//! Keeps the chunks' meshes, and the texture that colours them, on the GPU.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use esker_physics::prelude::*;
+use glam::UVec2;
+use kiss3d::context::Context;
+use kiss3d::resource::{GpuMesh3d, Texture};
+use kiss3d::scene::SceneNode3d;
+
+use crate::viewer::atlas::{Atlas, SIDE, TILE};
+use crate::viewer::mesh_feed::{MeshChange, MeshFeed};
+use crate::viewer::seen_from;
+
+pub struct TerrainNodes {
+    feed: MeshFeed,
+    group: SceneNode3d,
+    nodes: HashMap<Entity, (ChunkCoord, SceneNode3d)>,
+    atlas: Atlas,
+    texture: Arc<Texture>,
+    pub uploads: usize,
+}
+
+impl TerrainNodes {
+    pub fn new(scene: &mut SceneNode3d, world: &mut World) -> Self {
+        let blank = vec![0; (SIDE * SIDE * 4) as usize];
+        let format = wgpu::TextureFormat::Rgba8UnormSrgb;
+        let texture = Texture::new(
+            SIDE,
+            SIDE,
+            &blank,
+            format,
+            wgpu::AddressMode::ClampToEdge,
+            wgpu::FilterMode::Nearest,
+            false,
+            1,
+        );
+        Self {
+            feed: MeshFeed::new(world),
+            group: scene.add_group(),
+            nodes: HashMap::new(),
+            atlas: Atlas::default(),
+            texture,
+            uploads: 0,
+        }
+    }
+
+    pub fn update(&mut self, world: &mut World, eye: WorldPos) {
+        for change in self.feed.changes(world) {
+            let old = match change {
+                MeshChange::Drop(entity) => self.nodes.remove(&entity),
+                MeshChange::Upload(entity, coord, mesh) => {
+                    let node = self.upload(&mesh);
+                    self.nodes.insert(entity, (coord, node))
+                }
+            };
+            if let Some((_, mut node)) = old {
+                node.remove();
+            }
+        }
+        for (corner, texels) in self.atlas.tiles_to_paint(world.resource()) {
+            self.paint(corner, &texels);
+        }
+        for (coord, node) in self.nodes.values_mut() {
+            node.set_position(seen_from(eye, coord.corner()));
+        }
+    }
+
+    fn upload(&mut self, mesh: &ChunkMesh) -> SceneNode3d {
+        self.uploads += 1;
+        let triangles = mesh.indices().as_chunks().0.to_vec();
+        let (normals, coordinates) = (mesh.normals().to_vec(), self.atlas.coordinates(mesh));
+        let buffers = GpuMesh3d::new(
+            mesh.positions().to_vec(),
+            triangles,
+            Some(normals),
+            Some(coordinates),
+            false,
+        );
+        let mut node = self
+            .group
+            .add_mesh(Rc::new(RefCell::new(buffers)), Vec3::ONE);
+        node.set_texture(self.texture.clone())
+            .set_roughness(1.0)
+            .set_reflectance(0.0)
+    }
+
+    fn paint(&self, corner: UVec2, texels: &[u8]) {
+        let origin = wgpu::Origin3d {
+            x: corner.x,
+            y: corner.y,
+            z: 0,
+        };
+        Context::get().write_texture(
+            wgpu::TexelCopyTextureInfo {
+                origin,
+                ..self.texture.texture.as_image_copy()
+            },
+            texels,
+            wgpu::TexelCopyBufferLayout {
+                offset: 0,
+                bytes_per_row: Some(TILE * 4),
+                rows_per_image: None,
+            },
+            wgpu::Extent3d {
+                width: TILE,
+                height: TILE,
+                depth_or_array_layers: 1,
+            },
+        );
+    }
+}
