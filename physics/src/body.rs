@@ -126,6 +126,18 @@ impl ExtraCollider {
     pub fn sensor(shape: PhysicsShape, offset: Vec3) -> Self {
         Self { sensor: true, ..Self::new(shape, offset) }
     }
+
+    /// Sets [`Self::mass`].
+    #[must_use]
+    pub fn with_mass(self, mass: f32) -> Self {
+        Self { mass, ..self }
+    }
+
+    /// Sets [`Self::rotation`].
+    #[must_use]
+    pub fn with_rotation(self, rotation: Quat) -> Self {
+        Self { rotation, ..self }
+    }
 }
 
 /// Colliders attached to the body beside the one in its [`PhysicsBody`].

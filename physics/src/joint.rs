@@ -66,6 +66,12 @@ impl Motor {
     pub fn position(target: f32) -> Self {
         Self { target_position: target, stiffness: 400.0, damping: 40.0, ..Self::velocity(0.0) }
     }
+
+    /// Sets [`Self::max_force`].
+    #[must_use]
+    pub fn with_max_force(self, max_force: f32) -> Self {
+        Self { max_force, ..self }
+    }
 }
 
 /// Ties two bodies together. Put it on an entity of its own, or on one of the two.

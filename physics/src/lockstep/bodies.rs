@@ -75,12 +75,9 @@ fn strip_one(tick: &mut Tick, entity: Entity, wrote: Wrote) {
 
 /// Returns whether it had any.
 fn drop_handles(tick: &mut Tick, entity: Entity) -> bool {
-    let had = tick.remove::<RigidBodyHandle>(entity) | tick.remove::<ColliderHandle>(entity);
-    if had {
-        tick.remove::<Held>(entity);
-        tick.remove::<Buried>(entity);
-    }
-    had
+    tick.remove::<Held>(entity);
+    tick.remove::<Buried>(entity);
+    tick.remove::<RigidBodyHandle>(entity) | tick.remove::<ColliderHandle>(entity)
 }
 
 /// Creates or updates the body of each entity that [`strip`] left.

@@ -35,8 +35,6 @@ pub(crate) struct Pending {
     pub released_objects: Vec<(Entity, Key)>,
     pub released_joints: Vec<(Entity, Key)>,
     pub thawed: Vec<(Entity, Frozen)>,
-    /// Whether some entity was seen with a handle that is not its own, which may have overwritten one that is.
-    pub forged: bool,
 }
 
 impl Pending {

@@ -49,13 +49,12 @@ pub(super) fn drain(tick: &mut Tick, readers: &mut Readers) {
             tick.store.wake(end.id);
         }
     }
-    tick.memory.pending.forged = false;
 }
 
 /// A journal cannot report a handle that was overwritten in place, so the sight of a forged one checks them all.
 fn released_objects(Tick { world, store, memory, .. }: &mut Tick) -> Vec<Id> {
     let mut released = std::mem::take(&mut memory.pending.released_objects);
-    if memory.pending.forged || released.iter().any(|(entity, key)| store.owned(*entity, *key).is_none()) {
+    if released.iter().any(|(entity, key)| store.owned(*entity, *key).is_none()) {
         released = store.objects.iter().map(|(key, object)| (object.owner, key)).collect();
     }
     let ids = sorted_ids(released.iter().filter(|(entity, key)| !still_holds(world, store, *entity, *key)));
@@ -66,9 +65,7 @@ fn released_objects(Tick { world, store, memory, .. }: &mut Tick) -> Vec<Id> {
 fn released_joints(Tick { world, store, memory, .. }: &mut Tick) -> Vec<Id> {
     let mut released = std::mem::take(&mut memory.pending.released_joints);
     let ties = &store.joints.ties;
-    if memory.pending.forged
-        || released.iter().any(|(entity, key)| ties.get(*key).is_none_or(|tie| tie.owner != *entity))
-    {
+    if released.iter().any(|(entity, key)| ties.get(*key).is_none_or(|tie| tie.owner != *entity)) {
         released = ties.iter().map(|(key, tie)| (tie.owner, key)).collect();
     }
     sorted_ids(released.iter().filter(|(entity, key)| world.get(*entity) != Some(&JointHandle(*key))))

@@ -18,13 +18,14 @@ fn arm(hook: Entity, load: Entity, kind: JointKind) -> Joint {
 #[test]
 fn each_kind_of_joint_holds_its_load_where_it_should() {
     let hinge = JointKind::Revolute { axis: Vec3::Z };
-    let cases: [(&dyn Fn(Entity, Entity) -> Joint, [f64; 2]); 9] = [
+    let cases: [(&dyn Fn(Entity, Entity) -> Joint, [f64; 2]); 10] = [
         (&|a, b| arm(a, b, JointKind::Fixed), [2.0, 10.0]),
         (&|a, b| arm(a, b, hinge), [0.0, 8.0]),
         (&|a, b| arm(a, b, JointKind::Revolute { axis: Vec3::Y }), [2.0, 10.0]),
         (&|a, b| arm(a, b, hinge).with_limits(-0.5, 0.5), [2.0 * 0.5f64.cos(), 10.0 - 2.0 * 0.5f64.sin()]),
         (&|a, b| arm(a, b, JointKind::Prismatic { axis: Vec3::Y }).with_limits(-3.0, 0.0), [2.0, 7.0]),
         (&|a, b| arm(a, b, JointKind::Prismatic { axis: Vec3::X }).with_motor(Motor::position(1.5)), [3.5, 10.0]),
+        (&|a, b| arm(a, b, hinge).with_motor(Motor::position(0.0).with_max_force(0.1)), [0.0, 8.0]),
         (&|a, b| arm(a, b, JointKind::Spherical), [0.0, 8.0]),
         (&|a, b| Joint::new(a, b, JointKind::Rope { length: 3.0 }), [0.0, 7.0]),
         (&|a, b| Joint::new(a, b, JointKind::Spring { rest_length: 2.0, stiffness: 9.81, damping: 1.0 }), [0.0, 7.0]),

@@ -197,6 +197,17 @@ impl Game {
         }
     }
 
+    fn change_source(&mut self) {
+        let ledge = |cell: UVec3| Voxel(u16::from(cell.y == 28 && cell.x < 12 && cell.z < 12));
+        let ledges = [-1, 0, 1, 16].map(|x| (ChunkCoord::new(x, -1, 0), ChunkVoxelData::from_fn(ledge)));
+        let mut streaming = self.rig.world_mut().resource_mut::<Streaming>();
+        streaming.set_in_step(true);
+        match self.dice.below(2) {
+            0 => streaming.clear_source(),
+            _ => streaming.set_source(MapData::from_chunks(ledges)),
+        }
+    }
+
     fn move_islands(&mut self) {
         let x = self.dice.pick(&[0.0, 0.0, 5.0, -12.0, 100.0, 600.0, 1400.0, 1e9, f64::NAN]);
         let anchor = self.dice.pick(&self.anchors);
@@ -220,6 +231,7 @@ impl Game {
             }
             9..=12 => self.join(),
             13..=18 => self.change_terrain(),
+            19 if self.dice.below(4) == 0 => self.change_source(),
             19 => self.change_map(),
             20 | 21 => self.move_islands(),
             _ => self.edit_component(),
@@ -257,7 +269,7 @@ impl Game {
 
 fn play(seed: u64) {
     let mut rig = Rig::empty();
-    let anchors = (0..3).map(|_| rig.spawn([0.0; 3], ())).collect();
+    let anchors = (0..3).map(|_| rig.spawn([0.0; 3], StreamingRange(20.0))).collect();
     let mut game = Game { rig, dice: Dice(seed), entities: Vec::new(), anchors };
     for _ in 0..PER_SEED {
         game.operate();
@@ -273,9 +285,7 @@ fn play(seed: u64) {
     }
     game.entities.iter().for_each(|entity| game.rig.despawn(*entity));
     game.rig.world_mut().trigger(UnloadPrimaryMap);
-    let chunks: Vec<Entity> =
-        game.rig.world_mut().query_filtered::<Entity, With<ChunkCoord>>().iter(game.rig.world()).collect();
-    chunks.into_iter().for_each(|chunk| game.rig.despawn(chunk));
+    game.rig.world_mut().resource_mut::<Streaming>().clear_source();
     game.rig.run(1);
     game.rig
         .world()

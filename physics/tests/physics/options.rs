@@ -53,8 +53,8 @@ fn bodies_meet_only_if_their_groups_do() {
 #[test]
 fn further_colliders_move_with_the_body_and_add_their_mass() {
     let mut rig = Rig::floor();
-    let mut foot = ExtraCollider::new(slab(1.0, 0.1, 1.0), Vec3::NEG_Y);
-    foot.mass = 3.0;
+    let turned = Quat::from_rotation_x(std::f32::consts::FRAC_PI_2);
+    let foot = ExtraCollider::new(slab(1.0, 1.0, 0.1), Vec3::NEG_Y).with_rotation(turned).with_mass(3.0);
     let table =
         rig.spawn([0.0, 3.0, 0.0], (chest(), ExtraColliders(vec![foot]), ExternalImpulse::linear(Vec3::Y * 4.0)));
     rig.run(1);
