@@ -1,1 +1,3 @@
 //! Esker's benchmarks and peer comparisons.
+
+pub mod physics;

@@ -1,0 +1,92 @@
+//! The contest's events, and their targets.
+
+use esker_benches::physics::report::Target::{self, RatioAtLeast, RatioAtMost};
+use esker_benches::physics::rules::scene::Scene;
+use esker_benches::physics::rules::serve::Entrant::{self, Avian, BevyRapier, Esker, Rapier, Usual};
+use esker_benches::physics::rules::serve::Entry;
+
+/// One process in a race.
+pub struct Lane {
+    pub label: &'static str,
+    pub entry: Entry,
+    /// What its time over the first lane's is held to.
+    pub target: Option<Target>,
+}
+
+pub enum Kind {
+    /// Lanes that take turns, each timing `batch` samples a turn.
+    Race { batch: u32, lanes: Vec<Lane> },
+    Players,
+    OriginShift,
+    /// A measurement that `contest-heap` knows by the event's name.
+    Heap,
+}
+
+pub struct Event {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub kind: Kind,
+}
+
+pub fn label(entrant: Entrant) -> &'static str {
+    match entrant {
+        Esker => "Esker",
+        Rapier => "Rapier alone",
+        Usual => "Usual design",
+        BevyRapier => "bevy_rapier",
+        Avian => "avian",
+    }
+}
+
+fn lane(label: &'static str, entrant: Entrant, scene: Scene, threads: usize, target: Option<Target>) -> Lane {
+    Lane { label, entry: Entry { entrant, scene, threads }, target }
+}
+
+/// Every entrant on the same scene and threads.
+fn race(scene: Scene, threads: usize, batch: u32, entrants: &[(Entrant, Option<Target>)]) -> Kind {
+    let lanes = entrants.iter().map(|(entrant, target)| lane(label(*entrant), *entrant, scene, threads, *target));
+    Kind::Race { batch, lanes: lanes.collect() }
+}
+
+pub fn events() -> Vec<Event> {
+    let event = |name, title, kind| Event { name, title, kind };
+    let beaten = |entrant, times| (entrant, Some(RatioAtLeast(times)));
+    let sleepers = [(Esker, None), beaten(Rapier, 5.0), (Usual, None), beaten(BevyRapier, 50.0), beaten(Avian, 10.0)];
+    let awake = [(Rapier, None), (Esker, Some(RatioAtMost(1.1))), (Usual, None), (BevyRapier, None), (Avian, None)];
+    let churn = [(Esker, None), beaten(Rapier, 1.0), (Usual, None), beaten(BevyRapier, 4.0), beaten(Avian, 1.0)];
+    let edits = |times| [(Esker, None), (Rapier, None), beaten(Usual, times)];
+    let scaling = vec![
+        lane("10,000 sleepers", Esker, Scene::Sleepers(10_000), 1, None),
+        lane("100,000 sleepers", Esker, Scene::Sleepers(100_000), 1, Some(RatioAtMost(1.5))),
+        lane("1,000,000 sleepers", Esker, Scene::Sleepers(1_000_000), 1, Some(RatioAtMost(2.0))),
+    ];
+    let idle = vec![
+        lane("an empty world", Esker, Scene::Idle { across: 0, sleepers: 0 }, 1, None),
+        lane("10,000 chunks and 100,000 sleepers", Esker, Scene::Idle { across: 100, sleepers: 100_000 }, 1, Some(RatioAtMost(2.0))),
+    ];
+    let hills = Scene::Rebuild([16, 16]);
+    let rebuild = vec![
+        lane("Esker, two threads", Esker, hills, 2, None),
+        lane("Esker, one thread", Esker, hills, 1, Some(RatioAtLeast(1.6))),
+        lane("Voxels::new and combine_voxel_states", Rapier, hills, 1, Some(RatioAtLeast(10.0))),
+    ];
+    vec![
+        event("sleepers", "100 moving among 100,000 sleepers", race(Scene::Sleepers(100_000), 1, 16, &sleepers)),
+        event("scaling", "100 moving, as the sleepers multiply", Kind::Race { batch: 240, lanes: scaling }),
+        event("idle", "Nothing changes", Kind::Race { batch: 20_000, lanes: idle }),
+        event("awake-1", "3,000 bodies, all awake", race(Scene::Awake(3000), 1, 10, &awake)),
+        event("awake-2", "3,000 bodies, all awake, two threads", race(Scene::Awake(3000), 2, 10, &awake)),
+        event("churn", "1,000 replaced among 100,000 sleepers", race(Scene::Churn(100_000), 1, 5, &churn)),
+        event("turnover", "The oldest 1,000 of 100,000 replaced (30,000 awake)", race(Scene::Turnover(100_000), 1, 5, &churn)),
+        event("dig", "One voxel edited, to its collider", race(Scene::Dig, 1, 20, &edits(50.0))),
+        event("blast-1", "A blast of radius 16, to its colliders", race(Scene::Blast, 1, 3, &edits(10.0))),
+        event("blast-2", "A blast of radius 16, to its colliders, two threads", race(Scene::Blast, 2, 3, &edits(10.0))),
+        event("rebuild", "256 hilly chunks rebuilt", Kind::Race { batch: 1, lanes: rebuild }),
+        event("players", "16 players 1,000 km apart at 20 m/s, two threads", Kind::Players),
+        event("shift", "An origin shift with 10,000 sleepers, two threads", Kind::OriginShift),
+        event("heap-idle", "Nothing changes, with 10,000 chunks and 100,000 sleepers", Kind::Heap),
+        event("heap-chunks", "Memory for each chunk collider", Kind::Heap),
+        event("heap-bodies", "Memory for each of 100,000 bodies", Kind::Heap),
+        event("heap-travel", "Memory as four players travel", Kind::Heap),
+    ]
+}

@@ -1,0 +1,88 @@
+//! The list of scenes, and what a scene that is set up can do.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::bodies::{Churn, Field, Idle, Movers, Pile, Turnover};
+use super::edits::{Blasts, Digs, Rebuilds};
+use super::engine::{Editable, Engine, Sleep};
+
+/// `Err` says how an entrant failed to do the work.
+pub type Verdict = Result<(), String>;
+
+/// Fails with the message unless the condition holds.
+pub fn require(holds: bool, message: impl FnOnce() -> String) -> Verdict {
+    if holds { Ok(()) } else { Err(message()) }
+}
+
+/// A scene that is set up in one entrant.
+pub trait Trial {
+    /// Does the scene's work once, and returns the time that counts.
+    fn sample(&mut self) -> Duration;
+    /// Whether the samples so far did the work. It needs at least one.
+    fn check(&mut self) -> Verdict;
+}
+
+/// Past this many, sleepers are spawned asleep. Fewer fall asleep by themselves.
+const MOST_TO_SETTLE: usize = 100_000;
+
+/// What to time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Scene {
+    /// A tick in which 100 balls and boxes slide between this many sleeping balls, on a floor of voxels.
+    Sleepers(usize),
+    /// A tick in which nothing changes.
+    Idle {
+        /// Chunks along the floor's side.
+        across: i32,
+        /// Balls asleep on it.
+        sleepers: usize,
+    },
+    /// A tick of this many balls and boxes in a pit, a hundredth of which are thrown up each tick.
+    Awake(usize),
+    /// A tick that despawns the last tick's awake balls and spawns others, one for each hundred of this many sleepers.
+    Churn(usize),
+    /// A tick that replaces the oldest hundredth of this many balls. Each takes half a second to fall asleep, so
+    /// three in ten are awake.
+    Turnover(usize),
+    /// One voxel dug out of hills, until its collider is in Rapier.
+    Dig,
+    /// A blast of radius 16 where eight chunks meet, until their colliders are in Rapier.
+    Blast,
+    /// A rectangle of hilly chunks replaced with other hills, until their colliders are in Rapier.
+    Rebuild([i32; 2]),
+}
+
+impl Scene {
+    /// Sets the scene up in an entrant that has only bodies to offer.
+    ///
+    /// # Errors
+    /// If the scene edits terrain, or its sleepers do not fall asleep.
+    pub fn with_bodies<E: Engine + 'static>(self) -> Result<Box<dyn Trial>, String> {
+        let field = |count| {
+            Field::<E>::at_rest(count, 0, if count > MOST_TO_SETTLE { Sleep::Now } else { Sleep::Later })
+        };
+        Ok(match self {
+            Self::Sleepers(count) => Box::new(Movers::among(field(count)?)),
+            Self::Idle { across, sleepers } => Box::new(Idle(Field::<E>::at_rest(sleepers, across, Sleep::Later)?)),
+            Self::Awake(count) => Box::new(Pile::<E>::new(count)),
+            Self::Churn(count) => Box::new(Churn::among(field(count)?)),
+            Self::Turnover(count) => Box::new(Turnover::<E>::of(count)),
+            Self::Dig | Self::Blast | Self::Rebuild(_) => return Err("this entrant does not edit terrain".to_owned()),
+        })
+    }
+
+    /// Sets the scene up.
+    ///
+    /// # Errors
+    /// If its sleepers do not fall asleep.
+    pub fn set_up<E: Editable + 'static>(self) -> Result<Box<dyn Trial>, String> {
+        match self {
+            Self::Dig => Ok(Box::new(Digs::<E>::default())),
+            Self::Blast => Ok(Box::new(Blasts::<E>::default())),
+            Self::Rebuild(size) => Ok(Box::new(Rebuilds::<E>::new(size))),
+            _ => self.with_bodies::<E>(),
+        }
+    }
+}
