@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use esker_voxel::internal::MeshCounts;
 use esker_voxel::map::*;
 use esker_voxel::prelude::*;
 
@@ -33,7 +34,7 @@ fn every_tick_of_a_reload_shows_the_whole_old_map_or_the_whole_new_one() {
 }
 
 #[test]
-fn a_reload_leaves_identical_chunks_untouched() {
+fn a_reload_edits_changed_chunks_in_place_and_leaves_the_rest_untouched() {
     #[derive(Resource, Default)]
     struct Touched(Vec<i64>);
     let (mut game, _) = Game::playing(row_map(&[1, 2, 3]));
@@ -45,14 +46,15 @@ fn a_reload_leaves_identical_chunks_untouched() {
     );
     game.world.insert_resource(Touched::default());
     schedule.run(&mut game.world);
-    let kept = (game.root(), game.chunk(0), game.chunk(2));
+    let kept = (game.root(), [0, 1, 2].map(|x| game.chunk(x)));
 
     game.save("map", row_map(&[1, 9, 3]));
     game.world.trigger(ReloadPrimaryMap);
     game.answer();
+    assert_eq!(game.world.resource::<MeshCounts>().changed, 1);
     schedule.run(&mut game.world);
     assert_eq!(game.world.resource::<Touched>().0, [1]);
-    assert_eq!((game.root(), game.chunk(0), game.chunk(2)), kept);
+    assert_eq!((game.root(), [0, 1, 2].map(|x| game.chunk(x))), kept);
 }
 
 #[test]

@@ -92,8 +92,10 @@ pub struct UnloadPrimaryMap;
 /// Reads the active map again and swaps it in within one tick. If that fails, nothing changes.
 ///
 /// The result is that of a fresh load: edits are dropped, and the actors and other
-/// [`MapSpawned`](crate::map::MapSpawned) entities go. The root, and each chunk that is the same in
-/// both, are left untouched. [`PrimaryMapLoaded`] or a [`MapError`] follows.
+/// [`MapSpawned`](crate::map::MapSpawned) entities go. The root stays, and so does each chunk that
+/// both versions have: it is edited in place, if it differs at all.
+///
+/// [`PrimaryMapLoaded`] or a [`MapError`] follows.
 #[derive(Event, Clone, Copy, Debug, Default)]
 pub struct ReloadPrimaryMap;
 

@@ -37,9 +37,12 @@ pub(super) fn install(
                 .get::<ChildOf>(chunk)
                 .is_some_and(|of| of.parent() == root)
         });
-        if own.and_then(|chunk| world.get::<ChunkVoxelData>(chunk)) != Some(voxels) {
-            displaced +=
-                usize::from(spawn_chunk(world, coord, voxels.clone(), Some(root)) && own.is_none());
+        // Writing in place makes it an edit, which costs meshes and colliders only what differs.
+        match own.and_then(|chunk| world.get_mut::<ChunkVoxelData>(chunk)) {
+            Some(mut loaded) => {
+                loaded.set_if_neq(voxels.clone());
+            }
+            None => displaced += usize::from(spawn_chunk(world, coord, voxels.clone(), Some(root))),
         }
     }
     rebase_map(world, root, data.chunks());

@@ -93,6 +93,11 @@ impl ActiveMap {
         self.0.as_ref().map(|map| map.request.path())
     }
 
+    /// The request that loaded the map. Triggering a clone of it after an unload loads it again.
+    pub fn request(&self) -> Option<&LoadPrimaryMap> {
+        self.0.as_ref().map(|map| &map.request)
+    }
+
     /// The map's content, at the coordinates that it has in the world.
     pub fn data(&self) -> Option<&MapData> {
         self.0.as_ref().map(|map| &map.data)
