@@ -1,0 +1,51 @@
+//! Parses the command line, runs the command, and turns its outcome into an exit status.
+
+mod inspect;
+mod log;
+mod output;
+mod run;
+mod scene;
+mod tour;
+mod view;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Voxel worlds and physics in lockstep. With no command, takes a tour and writes esker.png.
+///
+/// Exit status: 0 fine, 1 bad input or an audit fault, 2 bad usage.
+#[derive(Parser)]
+#[command(name = "esker-demo", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Reads a .vox, .tmx or .tmj map and says what it holds
+    Inspect(inspect::Arguments),
+    /// Simulates bodies, edits and players on a map or on generated terrain
+    Run(run::Arguments),
+    /// Shows the same world in a window (needs the cargo feature `viewer`)
+    View(scene::SceneArguments),
+}
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    log::to_standard_error();
+    let outcome = match arguments.command {
+        None => tour::tour(),
+        Some(Command::Inspect(arguments)) => inspect::inspect(&arguments),
+        Some(Command::Run(arguments)) => run::run(&arguments),
+        Some(Command::View(arguments)) => view::view(&arguments),
+    };
+    outcome.map_or_else(
+        |error| {
+            tracing::error!("{error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

@@ -1,0 +1,8 @@
+//! The demo, from its command line and through its scenes.
+
+mod command;
+mod inspect;
+mod maps_in_physics;
+mod picture;
+mod run;
+mod tour;
