@@ -7,3 +7,5 @@ pub mod picture;
 pub mod report;
 pub mod scene;
 pub mod summary;
+#[cfg(any(test, feature = "viewer"))]
+pub mod viewer;
