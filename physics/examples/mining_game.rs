@@ -109,15 +109,14 @@ fn build_mine(sim: &mut Simulation) {
     fill([9, 0, 5], [9, 0, 5], ROCK);
 }
 
-/// The motor is a spring that closes the door.
+/// A weak motor closes the door, and damping keeps it from swinging through.
 fn hang_door(world: &mut World) -> Entity {
     let post = world.spawn((WorldPos::from_meters(3.5, 1.0, 0.05), PhysicsBody::fixed(cuboid(0.05, 1.0, 0.05)))).id();
     let leaf = PhysicsBody { mass: 15.0, ..PhysicsBody::dynamic(cuboid(0.04, 0.95, 0.9)) };
     let door = world.spawn((WorldPos::from_meters(3.5, 1.0, 1.0), leaf)).id();
     let hinge =
         Joint::new(post, door, JointKind::Revolute { axis: Vec3::Y }).with_anchors(Vec3::ZERO, Vec3::NEG_Z * 0.95);
-    let mut spring = Motor::position(0.0);
-    spring.max_force = 60.0;
+    let spring = Motor::position(0.0).with_max_force(60.0);
     world.entity_mut(door).insert(Damping { linear: 3.0, angular: 3.0 });
     world.spawn(hinge.with_limits(-1.5, 1.5).with_motor(spring));
     door
