@@ -100,6 +100,9 @@ pub enum SaveError {
     /// The simulation has no save open.
     #[error("no save is open")]
     NotOpen,
+    /// A panic stopped the last tick halfway, so there is no whole tick to save.
+    #[error("the last tick was cut short by a panic, and is not saved")]
+    UnfinishedTick,
     /// Any other failure of the file system.
     #[error("the save in {} cannot be used: {detail}", .dir.display())]
     #[non_exhaustive]

@@ -1,0 +1,19 @@
+//! Saves, snapshots and determinism, as a user of the library sees them.
+
+mod child;
+mod determinism;
+mod scene;
+mod snapshots;
+
+#[cfg(feature = "save")]
+mod save_failures;
+#[cfg(feature = "save")]
+mod save_format;
+#[cfg(feature = "save")]
+mod save_kills;
+#[cfg(feature = "save")]
+mod save_terrain;
+#[cfg(feature = "save")]
+mod save_timing;
+#[cfg(feature = "save")]
+mod saved_entities;

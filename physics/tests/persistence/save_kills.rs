@@ -1,0 +1,112 @@
+//! A process that is killed at any moment leaves a save that opens, at a whole tick.
+
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::time::Duration;
+
+use tempfile::tempdir;
+
+use crate::child;
+use crate::saved_entities::config;
+use crate::scene::*;
+
+const CHUNKS: i64 = 6;
+const LIFETIME: u64 = 20;
+
+fn material(tick: u64) -> Voxel {
+    Voxel(1 + (tick % 60_000) as u16)
+}
+
+/// Writes the tick's number into every table, so that a mix of two ticks shows.
+fn mark(
+    tick: Res<TickCount>,
+    mut bodies: Query<(Entity, &Tag, &mut Health)>,
+    mut edits: ResMut<VoxelEdits>,
+    mut commands: Commands,
+) {
+    let tick = tick.get() + 1;
+    for (entity, born, mut health) in &mut bodies {
+        health.0 = tick as u32;
+        if born.0 + LIFETIME == tick {
+            commands.entity(entity).despawn();
+        }
+    }
+    commands.spawn((Tag(tick), Health(tick as u32), at((tick % 64) as f64, 50.0, 0.0), chest()));
+    commands.insert_resource(Score(tick));
+    (0..CHUNKS).for_each(|chunk| edits.push(VoxelEdit::set(voxel(chunk * 32, 0, 0), material(tick))));
+}
+
+fn play_until_killed(dir: &Path) {
+    let mut sim = empty();
+    sim.add_systems(Stage::BeforePhysics, mark);
+    let mut events = sim.world_mut().message_cursor::<SaveEvent>();
+    println!("\nopening");
+    sim.open_save(config(dir).every(1)).unwrap();
+    loop {
+        sim.tick();
+        for event in events.read(sim.world()) {
+            let SaveEvent::Durable { tick } = event else { panic!("{event:?}") };
+            // This also ends the child if its parent has gone.
+            println!("durable {tick}");
+        }
+    }
+}
+
+/// Looks at a copy, so that the next child is the one to recover the file.
+fn whole_tick_in(dir: &Path) -> Option<u64> {
+    let copy = tempdir().unwrap();
+    std::fs::copy(dir.join("world.redb"), copy.path().join("world.redb")).ok()?;
+    let mut sim = empty();
+    assert_eq!(sim.open_save(config(&copy)), Ok(SaveStart::Resumed));
+    sim.abandon_save();
+    let (tick, world) = (sim.tick_count(), sim.world());
+    let mut tags = Vec::from_iter(world.iter_component::<Tag>().map(|(_, tag)| tag.0));
+    tags.sort_unstable();
+    assert_eq!(tags, Vec::from_iter(tick.saturating_sub(LIFETIME) + 1..=tick));
+    assert_eq!([count::<Health>(&sim), count::<PhysicsBody>(&sim), count::<Velocity>(&sim)], [tags.len(); 3]);
+    for (entity, born) in world.iter_component::<Tag>() {
+        assert_eq!(world.get(entity), Some(&Health(tick as u32)));
+        let falling = -9.81 * (tick + 1 - born.0) as f32 / 60.0;
+        assert!((world.get::<Velocity>(entity).unwrap().linear.y - falling).abs() < 0.01);
+    }
+    assert_eq!(world.get_resource::<Score>().map_or(0, |score| score.0), tick);
+    assert!(
+        (0..CHUNKS)
+            .all(|chunk| sim.voxel(voxel(chunk * 32, 0, 0)) == if tick == 0 { Voxel::AIR } else { material(tick) })
+    );
+    Some(tick)
+}
+
+#[test]
+fn a_hundred_kills_each_leave_a_whole_tick_no_earlier_than_the_last_confirmed() {
+    if let Some(dir) = child::argument() {
+        return play_until_killed(dir.as_ref());
+    }
+    let (mut dice, mut advanced) = (Dice(100), 0);
+    for _ in 0..10 {
+        let (folder, mut earlier) = (tempdir().unwrap(), None);
+        for _ in 0..10 {
+            let test = "save_kills::a_hundred_kills_each_leave_a_whole_tick_no_earlier_than_the_last_confirmed";
+            let mut child = child::command(test, folder.path()).spawn().unwrap();
+            let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+            assert!(lines.any(|line| line == "opening"));
+            let mut confirmations = lines.filter_map(|line| line.strip_prefix("durable ")?.parse::<u64>().ok());
+            // With none to wait for, the kill lands while the save is being made, repaired or read.
+            let confirmed = confirmations.by_ref().take(dice.below(3) as usize).last();
+            std::thread::sleep(Duration::from_micros(dice.below(12_000)));
+            assert!(child.try_wait().unwrap().is_none(), "the child failed by itself");
+            child.kill().unwrap();
+            child.wait().unwrap();
+            let confirmed = confirmations.last().or(confirmed);
+
+            let found = whole_tick_in(folder.path());
+            assert!(
+                found >= confirmed && found >= earlier,
+                "{found:?}, with {confirmed:?} confirmed and {earlier:?} before"
+            );
+            advanced += u32::from(found > earlier);
+            earlier = found;
+        }
+    }
+    assert!(advanced >= 50, "only {advanced} children saved anything");
+}
