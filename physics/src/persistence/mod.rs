@@ -34,6 +34,13 @@ impl Persistence {
     }
 }
 
+/// Notes that the world is not a whole tick until [`after_tick`].
+#[cfg_attr(not(feature = "save"), expect(unused_variables))]
+pub(crate) fn before_tick(sim: &mut Simulation) {
+    #[cfg(feature = "save")]
+    save::before_tick(sim);
+}
+
 /// Starts a save if one is due, and tells of those that finished.
 #[cfg_attr(not(feature = "save"), expect(unused_variables))]
 pub(crate) fn after_tick(sim: &mut Simulation) {

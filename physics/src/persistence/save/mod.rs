@@ -44,9 +44,16 @@ pub enum SaveStart {
 pub(super) struct Saves {
     open: Option<Session>,
     heritage: Heritage,
+    /// Seen from outside a tick only after a panic.
+    in_tick: bool,
+}
+
+pub(super) fn before_tick(sim: &mut Simulation) {
+    sim.persistence.saves.in_tick = true;
 }
 
 pub(super) fn after_tick(sim: &mut Simulation) {
+    sim.persistence.saves.in_tick = false;
     if let Ok((session, parts)) = sim.session() {
         session.after_tick(parts);
     }
@@ -97,9 +104,13 @@ impl Simulation {
     /// Starts saving the simulation as it is now, and returns at once. Systems write a [`SaveRequest`] instead.
     ///
     /// # Errors
-    /// If no save is open. The ticket tells whether the writing succeeds.
+    /// If no save is open, or a panic cut the last tick short. The ticket tells whether the writing succeeds.
     pub fn request_save(&mut self) -> Result<SaveTicket, SaveError> {
+        let in_tick = self.persistence.saves.in_tick;
         let (session, parts) = self.session()?;
+        if in_tick {
+            return Err(SaveError::UnfinishedTick);
+        }
         Ok(session.save(parts))
     }
 
@@ -163,7 +174,8 @@ impl Simulation {
         };
         let stored = staged.apply(self, &kinds);
         let tracker = Tracker::resumed(&mut self.world, kinds, stored);
-        self.persistence.saves = Saves { open: Some(Session::new(&mut self.world, config, tracker, writer)), heritage };
+        self.persistence.saves =
+            Saves { open: Some(Session::new(&mut self.world, config, tracker, writer)), heritage, in_tick: false };
         Ok(())
     }
 }
@@ -171,7 +183,7 @@ impl Simulation {
 /// Writes the open save, if there is one.
 impl Drop for Simulation {
     fn drop(&mut self) {
-        // A panic may have stopped a tick halfway.
+        // A panic may have stopped the program's own writes halfway.
         if !std::thread::panicking() {
             // The writer logs a failure.
             _ = self.close_save();
