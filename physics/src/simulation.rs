@@ -70,6 +70,7 @@ impl Simulation {
 
     /// Runs one tick.
     pub fn tick(&mut self) {
+        persistence::before_tick(self);
         let mut stats = Stats::default();
         stage!(stats.times, total, {
             stage!(stats.times, systems, self.before_physics.run(&mut self.world));
