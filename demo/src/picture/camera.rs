@@ -22,6 +22,8 @@ pub(super) struct Camera {
     size: [u32; 2],
     /// Nothing outside this box is drawn.
     bounds: [DVec3; 2],
+    /// The lowest and highest y of what is framed.
+    heights: [f64; 2],
 }
 
 /// The part of a pixel's ray that lies in the camera's box.
@@ -68,6 +70,7 @@ impl Camera {
             corners().fold(DVec3::MAX, DVec3::min) - 2.0,
             corners().fold(DVec3::MIN, DVec3::max) + 2.0,
         ];
+        let heights = bounds.map(|corner| corner.y);
         let bounds = if sim.world().resource::<Streaming>().is_active() {
             [bounds[0] - 128.0, bounds[1] + 128.0]
         } else {
@@ -82,6 +85,7 @@ impl Camera {
             metres_a_pixel,
             size,
             bounds,
+            heights,
         }
     }
 
@@ -92,6 +96,14 @@ impl Camera {
     /// The furthest that anything drawn can be from anything else.
     pub fn reach(&self) -> f64 {
         self.bounds[0].distance(self.bounds[1])
+    }
+
+    /// How high a point is, from 0 at the bottom of what is framed to 1 at the top.
+    pub fn altitude(&self, point: WorldPos) -> f32 {
+        let [low, high] = self.heights;
+        point.offset_from(self.origin).map_or(0.0, |at| {
+            ((at.y - low) / (high - low)).clamp(0.0, 1.0) as f32
+        })
     }
 
     pub fn ray(&self, pixel: [f64; 2]) -> Option<Ray> {

@@ -8,6 +8,7 @@ use super::camera::Camera;
 const SUN: Vec3 = Vec3::new(-0.42, 0.76, 0.5);
 const SUNLIGHT: Vec3 = Vec3::new(0.78, 0.73, 0.62);
 const SKYLIGHT: Vec3 = Vec3::new(0.40, 0.44, 0.54);
+const DARKEST: u8 = 36;
 const GHOST: [u8; 3] = [255, 0, 255];
 
 /// A colour in linear light.
@@ -85,7 +86,7 @@ impl<'a> Shader<'a> {
         }
     }
 
-    /// The colour of the voxel that was hit, and how little its neighbours hem the point in.
+    /// The colour of the voxel that was hit, and how bright the point is: less so low down and in corners.
     fn terrain(&self, surface: &Hit) -> Option<([u8; 3], f32)> {
         let (cell, normal) = surface
             .voxel
@@ -112,9 +113,12 @@ impl<'a> Shader<'a> {
         let seam = pixel < 0.08 && u.max(v) > 1.0 - 1.5 * pixel;
 
         let [r, g, b, _] = self.palette.color(material);
+        // Black would hide its own shape, and level ground would hide the steps that face away.
+        let lift = DARKEST.saturating_sub(r.max(g).max(b));
+        let altitude = 0.72 + 0.4 * self.camera.altitude(surface.point);
         Some((
-            [r, g, b],
-            (1.0 - 0.35 * hemmed) * if seam { 0.85 } else { 1.0 },
+            [r + lift, g + lift, b + lift],
+            altitude * (1.0 - 0.35 * hemmed) * if seam { 0.85 } else { 1.0 },
         ))
     }
 }

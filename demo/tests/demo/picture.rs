@@ -42,12 +42,12 @@ fn the_map_fills_the_frame_in_its_own_colours_with_light_and_shadow() {
     let picture = Picture::of(&lawn(1, 0, 0), 200);
     assert!(share(&picture, green) > 0.25);
     assert!(
-        share(&picture, |pixel| green(pixel) && pixel[1] > 190) > 0.15,
+        share(&picture, |pixel| green(pixel) && pixel[1] > 165) > 0.15,
         "sunlit"
     );
     assert!(
         share(&picture, |pixel| green(pixel)
-            && (128..137).contains(&pixel[1]))
+            && (114..122).contains(&pixel[1]))
             > 0.005,
         "level ground in shadow"
     );
