@@ -2,9 +2,8 @@
 
 use std::fmt;
 use std::ops::{Deref, DerefMut};
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-use crate::storage::{ResourceSlot, ResourceStamps, Stamp, Stamps, Tick};
+use crate::storage::{Flag, ResourceSlot, ResourceStamps, Stamp, Stamps, Tick};
 
 /// The stretch of time that a reference or a query judges changes by.
 #[derive(Clone, Copy)]
@@ -62,7 +61,7 @@ pub trait DetectChangesMut: DetectChanges {
 pub(crate) enum Mark<'w> {
     /// In an open column, whose other slots may be lent too.
     Flag {
-        flag: &'w AtomicU8,
+        flag: Flag<'w>,
         stamps: &'w Stamps,
         slot: usize,
     },
@@ -104,7 +103,11 @@ impl<'w, T: ?Sized> Mut<'w, T> {
     #[inline]
     pub fn reborrow(&mut self) -> Mut<'_, T> {
         let mark = match &mut self.mark {
-            &mut Mark::Flag { flag, stamps, slot } => Mark::Flag { flag, stamps, slot },
+            Mark::Flag { flag, stamps, slot } => Mark::Flag {
+                flag: *flag,
+                stamps,
+                slot: *slot,
+            },
             Mark::Slot { stamps, slot } => Mark::Slot {
                 stamps,
                 slot: *slot,
@@ -146,7 +149,7 @@ impl<T: ?Sized> DetectChangesMut for Mut<'_, T> {
     #[inline(always)]
     fn set_changed(&mut self) {
         match &mut self.mark {
-            Mark::Flag { flag, .. } => flag.store(1, Relaxed),
+            Mark::Flag { flag, slot, .. } => flag.raise(*slot),
             Mark::Slot { stamps, slot } => stamps.write(*slot, self.ticks.now),
             Mark::Resource(stamps) => stamps.changed = self.ticks.now,
         }

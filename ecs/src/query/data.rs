@@ -2,13 +2,14 @@
 
 #![allow(unsafe_code)]
 
-use std::any::type_name;
 use std::marker::PhantomData;
 use std::ops::Range;
+
 use std::sync::atomic::AtomicU8;
 
+use super::view::{ColumnView, with_exclusive, with_shared};
 use crate::change::{Mark, Ticks};
-use crate::storage::{BLOCK, Id, Lent, Rows, Stamps};
+use crate::storage::{Id, Rows};
 use crate::{Component, Entity, Mut, Ref, World};
 
 /// One component that a query's data mentions.
@@ -22,12 +23,26 @@ pub struct Term {
 /// An entity that a query is about to fetch, and where it was found.
 #[derive(Clone, Copy)]
 pub struct Row {
-    pub(super) entity: Entity,
+    /// `None` leaves it to be read from `source`, which costs a cache miss, only if it is needed.
+    pub(super) entity: Option<Entity>,
     /// The column that has the entity at `slot`, or null.
     pub(super) source: *const Rows,
     pub(super) slot: usize,
-    /// Every required column has the entity at `slot`, and its block was passed to `lend`.
+    /// Every required column has the entity at `slot` plus its view's shift, and has lent it.
     pub(super) aligned: bool,
+    /// It is one of many that one thread visits in turn.
+    pub(super) in_order: bool,
+}
+
+impl Row {
+    /// # Safety
+    /// The row is true.
+    #[inline(always)]
+    pub(super) unsafe fn entity(self) -> Entity {
+        // SAFETY: a row with no entity has a source, which has this slot.
+        self.entity
+            .unwrap_or_else(|| unsafe { *(*self.source).entities().get_unchecked(self.slot) })
+    }
 }
 
 /// What a [`Query`](crate::Query) yields: `Entity`, `&T`, `&mut T`, [`Ref<T>`], [`Has<T>`], an
@@ -45,6 +60,9 @@ pub unsafe trait QueryData {
     type State: Copy + Send + Sync + 'static;
     #[doc(hidden)]
     type View<'w>: Copy;
+    /// Whether an item needs the entity's id even where its slot is known.
+    #[doc(hidden)]
+    const READS_ID: bool = false;
 
     #[doc(hidden)]
     fn init(world: &mut World, terms: &mut Vec<Term>) -> Self::State;
@@ -54,15 +72,63 @@ pub unsafe trait QueryData {
     #[doc(hidden)]
     unsafe fn view(state: Self::State, world: &World, ticks: Ticks) -> Self::View<'_>;
 
-    /// Announces aligned rows in these blocks.
+    /// Announces aligned rows in these blocks of a group.
     #[doc(hidden)]
     #[inline(always)]
-    fn lend(_: &Self::View<'_>, _: Range<usize>) {}
+    fn lend(_: &Self::View<'_>, _group: usize, _blocks: u64) {}
+
+    /// Shifts the view so that `row` is aligned, and lends it. False if a required column lacks it.
+    ///
+    /// # Safety
+    /// `row` is true of a view with no shift.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn seek(_: &mut Self::View<'_>, _row: Row) -> bool {
+        true
+    }
+
+    /// Calls `visit` with a view whose values in `run` the compiler knows not to overlap anything.
+    ///
+    /// # Safety
+    /// The slots are aligned with no shift, and `visit` is the only one to fetch them.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn isolate<'w, R>(
+        view: Self::View<'w>,
+        _run: Range<usize>,
+        visit: impl FnOnce(Self::View<'w>) -> R,
+    ) -> R {
+        visit(view)
+    }
 
     /// # Safety
     /// `row` is true, and nothing else borrows what this writes of the entity.
     #[doc(hidden)]
     unsafe fn fetch<'w>(view: &Self::View<'w>, row: Row) -> Option<Self::Item<'w>>;
+}
+
+/// Fetches a row that may lack a required component. Nothing is borrowed unless all are there, as
+/// an entity that lacks one may be lent to another query.
+///
+/// # Safety
+/// As for `QueryData::fetch`, of a view with no shift.
+#[inline(always)]
+pub(super) unsafe fn fetch_if_whole<'w, D: QueryData>(
+    mut view: D::View<'w>,
+    row: Row,
+) -> Option<D::Item<'w>> {
+    // SAFETY: the caller's promise, and seeking aligns the row.
+    unsafe {
+        D::seek(&mut view, row).then(|| {
+            D::fetch(
+                &view,
+                Row {
+                    aligned: true,
+                    ..row
+                },
+            )
+        })?
+    }
 }
 
 /// Query data with no `&mut T`.
@@ -71,67 +137,13 @@ pub unsafe trait QueryData {
 /// Only this crate implements it. `fetch` writes nothing.
 pub unsafe trait ReadOnlyQueryData: QueryData<ReadOnly = Self> {}
 
-/// A column, as `fetch` needs it.
-pub struct ColumnView<'w, T> {
-    rows: &'w Rows,
-    values: *const Lent<T>,
-    stamps: &'w Lent<Stamps>,
-}
-
-impl<T> Clone for ColumnView<'_, T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for ColumnView<'_, T> {}
-
-impl<'w, T: Component> ColumnView<'w, T> {
-    fn init(world: &mut World, terms: &mut Vec<Term>, writes: bool) -> Id<T> {
-        let id = world.columns.register(T::type_key()).0;
-        terms.push(Term {
-            column: id.0,
-            name: type_name::<T>(),
-            writes,
-            required: true,
-        });
-        id
-    }
-
-    /// # Safety
-    /// `id` is of this world.
-    #[inline(always)]
-    unsafe fn new(id: Id<T>, world: &'w World) -> Self {
-        // SAFETY: the caller's promise.
-        let column = unsafe { world.columns.at(id) };
-        Self {
-            rows: &column.rows,
-            values: column.store.values.as_ptr(),
-            stamps: &column.stamps,
-        }
-    }
-
-    /// # Safety
-    /// `row` is true.
-    #[inline(always)]
-    unsafe fn find(&self, row: Row) -> Option<(usize, &'w Lent<T>)> {
-        let known = row.aligned || std::ptr::eq(row.source, self.rows);
-        let slot = if known {
-            row.slot
-        } else {
-            self.rows.slot(row.entity)?
-        };
-        // SAFETY: the column has a value for each of its slots.
-        Some((slot, unsafe { &*self.values.add(slot) }))
-    }
-}
-
 // SAFETY: it touches no column.
 unsafe impl QueryData for Entity {
     type Item<'w> = Entity;
     type ReadOnly = Self;
     type State = ();
     type View<'w> = ();
+    const READS_ID: bool = true;
 
     fn init(_: &mut World, _: &mut Vec<Term>) {}
 
@@ -140,7 +152,8 @@ unsafe impl QueryData for Entity {
 
     #[inline(always)]
     unsafe fn fetch<'w>((): &Self::View<'w>, row: Row) -> Option<Self::Item<'w>> {
-        Some(row.entity)
+        // SAFETY: the caller's promise.
+        Some(unsafe { row.entity() })
     }
 }
 
@@ -162,6 +175,29 @@ unsafe impl<T: Component> QueryData for &T {
     unsafe fn view(id: Id<T>, world: &World, _: Ticks) -> Self::View<'_> {
         // SAFETY: the caller's promise.
         unsafe { ColumnView::new(id, world) }
+    }
+
+    #[inline(always)]
+    unsafe fn seek(view: &mut Self::View<'_>, row: Row) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { view.seek(row) }.is_some()
+    }
+
+    #[inline(always)]
+    unsafe fn isolate<'w, R>(
+        view: Self::View<'w>,
+        run: Range<usize>,
+        visit: impl FnOnce(Self::View<'w>) -> R,
+    ) -> R {
+        // SAFETY: the column has these slots, which nothing writes, and `Lent` is transparent.
+        let values = unsafe {
+            std::slice::from_raw_parts(view.values.add(run.start).cast::<T>(), run.len())
+        };
+        let isolated: fn(&[T], _) -> R = with_shared;
+        isolated(values, move |first: *const T| {
+            // SAFETY: `first` is the start of `values`.
+            visit(unsafe { view.rebased(first, run.start) })
+        })
     }
 
     #[inline(always)]
@@ -189,6 +225,12 @@ unsafe impl<T: Component> QueryData for Ref<'_, T> {
     unsafe fn view(id: Id<T>, world: &World, ticks: Ticks) -> Self::View<'_> {
         // SAFETY: the caller's promise.
         (unsafe { ColumnView::new(id, world) }, ticks)
+    }
+
+    #[inline(always)]
+    unsafe fn seek((column, _): &mut Self::View<'_>, row: Row) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { column.seek(row) }.is_some()
     }
 
     #[inline(always)]
@@ -232,8 +274,41 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
     }
 
     #[inline(always)]
-    fn lend((column, ..): &Self::View<'_>, blocks: Range<usize>) {
-        column.stamps.read().lend_all(blocks);
+    fn lend((column, ..): &Self::View<'_>, group: usize, blocks: u64) {
+        column.stamps.read().lend(group, blocks);
+    }
+
+    #[inline(always)]
+    unsafe fn seek((column, ..): &mut Self::View<'_>, row: Row) -> bool {
+        // SAFETY: the caller's promise.
+        let Some(slot) = (unsafe { column.seek(row) }) else {
+            return false;
+        };
+        if !row.aligned {
+            column.stamps.read().lend_slot(slot);
+        }
+        true
+    }
+
+    #[inline(always)]
+    unsafe fn isolate<'w, R>(
+        (column, flags, ticks): Self::View<'w>,
+        run: Range<usize>,
+        visit: impl FnOnce(Self::View<'w>) -> R,
+    ) -> R {
+        // SAFETY: the column has these slots, which nothing else borrows, and `Lent` is a
+        // transparent cell.
+        let values = unsafe {
+            std::slice::from_raw_parts_mut(
+                column.values.add(run.start).cast::<T>().cast_mut(),
+                run.len(),
+            )
+        };
+        let isolated: fn(&mut [T], _) -> R = with_exclusive;
+        isolated(values, move |first: *const T| {
+            // SAFETY: `first` is the start of `values`.
+            visit((unsafe { column.rebased(first, run.start) }, flags, ticks))
+        })
     }
 
     #[inline(always)]
@@ -245,10 +320,11 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
         // SAFETY: the caller's promise.
         let (slot, value) = unsafe { column.find(row) }?;
         if !row.aligned {
-            stamps.lend(slot / BLOCK);
+            stamps.lend_slot(slot);
         }
         // SAFETY: an open column has a flag for each slot, and nothing else borrows the value.
-        let (flag, value) = unsafe { (&*flags.add(slot), value.write()) };
+        let (flag, value) =
+            unsafe { (stamps.flag(&*flags.add(slot), row.in_order), value.write()) };
         Some(Mut {
             value,
             mark: Mark::Flag { flag, stamps, slot },
@@ -263,6 +339,7 @@ unsafe impl<D: QueryData> QueryData for Option<D> {
     type ReadOnly = Option<D::ReadOnly>;
     type State = D::State;
     type View<'w> = D::View<'w>;
+    const READS_ID: bool = true;
 
     fn init(world: &mut World, terms: &mut Vec<Term>) -> D::State {
         let first = terms.len();
@@ -306,6 +383,7 @@ unsafe impl<T: Component> QueryData for Has<T> {
     type ReadOnly = Self;
     type State = u32;
     type View<'w> = &'w Rows;
+    const READS_ID: bool = true;
 
     fn init(world: &mut World, _: &mut Vec<Term>) -> u32 {
         world.columns.register(T::type_key()).0.0
@@ -318,12 +396,25 @@ unsafe impl<T: Component> QueryData for Has<T> {
 
     #[inline(always)]
     unsafe fn fetch<'w>(rows: &Self::View<'w>, row: Row) -> Option<Self::Item<'w>> {
-        Some(rows.slot(row.entity).is_some())
+        // SAFETY: the caller's promise.
+        Some(rows.slot(unsafe { row.entity() }).is_some())
     }
 }
 
 // SAFETY: it writes nothing.
 unsafe impl<T: Component> ReadOnlyQueryData for Has<T> {}
+
+macro_rules! isolate_each {
+    ($view:ident $run:ident $visit:ident) => {
+        $visit($view)
+    };
+    ($view:ident $run:ident $visit:ident ($part:ident $index:tt) $($rest:tt)*) => {
+        $part::isolate($view.$index, $run.clone(), move |isolated| {
+            $view.$index = isolated;
+            isolate_each!($view $run $visit $($rest)*)
+        })
+    };
+}
 
 macro_rules! tuple_data {
     ($(($part:ident $index:tt))*) => {
@@ -334,6 +425,7 @@ macro_rules! tuple_data {
             type ReadOnly = ($($part::ReadOnly,)*);
             type State = ($($part::State,)*);
             type View<'w> = ($($part::View<'w>,)*);
+            const READS_ID: bool = false $(|| $part::READS_ID)*;
 
             fn init(world: &mut World, terms: &mut Vec<Term>) -> Self::State {
                 ($($part::init(world, terms),)*)
@@ -346,8 +438,21 @@ macro_rules! tuple_data {
             }
 
             #[inline(always)]
-            fn lend(view: &Self::View<'_>, blocks: Range<usize>) {
-                $($part::lend(&view.$index, blocks.clone());)*
+            fn lend(view: &Self::View<'_>, group: usize, blocks: u64) {
+                $($part::lend(&view.$index, group, blocks);)*
+            }
+
+            #[inline(always)]
+            unsafe fn seek(view: &mut Self::View<'_>, row: Row) -> bool {
+                // SAFETY: the caller's promise.
+                unsafe { true $(&& $part::seek(&mut view.$index, row))* }
+            }
+
+            #[inline(always)]
+            #[allow(unused_mut)]
+            unsafe fn isolate<'w, R>(mut view: Self::View<'w>, run: Range<usize>, visit: impl FnOnce(Self::View<'w>) -> R) -> R {
+                // SAFETY: the caller's promise.
+                unsafe { isolate_each!(view run visit $(($part $index))*) }
             }
 
             #[inline(always)]

@@ -7,9 +7,9 @@ use std::marker::PhantomData;
 
 use rayon::prelude::*;
 
-use super::data::Row;
+use super::data::{Row, fetch_if_whole};
 use super::scan::{Chunk, Scan};
-use crate::storage::{BLOCK, bits};
+use crate::storage::{BLOCK, bits, low_bits};
 use crate::{Query, QueryData, QueryFilter, World};
 
 /// Parallel work is cut into at least this many pieces a thread, if there are enough items.
@@ -20,69 +20,85 @@ impl Chunk<'_> {
     #[inline(always)]
     fn lend<D: QueryData>(&self, view: &D::View<'_>) {
         if self.aligned {
+            let (first, end) = (
+                self.first / BLOCK,
+                (self.first + self.run.max(1)).div_ceil(BLOCK),
+            );
             D::lend(
                 view,
-                self.first / BLOCK..(self.first + self.run.max(1)).div_ceil(BLOCK),
+                first / BLOCK,
+                low_bits(end - first) << (first % BLOCK),
             );
         }
     }
 
-    /// # Safety
-    /// `slot` is in the chunk's run.
+    /// True for a slot of the run.
     #[inline(always)]
-    unsafe fn row_in_run(&self, slot: usize) -> Row {
-        // SAFETY: a run is made of a column's slots.
-        let (rows, entity) = unsafe {
-            let rows = self.rows.unwrap_unchecked();
-            (rows, *rows.entities().get_unchecked(slot))
-        };
+    fn row_in_run(&self, slot: usize) -> Row {
+        let source = self.rows.map_or(std::ptr::null(), std::ptr::from_ref);
         Row {
-            entity,
-            source: rows,
+            entity: None,
+            source,
             slot,
             aligned: true,
+            in_order: false,
         }
     }
 
-    /// # Safety
-    /// `bit` is in the chunk's mask.
+    /// True for a bit of the mask.
     #[inline(always)]
-    unsafe fn row_in_mask(&self, world: &World, bit: usize) -> Row {
+    fn row_in_mask(&self, world: &World, bit: usize) -> Row {
         let slot = self.first + bit;
-        // SAFETY: a mask is made of a column's slots, or else of the indices of live entities.
-        let entity = unsafe {
-            match self.rows {
-                Some(rows) => *rows.entities().get_unchecked(slot),
-                None => world.entities.at(slot).unwrap_unchecked(),
-            }
+        let entity = if self.rows.is_none() {
+            world.entities.at(slot)
+        } else {
+            None
         };
         Row {
             entity,
-            source: self.rows.map_or(std::ptr::null(), std::ptr::from_ref),
-            slot,
             aligned: self.aligned,
+            ..self.row_in_run(slot)
         }
     }
 
     /// # Safety
-    /// The chunk is of the view's query, has been lent, and is fetched only once.
+    /// The chunk is of the view's query, has been lent, and is fetched only once. The view has no
+    /// shift.
     #[inline(always)]
     unsafe fn fold<'w, D: QueryData, B>(
         &self,
         world: &World,
+        in_order: bool,
         view: &D::View<'w>,
         mut result: B,
         visit: &mut impl FnMut(B, D::Item<'w>) -> B,
     ) -> B {
-        for slot in self.first..self.first + self.run {
-            // SAFETY: the caller's promise.
-            if let Some(item) = unsafe { D::fetch(view, self.row_in_run(slot)) } {
-                result = visit(result, item);
-            }
+        let (next, end) = (self.first, self.first + self.run);
+        if next < end {
+            let run = |view| {
+                (next..end).fold(result, |result, slot| {
+                    // SAFETY: the caller's promise.
+                    match unsafe {
+                        D::fetch(
+                            &view,
+                            Row {
+                                in_order,
+                                ..self.row_in_run(slot)
+                            },
+                        )
+                    } {
+                        Some(item) => visit(result, item),
+                        None => result,
+                    }
+                })
+            };
+            // SAFETY: a run is aligned, and the caller promises the rest.
+            result = unsafe { D::isolate(*view, next..end, run) };
         }
         for bit in bits(self.mask) {
             // SAFETY: the caller's promise.
-            if let Some(item) = unsafe { D::fetch(view, self.row_in_mask(world, bit)) } {
+            if let Some(item) = unsafe { fetch_if_whole::<D>(*view, self.row_in_mask(world, bit)) }
+            {
                 result = visit(result, item);
             }
         }
@@ -112,14 +128,15 @@ impl Chunk<'_> {
 pub struct QueryIter<'w, 's, D: QueryData, F: QueryFilter> {
     view: D::View<'w>,
     scan: Scan<'w, 's>,
-    /// Its run is replaced by `next..end`.
+    /// Its mask holds what is still to be visited.
     chunk: Chunk<'w>,
-    next: usize,
+    /// The next row of the current run, which stops at `end`.
+    row: Row,
     end: usize,
     filter: PhantomData<fn() -> F>,
 }
 
-// SAFETY: the view's pointers stand for borrows of components and stamps, all `Send` and `Sync`.
+// SAFETY: its pointers stand for borrows of components, rows and stamps, all `Send` and `Sync`.
 unsafe impl<D: QueryData, F: QueryFilter> Send for QueryIter<'_, '_, D, F> {}
 
 impl<'w, 's, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, 's, D, F> {
@@ -132,7 +149,7 @@ impl<'w, 's, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, 's, D, F> 
             view: self.view(),
             scan: self.scan(),
             chunk: Chunk::default(),
-            next: 0,
+            row: Chunk::default().row_in_run(0),
             end: 0,
             filter: PhantomData,
         }
@@ -142,57 +159,82 @@ impl<'w, 's, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, 's, D, F> 
 impl<'w, D: QueryData, F: QueryFilter> Iterator for QueryIter<'w, '_, D, F> {
     type Item = D::Item<'w>;
 
+    // Every item comes from a run, if only of one slot, so that a `for` loop has one tight path.
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            if self.next < self.end {
-                self.next += 1;
-                // SAFETY: the slot is in the run, and the iterator has passed it for good.
-                return unsafe { D::fetch(&self.view, self.chunk.row_in_run(self.next - 1)) };
-            }
-            while self.chunk.mask != 0 {
-                let bit = self.chunk.mask.trailing_zeros() as usize;
-                self.chunk.mask &= self.chunk.mask - 1;
-                // SAFETY: the bit was in the mask, and the iterator has passed it for good.
-                let item =
-                    unsafe { D::fetch(&self.view, self.chunk.row_in_mask(self.scan.world, bit)) };
-                if item.is_some() {
-                    return item;
-                }
-            }
-            // The call gets a copy: a pointer into `self` would keep all of it out of registers.
-            let mut scan = self.scan;
-            let chunk = scan.next();
-            self.scan = scan;
-            self.chunk = chunk?;
-            self.chunk.lend::<D>(&self.view);
-            (self.next, self.end) = (self.chunk.first, self.chunk.first + self.chunk.run);
+        if self.row.slot == self.end {
+            // Keeps the registers for long runs. Short ones wait on lookups in any case.
+            std::hint::cold_path();
+            self.start_run()?;
         }
+        let row = Row {
+            aligned: true,
+            in_order: true,
+            ..self.row
+        };
+        self.row.slot += 1;
+        // SAFETY: the view was shifted for this run, and the iterator has passed the slot for good.
+        unsafe { D::fetch(&self.view, row) }
     }
 
     #[inline(always)]
     fn fold<B, V: FnMut(B, Self::Item) -> B>(self, mut result: B, mut visit: V) -> B {
         let Self {
-            view,
+            mut view,
             mut scan,
             mut chunk,
-            next,
+            row,
             end,
             ..
         } = self;
-        if next < end {
-            (chunk.first, chunk.run) = (next, end - next);
+        // A shifted run has one slot, which `next` has taken. What is left of any other is aligned.
+        chunk.run = end - row.slot;
+        if chunk.run > 0 {
+            chunk.first = row.slot;
         } else {
-            chunk.run = 0;
+            // SAFETY: an aligned row only clears the shift.
+            unsafe {
+                D::seek(
+                    &mut view,
+                    Row {
+                        aligned: true,
+                        ..row
+                    },
+                )
+            };
         }
         loop {
             // SAFETY: the chunk is what is left of this query's, which was lent.
-            result = unsafe { chunk.fold::<D, B>(scan.world, &view, result, &mut visit) };
+            result = unsafe { chunk.fold::<D, B>(scan.world, true, &view, result, &mut visit) };
             let Some(following) = scan.next() else {
                 return result;
             };
             chunk = following;
             chunk.lend::<D>(&view);
+        }
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> QueryIter<'_, '_, D, F> {
+    #[inline(always)]
+    fn start_run(&mut self) -> Option<()> {
+        loop {
+            let mut len = 1;
+            let row = if self.chunk.mask != 0 {
+                let bit = self.chunk.mask.trailing_zeros() as usize;
+                self.chunk.mask &= self.chunk.mask - 1;
+                self.chunk.row_in_mask(self.scan.world, bit)
+            } else {
+                self.chunk = self.scan.next()?;
+                self.chunk.lend::<D>(&self.view);
+                len = self.chunk.run;
+                self.chunk.row_in_run(self.chunk.first)
+            };
+            // SAFETY: the row is the chunk's.
+            if len > 0 && unsafe { D::seek(&mut self.view, row) } {
+                (self.row, self.end) = (row, row.slot + len);
+                return Some(());
+            }
         }
     }
 }
@@ -222,7 +264,9 @@ impl<'w, D: QueryData, F: QueryFilter> QueryParIter<'w, '_, D, F> {
             let view = query.view();
             chunk.lend::<D>(&view);
             // SAFETY: the query is consumed, and no entity is in two chunks.
-            unsafe { chunk.fold::<D, ()>(query.world, &view, (), &mut |(), item| visit(item)) };
+            unsafe {
+                chunk.fold::<D, ()>(query.world, false, &view, (), &mut |(), item| visit(item))
+            };
         });
     }
 }

@@ -6,8 +6,10 @@ mod data;
 mod filter;
 mod iter;
 mod plan;
+mod prefetch;
 mod scan;
 mod state;
+mod view;
 
 use std::any::type_name;
 use std::borrow::Borrow;
@@ -19,6 +21,7 @@ pub(crate) use filter::Filter;
 pub use filter::{Added, Changed, Or, QueryFilter, With, Without};
 pub use iter::{QueryIter, QueryParIter};
 pub(crate) use plan::Plan;
+pub(crate) use prefetch::Addresses;
 pub(crate) use state::Prepared;
 pub use state::QueryState;
 
@@ -204,15 +207,16 @@ impl<'w, 's, D: QueryData, F: QueryFilter> Query<'w, 's, D, F> {
     #[inline]
     unsafe fn fetch(&self, entity: Entity) -> Result<D::Item<'w>, QueryEntityError> {
         let row = data::Row {
-            entity,
+            entity: Some(entity),
             source: std::ptr::null(),
             slot: 0,
             aligned: false,
+            in_order: false,
         };
         // The filter comes first: what fails it may be lent to another query.
         if self.plan.admits(self.world, self.ticks.last_run, entity)
             // SAFETY: the row claims nothing, and the caller promises the rest.
-            && let Some(item) = unsafe { D::fetch(&self.view(), row) }
+            && let Some(item) = unsafe { data::fetch_if_whole::<D>(self.view(), row) }
         {
             return Ok(item);
         }
@@ -265,7 +269,7 @@ impl<'a, 's, D: QueryData, F: QueryFilter> IntoIterator for &'a mut Query<'_, 's
 /// `Option<Single>`.
 pub struct Single<'w, 's, D: QueryData, F: QueryFilter = ()> {
     pub(crate) item: D::Item<'w>,
-    pub(crate) query: PhantomData<(&'s (), fn() -> F)>,
+    pub(crate) filter: PhantomData<fn(&'s ()) -> F>,
 }
 
 impl<'w, D: QueryData, F: QueryFilter> Single<'w, '_, D, F> {

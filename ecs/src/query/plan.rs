@@ -15,7 +15,10 @@ pub struct Plan {
     /// `None` passes everything.
     pub(crate) filter: Option<Filter>,
     /// The columns that the data needs.
-    required: Vec<u32>,
+    pub(super) required: Vec<u32>,
+    /// Items need entity ids even where their slots are known.
+    pub(super) reads_ids: bool,
+
     /// Lists of sources, each of which holds every match. With none, all entities are visited.
     routes: Vec<Vec<Source>>,
     /// The required columns list the same entities in at least this many leading slots...
@@ -26,7 +29,11 @@ pub struct Plan {
 
 impl Plan {
     /// Fails with the name of a component that the data both writes and mentions again.
-    pub(super) fn new(terms: Vec<Term>, filter: Filter) -> Result<Self, &'static str> {
+    pub(super) fn new(
+        terms: Vec<Term>,
+        reads_ids: bool,
+        filter: Filter,
+    ) -> Result<Self, &'static str> {
         for (index, term) in terms.iter().enumerate() {
             if terms[..index]
                 .iter()
@@ -63,6 +70,8 @@ impl Plan {
             terms,
             filter,
             required,
+            reads_ids,
+
             routes,
             aligned: AtomicUsize::new(0),
             moves: 0,

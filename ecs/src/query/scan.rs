@@ -2,8 +2,9 @@
 
 use super::filter::{Block, Filter, Source};
 use super::plan::Plan;
+use super::prefetch::Addresses;
 use crate::World;
-use crate::storage::{BLOCK, Rows, Tick, low_bits, retain_bits};
+use crate::storage::{BLOCK, Rows, Stamp, Stamps, Tick, low_bits, retain_bits};
 
 const GROUP: usize = BLOCK * BLOCK;
 
@@ -13,7 +14,7 @@ pub(super) struct Chunk<'w> {
     /// The column that the slots are of. With none, they are the indices of live entities.
     pub rows: Option<&'w Rows>,
     pub first: usize,
-    /// This many slots from `first` on, which are aligned...
+    /// This many slots from `first` on, which are aligned and in one group...
     pub run: usize,
     /// ...or else these, counted from `first`, which starts a block.
     pub mask: u64,
@@ -33,19 +34,61 @@ pub(super) struct Scan<'w, 's> {
     next_group: usize,
     /// What is left of the group that is being visited.
     blocks: u64,
+    /// How to go on without the general search.
+    shortcut: Shortcut<'w>,
+}
+
+#[derive(Clone, Copy)]
+enum Shortcut<'w> {
+    None,
+    /// The group is full and aligned, and its changed slots are its matches.
+    Changes(&'w Rows, &'w Stamps, Stamp),
+    /// The whole of this column matches, and is one run.
+    Whole(&'w Rows),
+    Finished,
 }
 
 impl<'w, 's> Scan<'w, 's> {
-    #[inline]
+    #[inline(always)]
     pub fn new(world: &'w World, plan: &'s Plan, since: Tick) -> Self {
+        let route = plan.route(world, since);
+        let mut shortcut = Shortcut::None;
+        if let (Some(&[source]), None) = (route, &plan.filter) {
+            let rows = &world.any_column(source.column).rows;
+            if (1..=GROUP.min(plan.known_aligned(source.column))).contains(&rows.len()) {
+                shortcut = Shortcut::Whole(rows);
+            }
+        }
         Self {
             world,
             plan,
             since,
-            route: plan.route(world, since),
+            route,
             source: 0,
             next_group: 0,
             blocks: 0,
+            shortcut,
+        }
+    }
+
+    #[inline(always)]
+    fn pop_block(&mut self) -> usize {
+        let index = (self.next_group - 1) * BLOCK + self.blocks.trailing_zeros() as usize;
+        self.blocks &= self.blocks - 1;
+        index
+    }
+
+    #[inline(never)]
+    fn search(&mut self) -> Option<Chunk<'w>> {
+        let Some(route) = self.route else {
+            return self.next_of_all();
+        };
+        loop {
+            if let Some(chunk) = self.next_in(*route.get(self.source)?, &route[..self.source]) {
+                return Some(chunk);
+            }
+            self.source += 1;
+            self.next_group = 0;
         }
     }
 
@@ -68,12 +111,27 @@ impl<'w, 's> Scan<'w, 's> {
                     return None;
                 }
                 self.next_group += 1;
+                self.shortcut = Shortcut::None;
                 let end = len.min(first + GROUP);
+                let plain = filter.is_none() && earlier.is_empty() && end <= known_aligned;
                 self.blocks = low_bits((end - first).div_ceil(BLOCK));
                 if let Some(stamp) = source.stamp {
                     self.blocks &= column.stamps.read().blocks_since(stamp, group, since);
-                } else if filter.is_none() && earlier.is_empty() && end <= known_aligned {
+                    if end < len {
+                        self.prefetch_changes(
+                            source.column,
+                            stamp,
+                            group + 1,
+                            known_aligned,
+                            filter.is_some(),
+                        );
+                    }
+                    if plain && end - first == GROUP {
+                        self.shortcut = Shortcut::Changes(rows, column.stamps.read(), stamp);
+                    }
+                } else if plain {
                     self.blocks = 0;
+
                     return Some(Chunk {
                         rows: Some(rows),
                         first,
@@ -83,8 +141,7 @@ impl<'w, 's> Scan<'w, 's> {
                     });
                 }
             }
-            let index = (self.next_group - 1) * BLOCK + self.blocks.trailing_zeros() as usize;
-            self.blocks &= self.blocks - 1;
+            let index = self.pop_block();
             let (first, end) = (index * BLOCK, len.min((index + 1) * BLOCK));
             let held = low_bits(end - first);
             let candidates = match source.stamp {
@@ -128,6 +185,41 @@ impl<'w, 's> Scan<'w, 's> {
         }
     }
 
+    /// Scattered changes miss the cache one by one, and each miss takes longer than finding ten.
+    fn prefetch_changes(
+        &self,
+        source: u32,
+        stamp: Stamp,
+        group: usize,
+        known_aligned: usize,
+        filtered: bool,
+    ) {
+        let column = self.world.any_column(source);
+        let stamps = column.stamps.read();
+        let blocks = stamps.blocks_since(stamp, group, self.since);
+        // The processor foresees a walk through every block by itself.
+        if blocks == 0 || blocks == u64::MAX {
+            return;
+        }
+        let prefetch = |addresses: Addresses| {
+            stamps
+                .newest_slots(stamp, group, blocks)
+                .for_each(|slot| addresses.prefetch(slot));
+        };
+        let aligned = group * GROUP < known_aligned;
+        for &id in self
+            .plan
+            .required
+            .iter()
+            .filter(|&&id| aligned || id == source)
+        {
+            prefetch(self.world.any_column(id).store.addresses());
+        }
+        if self.plan.reads_ids || filtered || !aligned {
+            prefetch(Addresses::of(column.rows.entities()));
+        }
+    }
+
     fn next_of_all(&mut self) -> Option<Chunk<'w>> {
         let first = self.next_group * BLOCK;
         if first >= self.world.entities.index_bound() {
@@ -154,17 +246,44 @@ impl<'w, 's> Scan<'w, 's> {
 impl<'w> Iterator for Scan<'w, '_> {
     type Item = Chunk<'w>;
 
-    #[inline(never)]
+    #[inline(always)]
     fn next(&mut self) -> Option<Chunk<'w>> {
-        let Some(route) = self.route else {
-            return self.next_of_all();
-        };
-        loop {
-            if let Some(chunk) = self.next_in(*route.get(self.source)?, &route[..self.source]) {
-                return Some(chunk);
+        match self.shortcut {
+            Shortcut::Finished => None,
+            Shortcut::Whole(rows) => {
+                self.shortcut = Shortcut::Finished;
+                Some(Chunk {
+                    rows: Some(rows),
+                    first: 0,
+                    run: rows.len(),
+                    mask: 0,
+                    aligned: true,
+                })
             }
-            self.source += 1;
-            self.next_group = 0;
+            Shortcut::Changes(rows, stamps, stamp) if self.blocks != 0 => {
+                let index = self.pop_block();
+                let slots = stamps.slots_since(stamp, index, self.since);
+                let (run, mask) = if slots == u64::MAX {
+                    (BLOCK, 0)
+                } else {
+                    (0, slots)
+                };
+                Some(Chunk {
+                    rows: Some(rows),
+                    first: index * BLOCK,
+                    run,
+                    mask,
+                    aligned: true,
+                })
+            }
+            _ => {
+                // The call gets a copy: a pointer into an iterator would keep it out of registers.
+                let mut copy = *self;
+                let chunk = copy.search();
+                (self.source, self.next_group) = (copy.source, copy.next_group);
+                (self.blocks, self.shortcut) = (copy.blocks, copy.shortcut);
+                chunk
+            }
         }
     }
 }

@@ -25,7 +25,7 @@ impl<S: Copy> Prepared<S> {
     ) -> Self {
         let mut terms = Vec::new();
         let data = D::init(world, &mut terms);
-        let plan = Plan::new(terms, F::describe(world)).unwrap_or_else(|component| {
+        let plan = Plan::new(terms, D::READS_ID, F::describe(world)).unwrap_or_else(|component| {
             panic!(
                 "in `{user}`, the query `{}` has conflicting access to `{component}`",
                 type_name::<D>()
@@ -99,6 +99,7 @@ impl<D: QueryData, F: QueryFilter> QueryState<D, F> {
                 column.stamps.get_mut().open(ticks.now);
             }
         }
+
         // SAFETY: it is the right world, borrowed exclusively, and the columns are open.
         unsafe { self.prepared.query(world, ticks) }
     }

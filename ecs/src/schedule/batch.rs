@@ -6,9 +6,8 @@
 #![allow(unsafe_code)]
 
 use std::ops::Range;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
-
-use rayon::prelude::*;
 
 use super::graph::Step;
 use crate::World;
@@ -19,7 +18,7 @@ use crate::system::{Access, System, unless_skipped};
 /// A batch goes parallel only if that could save this much, which covers waking the pool.
 const WORTH_THREADS: Duration = Duration::from_micros(200);
 /// A batch that runs on one thread is timed once in this many runs.
-const TIMED_EVERY: u32 = 16;
+const TIMED_EVERY: u32 = 32;
 
 /// A system in a schedule.
 pub(super) struct Runner {
@@ -66,6 +65,8 @@ pub(super) struct Batch {
     lanes: usize,
     /// Runs left before the next timed one.
     untimed: u32,
+    /// How many runs stay on one thread between two that try the pool.
+    backoff: u32,
     parallel: bool,
     /// What threads could have saved in the last timed run.
     last_saving: Duration,
@@ -148,6 +149,7 @@ pub(super) fn arrange(
             has_conditions: members.iter().any(|runner| !runner.conditions.is_empty()),
             lanes: members.iter().filter(|runner| runner.access.defers).count(),
             untimed: 0,
+            backoff: 0,
             parallel: true,
             last_saving: Duration::MAX,
         });
@@ -189,14 +191,20 @@ impl Batch {
             unsafe { runner.run(world, first + index as Tick) };
             runner.took = start.elapsed();
         };
-        let parallel = self.parallel && rayon::current_num_threads() > 1;
+        let threads = if self.parallel {
+            rayon::current_num_threads().min(runners.len())
+        } else {
+            1
+        };
         let start = Instant::now();
-        if parallel {
-            runners
-                .par_iter_mut()
-                .with_max_len(1)
-                .enumerate()
-                .for_each(run);
+        if threads > 1 {
+            // The calling thread works too, so that nothing waits for the pool to wake.
+            let waiting = Mutex::new(runners.iter_mut().enumerate());
+            let work = || std::iter::from_fn(|| waiting.lock().ok()?.next()).for_each(run);
+            rayon::in_place_scope(|scope| {
+                (1..threads).for_each(|_| scope.spawn(|_| work()));
+                work();
+            });
         } else {
             runners.iter_mut().enumerate().for_each(run);
         }
@@ -205,12 +213,18 @@ impl Batch {
         let times = || runners.iter().map(|runner| runner.took);
         let total: Duration = times().sum();
         let saving = total - times().max().unwrap_or_default();
-        // It takes two slow runs in a row, as one may be a pause of the thread. A pool that is too
-        // busy to help is left alone for a while.
-        let helped = !parallel || wall < total;
-        self.parallel = helped && saving.min(self.last_saving) >= WORTH_THREADS;
-        self.untimed = if helped && saving >= WORTH_THREADS {
-            0
+        if threads > 1 {
+            // A pool that is too busy to help is left alone for longer each time.
+            self.backoff = if wall < total {
+                0
+            } else {
+                (self.backoff * 2 + 1).min(TIMED_EVERY)
+            };
+        }
+        // It takes two slow runs in a row, as one may be a pause of the thread.
+        self.parallel = saving.min(self.last_saving) >= WORTH_THREADS;
+        self.untimed = if saving >= WORTH_THREADS {
+            self.backoff
         } else {
             TIMED_EVERY - 1
         };

@@ -1,8 +1,9 @@
 //! Common conditions for [`run_if`](crate::IntoScheduleConfigs::run_if).
 
+use crate::system::{Access, Mapped, System};
 use crate::{
-    Component, DetectChanges, Local, Message, MessageReader, Query, RemovedComponents, Res,
-    Resource, With,
+    Component, DetectChanges, IntoSystem, Local, Message, MessageReader, Query, RemovedComponents,
+    Res, Resource, With, World,
 };
 
 /// True the first time.
@@ -43,4 +44,18 @@ pub fn any_component_removed<T: Component>(mut removed: RemovedComponents<T>) ->
 /// True if a message was written since the condition was last asked.
 pub fn on_message<M: Message>(mut messages: MessageReader<M>) -> bool {
     messages.read().count() > 0
+}
+
+/// True when `condition` is false.
+pub fn not<M>(condition: impl IntoSystem<bool, M>) -> impl IntoSystem<bool, Option<M>> {
+    struct Not<C>(C);
+
+    impl<M, C: IntoSystem<bool, M>> IntoSystem<bool, Option<M>> for Not<C> {
+        fn into_system(self, world: &mut World) -> (impl System<bool> + use<M, C>, Access) {
+            let (system, access) = self.0.into_system(world);
+            (Mapped::new(system, |holds: bool| !holds), access)
+        }
+    }
+
+    Not(condition)
 }

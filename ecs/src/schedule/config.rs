@@ -5,10 +5,8 @@ use std::fmt::Debug;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use crate::commands::CommandQueue;
-use crate::storage::Tick;
-use crate::system::{Access, System, SystemOutput};
-use crate::{IntoSystem, RunSystemError, World};
+use crate::system::{Access, Mapped, System, SystemOutput};
+use crate::{IntoSystem, World};
 
 /// A value that names a group of systems, to order them or give them a condition. Derive it, on a
 /// type that is `Debug` and `PartialEq`.
@@ -75,36 +73,6 @@ impl<Out, M, F: IntoSystem<Out, M>> IntoSystemSet<(Out, M)> for F {
 
 /// A system that has yet to meet its world.
 pub(super) type Unbuilt<Out> = Box<dyn FnOnce(&mut World) -> (Box<dyn System<Out>>, Access) + Send>;
-
-/// Disposes of a system's output.
-struct Finishing<S, Out> {
-    system: S,
-    name: &'static str,
-    output: PhantomData<fn() -> Out>,
-}
-
-impl<Out: SystemOutput, S: System<Out>> System<()> for Finishing<S, Out> {
-    fn run_alone(&mut self, world: &mut World) -> Result<(), RunSystemError> {
-        self.system
-            .run_alone(world)
-            .map(|output| output.finish(self.name))
-    }
-
-    #[expect(unsafe_code)]
-    unsafe fn run_shared(
-        &mut self,
-        world: &World,
-        now: Tick,
-        lane: usize,
-    ) -> Result<(), RunSystemError> {
-        // SAFETY: the caller's promise.
-        unsafe { self.system.run_shared(world, now, lane) }.map(|output| output.finish(self.name))
-    }
-
-    fn take_commands(&mut self, queue: &mut CommandQueue) {
-        self.system.take_commands(queue);
-    }
-}
 
 pub(super) enum Subject {
     System(Unbuilt<()>, Label),
@@ -215,12 +183,9 @@ impl<Out: SystemOutput, M: 'static, F: IntoSystem<Out, M>>
     fn into_configs(self) -> ScheduleConfigs<ScheduleSystem> {
         let build: Unbuilt<()> = Box::new(|world| {
             let (system, access) = self.into_system(world);
+            let name = access.system;
             (
-                Box::new(Finishing {
-                    system,
-                    name: access.system,
-                    output: PhantomData,
-                }),
+                Box::new(Mapped::new(system, move |output: Out| output.finish(name))),
                 access,
             )
         });

@@ -2,6 +2,7 @@
 
 use super::table::Family;
 use super::{Lent, Log, Rows, Stamps, Tick};
+use crate::query::Addresses;
 use crate::{Entity, RemovalCause};
 
 /// Slot `n` of `rows`, of `stamps` and of the store's values is the same component.
@@ -129,6 +130,7 @@ impl AnyColumn {
 pub(crate) trait AnyStore: Send + Sync {
     fn remove(&mut self, rows: &mut Rows, stamps: &mut Stamps, entity: Entity, cause: RemovalCause);
     fn sort_some(&mut self, rows: &mut Rows, stamps: &mut Stamps);
+    fn addresses(&self) -> Addresses;
     fn trim_journals(&mut self);
     fn journal_len(&self) -> usize;
 }
@@ -148,6 +150,10 @@ impl<T: Send + Sync> AnyStore for Store<T> {
 
     fn sort_some(&mut self, rows: &mut Rows, stamps: &mut Stamps) {
         super::order::sort_some(rows, |rows, a, b| self.swap(rows, stamps, a, b));
+    }
+
+    fn addresses(&self) -> Addresses {
+        Addresses::of(&self.values)
     }
 
     fn trim_journals(&mut self) {

@@ -2,6 +2,7 @@
 
 mod cells;
 mod column;
+mod flags;
 mod log;
 mod order;
 mod rows;
@@ -11,6 +12,7 @@ mod track;
 
 pub(crate) use cells::{Channels, Lent, MESSAGE_BACKLOG, ResourceSlot, ResourceStamps, Resources};
 pub(crate) use column::{AnyColumn, Columns, TypedColumn};
+pub(crate) use flags::Flag;
 pub(crate) use log::{Cursor, Log, TrimSignal};
 pub(crate) use order::{Joins, Order};
 pub(crate) use rows::Rows;

@@ -3,15 +3,27 @@
 use super::Order;
 use crate::Entity;
 
-const PAGE: usize = 1024;
-const VACANT: u32 = u32::MAX;
+const PAGE: usize = 512;
+
+/// Holding the generation here spares a lookup the cache miss of the dense list.
+#[derive(Clone, Copy)]
+struct Entry {
+    /// Zero if the index is not listed.
+    generation: u32,
+    slot: u32,
+}
+
+const VACANT: Entry = Entry {
+    generation: 0,
+    slot: 0,
+};
 
 /// A paged index from entity to slot, and the dense list from slot to entity.
 ///
 /// No entity is listed twice. Queries rely on that to hand out mutable references.
 #[derive(Default)]
 pub struct Rows {
-    pages: Vec<Option<Box<[u32; PAGE]>>>,
+    pages: Vec<Option<Box<[Entry; PAGE]>>>,
     entities: Vec<Entity>,
     /// Grows whenever a slot loses its entity. While it stands still, the list only gets longer.
     moves: u64,
@@ -37,8 +49,8 @@ impl Rows {
     #[inline]
     pub(crate) fn slot(&self, entity: Entity) -> Option<usize> {
         let index = entity.index() as usize;
-        let slot = self.pages.get(index / PAGE)?.as_ref()?[index % PAGE] as usize;
-        (*self.entities.get(slot)? == entity).then_some(slot)
+        let entry = self.pages.get(index / PAGE)?.as_ref()?[index % PAGE];
+        (entry.generation == entity.generation()).then_some(entry.slot as usize)
     }
 
     /// The first listed entity index that is at least `from`, and its slot.
@@ -47,8 +59,8 @@ impl Rows {
         loop {
             match self.pages.get(from / PAGE)? {
                 None => from = (from / PAGE + 1) * PAGE,
-                Some(page) if page[from % PAGE] == VACANT => from += 1,
-                Some(page) => return Some((from, page[from % PAGE] as usize)),
+                Some(page) if page[from % PAGE].generation == 0 => from += 1,
+                Some(page) => return Some((from, page[from % PAGE].slot as usize)),
             }
         }
     }
@@ -63,12 +75,15 @@ impl Rows {
         };
         // Only live entities are listed, so whoever has this index is `entity`.
         let entry = &mut page[index % PAGE];
-        if *entry != VACANT {
-            return Ok(*entry as usize);
+        if entry.generation != 0 {
+            return Ok(entry.slot as usize);
         }
         let slot = self.entities.len();
         self.entities.push(entity);
-        *entry = slot as u32;
+        *entry = Entry {
+            generation: entity.generation(),
+            slot: slot as u32,
+        };
         self.order.note_push(entity);
         Err(slot)
     }
@@ -77,10 +92,10 @@ impl Rows {
     #[inline]
     pub(crate) fn swap_remove(&mut self, entity: Entity) -> Option<usize> {
         let entry = self.entry_mut(entity)?;
-        if *entry == VACANT {
+        if entry.generation == 0 {
             return None;
         }
-        let slot = std::mem::replace(entry, VACANT) as usize;
+        let slot = std::mem::replace(entry, VACANT).slot as usize;
         let last = self.entities.pop()?;
         self.moves += 1;
         if let Some(hole) = self.entities.get_mut(slot) {
@@ -104,19 +119,21 @@ impl Rows {
     }
 
     #[inline]
-    fn entry_mut(&mut self, entity: Entity) -> Option<&mut u32> {
+    fn entry_mut(&mut self, entity: Entity) -> Option<&mut Entry> {
         let index = entity.index() as usize;
         Some(&mut self.pages.get_mut(index / PAGE)?.as_mut()?[index % PAGE])
     }
 
     #[inline]
     fn point(&mut self, entity: Entity, slot: usize) {
-        *self.entry_mut(entity).expect("a listed entity has a page") = slot as u32;
+        self.entry_mut(entity)
+            .expect("a listed entity has a page")
+            .slot = slot as u32;
     }
 }
 
 #[cold]
-fn add_page(pages: &mut Vec<Option<Box<[u32; PAGE]>>>, page: usize) -> &mut Box<[u32; PAGE]> {
+fn add_page(pages: &mut Vec<Option<Box<[Entry; PAGE]>>>, page: usize) -> &mut Box<[Entry; PAGE]> {
     pages.resize(pages.len().max(page + 1), None);
     pages[page].insert(Box::new([VACANT; PAGE]))
 }

@@ -1,14 +1,15 @@
 //! When each slot of a column was added, and when it was last written.
 //!
 //! Whoever has the column to itself stamps a slot directly. A query cannot, as its items may be
-//! on several threads: the column is *opened* for one tick, each write raises a byte of its own,
+//! on several threads: the column is *opened* for one tick, each write raises its slot's flag,
 //! and *settling* folds those flags into the tracks. Readers count raised flags, so settling may
 //! wait until the column next changes.
 
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 
+use super::flags::{Flag, Flags, Progress};
 use super::track::Track;
-use super::{BLOCK, Tick, bits};
+use super::{BLOCK, Tick, bits, low_bits};
 
 /// Which of a slot's two ticks is meant.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,35 +20,6 @@ pub enum Stamp {
     Changed,
 }
 
-/// 64 bytes that are each zero or one.
-#[repr(C, align(64))]
-struct Flags([AtomicU8; BLOCK]);
-
-impl Flags {
-    const fn lowered() -> Self {
-        Self([const { AtomicU8::new(0) }; BLOCK])
-    }
-
-    fn peek(&self) -> u64 {
-        self.0
-            .iter()
-            .rfold(0, |mask, flag| mask << 1 | u64::from(flag.load(Relaxed)))
-    }
-
-    #[inline]
-    fn take(&mut self) -> u64 {
-        /// Multiplying by this gathers the low bit of each byte in the top byte.
-        const GATHER: u64 = 0x0102_0408_1020_4080;
-        let mut mask = 0;
-        for (index, flags) in self.0.as_chunks_mut::<8>().0.iter_mut().enumerate() {
-            let word = u64::from_le_bytes(std::array::from_fn(|byte| *flags[byte].get_mut()));
-            mask |= (word.wrapping_mul(GATHER) >> 56) << (8 * index);
-        }
-        *self = Self::lowered();
-        mask
-    }
-}
-
 #[derive(Default)]
 pub struct Stamps {
     added: Track,
@@ -56,9 +28,9 @@ pub struct Stamps {
     /// The tick that a raised flag stands for.
     open: Tick,
     slot_flags: Vec<Flags>,
-    /// These three lead to the blocks whose slots were lent out, written or not.
-    block_flags: Vec<Flags>,
-    group_flags: Vec<AtomicU8>,
+    progress: Progress,
+    /// For each group, the blocks whose slots were lent out, written or not.
+    lent: Vec<AtomicU64>,
     any_lent: AtomicBool,
     /// When a value was last lent for writing with no stamp. Snapshots need to know.
     bypassed: AtomicU64,
@@ -121,19 +93,35 @@ impl Stamps {
         self.slot_flags.as_ptr().cast()
     }
 
-    /// Announces that flags of this block may be raised.
+    /// `cell` is the slot's own, from [`flags`](Self::flags).
+    #[inline(always)]
+    pub(crate) fn flag<'w>(&'w self, cell: &'w AtomicU8, in_order: bool) -> Flag<'w> {
+        Flag {
+            cell,
+            progress: &self.progress,
+            in_order,
+        }
+    }
+
+    /// Announces that flags may be raised in these blocks of a group.
     #[inline]
-    pub(crate) fn lend(&self, block: usize) {
-        let flag = &self.block_flags[block / BLOCK].0[block % BLOCK];
-        if flag.load(Relaxed) == 0 {
-            flag.store(1, Relaxed);
-            self.group_flags[block / BLOCK].store(1, Relaxed);
+    pub(crate) fn lend(&self, group: usize, blocks: u64) {
+        let lent = &self.lent[group];
+        if lent.load(Relaxed) & blocks != blocks {
+            // No other thread can add to a whole group, so that needs no locked instruction.
+            if blocks == low_bits(self.slot_flags.len() - group * BLOCK) {
+                lent.store(blocks, Relaxed);
+            } else {
+                lent.fetch_or(blocks, Relaxed);
+            }
             self.any_lent.store(true, Relaxed);
         }
     }
 
-    pub(crate) fn lend_all(&self, blocks: std::ops::Range<usize>) {
-        blocks.for_each(|block| self.lend(block));
+    #[inline]
+    pub(crate) fn lend_slot(&self, slot: usize) {
+        let block = slot / BLOCK;
+        self.lend(block / BLOCK, 1 << (block % BLOCK));
     }
 
     #[inline]
@@ -167,8 +155,8 @@ impl Stamps {
         let mut blocks = self.added.blocks_since(group, since);
         if stamp == Stamp::Changed {
             blocks |= self.written.blocks_since(group, since);
-            if self.unsettled(since) && self.group_flags[group].load(Relaxed) != 0 {
-                blocks |= self.block_flags[group].peek();
+            if self.unsettled(since) {
+                blocks |= self.lent[group].load(Relaxed);
             }
         }
         blocks
@@ -181,18 +169,42 @@ impl Stamps {
         if stamp == Stamp::Changed {
             slots |= self.written.slots_since(block, since);
             if self.unsettled(since)
-                && self.block_flags[block / BLOCK].0[block % BLOCK].load(Relaxed) != 0
+                && self.lent[block / BLOCK].load(Relaxed) >> (block % BLOCK) & 1 != 0
             {
-                slots |= self.slot_flags[block].peek();
+                slots |= self.slot_flags[block].peek()
+                    | prefix_slots(self.progress.prefix.load(Relaxed), block);
             }
         }
         slots
     }
 
+    /// A quick guess at where the changes of these blocks lie: the first and last slot of each
+    /// one's newest stamp.
+    #[inline]
+    pub(crate) fn newest_slots(
+        &self,
+        stamp: Stamp,
+        group: usize,
+        blocks: u64,
+    ) -> impl Iterator<Item = usize> {
+        let written = stamp == Stamp::Changed && self.written.newest() >= self.added.newest();
+        let track = if written { &self.written } else { &self.added };
+        bits(blocks)
+            .map(move |bit| group * BLOCK + bit)
+            .flat_map(|block| {
+                let slots = track.newest_mask(block);
+                [slots.trailing_zeros(), (slots | 1).ilog2()]
+                    .map(|bit| block * BLOCK + bit as usize)
+            })
+    }
+
     #[inline]
     pub(crate) fn is_since(&self, stamp: Stamp, slot: usize, since: Tick) -> bool {
         let later = |track: &Track| track.newest() > since && track.get(slot) > since;
-        let raised = || self.slot_flags[slot / BLOCK].0[slot % BLOCK].load(Relaxed) != 0;
+        let raised = || {
+            slot < self.progress.prefix.load(Relaxed)
+                || self.slot_flags[slot / BLOCK].is_raised(slot % BLOCK)
+        };
         later(&self.added)
             || stamp == Stamp::Changed
                 && (later(&self.written) || self.unsettled(since) && raised())
@@ -206,15 +218,21 @@ impl Stamps {
     #[inline(never)]
     fn fold_flags(&mut self) {
         *self.any_lent.get_mut() = false;
-        for (group, lent) in self.group_flags.iter_mut().enumerate() {
-            if std::mem::take(lent.get_mut()) == 0 {
-                continue;
-            }
-            for block in bits(self.block_flags[group].take()).map(|bit| group * BLOCK + bit) {
-                let slots = self.slot_flags[block].take();
-                if slots != 0 {
-                    self.written.set_many(block, slots, self.open);
-                }
+        let Progress { prefix, any_flag } = std::mem::take(&mut self.progress);
+        let (prefix, any_flag) = (prefix.into_inner(), any_flag.into_inner());
+        let mut written = |block: usize| {
+            let raised = if any_flag {
+                self.slot_flags[block].take()
+            } else {
+                0
+            };
+            raised | prefix_slots(prefix, block)
+        };
+        for (group, lent) in self.lent.iter_mut().enumerate() {
+            let blocks = std::mem::take(lent.get_mut());
+            if blocks != 0 {
+                self.written
+                    .advance_group(group, blocks, self.open, &mut written);
             }
         }
     }
@@ -229,9 +247,13 @@ impl Stamps {
     fn add_flags(&mut self) {
         let blocks = self.added.blocks();
         self.slot_flags.resize_with(blocks, Flags::lowered);
-        self.block_flags
-            .resize_with(blocks.div_ceil(BLOCK), Flags::lowered);
-        self.group_flags
-            .resize_with(blocks.div_ceil(BLOCK), AtomicU8::default);
+        self.lent
+            .resize_with(blocks.div_ceil(BLOCK), AtomicU64::default);
     }
+}
+
+/// The slots of a block that lie below `prefix`.
+#[inline]
+fn prefix_slots(prefix: usize, block: usize) -> u64 {
+    low_bits(prefix.saturating_sub(block * BLOCK))
 }

@@ -19,6 +19,28 @@ struct Block {
 }
 
 impl Block {
+    /// `tick` is later than `newest`.
+    #[inline]
+    fn advance(&mut self, slots: u64, tick: Tick) {
+        // If the newest slots are all written again, the second ones can stay where they are.
+        if self.newest_mask & !slots != 0 {
+            let evicted = self.second_mask & !self.newest_mask & !slots;
+            if evicted != 0 {
+                self.spill(evicted, self.second);
+            }
+            (self.second, self.second_mask) = (self.newest, self.newest_mask);
+        }
+        (self.newest, self.newest_mask) = (tick, slots);
+    }
+
+    #[inline(never)]
+    fn rest_since(&self, since: Tick) -> u64 {
+        let others = !(self.newest_mask | self.second_mask);
+        self.rest
+            .as_ref()
+            .map_or(0, |rest| retain_bits(others, |slot| rest[slot] > since))
+    }
+
     fn spill(&mut self, slots: u64, tick: Tick) {
         if tick == 0 && self.rest.is_none() {
             return;
@@ -56,6 +78,11 @@ impl Track {
     #[inline]
     pub fn blocks(&self) -> usize {
         self.blocks.len()
+    }
+
+    #[inline]
+    pub fn newest_mask(&self, block: usize) -> u64 {
+        self.blocks[block].newest_mask
     }
 
     pub fn add_block(&mut self) {
@@ -105,26 +132,46 @@ impl Track {
             return;
         }
 
-        // If the newest slots are all written again, the second ones can stay where they are.
-        if block.newest_mask & !slots != 0 {
-            let evicted = block.second_mask & !block.newest_mask & !slots;
-            if evicted != 0 {
-                block.spill(evicted, block.second);
-            }
-            (block.second, block.second_mask) = (block.newest, block.newest_mask);
-        }
-        (block.newest, block.newest_mask) = (tick, slots);
+        block.advance(slots, tick);
+        self.note_blocks(index / BLOCK, 1 << (index % BLOCK), tick);
+    }
 
-        let (group, bit) = (&mut self.groups[index / BLOCK], 1 << (index % BLOCK));
+    /// Sets the slots that `slots_of` gives for each of these blocks. No tick is later than `tick`.
+    #[inline]
+    pub fn advance_group(
+        &mut self,
+        group: usize,
+        blocks: u64,
+        tick: Tick,
+        mut slots_of: impl FnMut(usize) -> u64,
+    ) {
+        let written = retain_bits(blocks, |bit| {
+            let index = group * BLOCK + bit;
+            let (block, slots) = (&mut self.blocks[index], slots_of(index));
+            if block.newest == tick {
+                block.newest_mask |= slots;
+            } else if slots != 0 {
+                block.advance(slots, tick);
+            }
+            slots != 0
+        });
+        if written != 0 {
+            self.note_blocks(group, written, tick);
+        }
+    }
+
+    #[inline]
+    fn note_blocks(&mut self, index: usize, blocks: u64, tick: Tick) {
+        let group = &mut self.groups[index];
         if tick > group.newest {
             *group = Group {
                 newest: tick,
-                newest_mask: bit,
+                newest_mask: blocks,
                 rest_bound: group.newest,
             };
             self.newest = self.newest.max(tick);
         } else {
-            group.newest_mask |= bit;
+            group.newest_mask |= blocks;
         }
     }
 
@@ -158,11 +205,8 @@ impl Track {
         if block.second > since {
             slots |= block.second_mask;
         }
-        if block.rest_bound > since
-            && let Some(rest) = &block.rest
-        {
-            let others = !(block.newest_mask | block.second_mask);
-            slots |= retain_bits(others, |slot| rest[slot] > since);
+        if block.rest_bound > since {
+            slots |= block.rest_since(since);
         }
         slots
     }

@@ -4,6 +4,7 @@
 
 use std::any::type_name;
 use std::fmt::Debug;
+use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use super::{Access, ParamItem};
@@ -138,6 +139,43 @@ impl<Out, P: SystemParam, F: FnMut(ParamItem<'_, '_, P>) -> Out + Send> System<O
 
     fn take_commands(&mut self, queue: &mut CommandQueue) {
         self.state.take_commands(queue);
+    }
+}
+
+/// A system whose output is passed through a function.
+pub(crate) struct Mapped<S, F, In> {
+    system: S,
+    map: F,
+    input: PhantomData<fn(In)>,
+}
+
+impl<S, F, In> Mapped<S, F, In> {
+    pub fn new(system: S, map: F) -> Self {
+        Self {
+            system,
+            map,
+            input: PhantomData,
+        }
+    }
+}
+
+impl<In, Out, S: System<In>, F: Fn(In) -> Out + Send> System<Out> for Mapped<S, F, In> {
+    fn run_alone(&mut self, world: &mut World) -> Result<Out, RunSystemError> {
+        self.system.run_alone(world).map(&self.map)
+    }
+
+    unsafe fn run_shared(
+        &mut self,
+        world: &World,
+        now: Tick,
+        lane: usize,
+    ) -> Result<Out, RunSystemError> {
+        // SAFETY: the caller's promise.
+        unsafe { self.system.run_shared(world, now, lane) }.map(&self.map)
+    }
+
+    fn take_commands(&mut self, queue: &mut CommandQueue) {
+        self.system.take_commands(queue);
     }
 }
 

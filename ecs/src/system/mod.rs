@@ -8,7 +8,7 @@ mod state;
 
 pub use access::Access;
 pub use function::IntoSystem;
-pub(crate) use function::{System, SystemOutput, unless_skipped};
+pub(crate) use function::{Mapped, System, SystemOutput, unless_skipped};
 pub(crate) use param::ParamItem;
 pub use param::{Local, ParamError, ReadOnlySystemParam, Run, SystemParam};
 pub use param_set::ParamSet;

@@ -181,7 +181,7 @@ param! {
     fetch(state, run) {
         // SAFETY: the caller's promise.
         let item = unsafe { state.query::<D, F>(run.world, run.ticks) }.single_inner();
-        Ok(Single { item: item.map_err(ParamError::NotSingle)?, query: PhantomData })
+        Ok(Single { item: item.map_err(ParamError::NotSingle)?, filter: PhantomData })
     }
 }
 

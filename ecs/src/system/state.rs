@@ -30,6 +30,7 @@ pub struct SystemState<P: SystemParam + 'static> {
     name: &'static str,
     world: WorldId,
     written_columns: Vec<u32>,
+
     last_run: Tick,
     queue: CommandQueue,
 }
@@ -82,6 +83,7 @@ impl<P: SystemParam + 'static> SystemState<P> {
         // A `FromWorld` could have swapped the world between two parameters.
         id.check(world, name);
         let written_columns = access.written_columns();
+
         (
             Self {
                 params,

@@ -208,3 +208,33 @@ fn a_write_is_visible_later_in_the_same_run() {
     both.p0().get_mut(ids[70]).unwrap().0 += 1;
     assert_eq!(both.p1().single(), Ok(ids[70]));
 }
+
+#[test]
+fn writes_in_order_out_of_order_and_twice_over_are_told_exactly() {
+    let mut world = World::new();
+    let ids = spawn_pairs(&mut world, 10_000);
+    let mut changed = Watch::<Changed<A>>::caught_up(&mut world);
+    let mut state = SystemState::<Query<&mut A>>::new(&mut world);
+    let passes: [&[fn(u32) -> bool]; 5] = [
+        &[|_| true],
+        &[|n| n < 5000],
+        &[|n| n % 700 == 3, |n| n < 4100],
+        &[|n| n != 64],
+        &[|n| n == 9999],
+    ];
+    for round in passes {
+        let mut query = state.get_mut(&mut world);
+        for writes in round {
+            query
+                .iter_mut()
+                .for_each(|mut a| _ = writes(a.0).then(|| a.set_changed()));
+        }
+        let expected = (0..10_000).filter(|&n| round.iter().any(|writes| writes(n)));
+        assert!(
+            changed
+                .run(&world)
+                .into_iter()
+                .eq(expected.map(|n| ids[n as usize]))
+        );
+    }
+}

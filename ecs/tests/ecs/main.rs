@@ -1,6 +1,7 @@
 //! The ECS, as a user sees it.
 
 #![forbid(unsafe_code)]
+#![allow(clippy::type_complexity, reason = "queries are types")]
 
 mod changes;
 mod fixtures;

@@ -161,3 +161,30 @@ fn churned_columns_come_back_into_line_and_that_is_no_change() {
     assert!(world.iter_component::<B>().map(|(id, _)| id).is_sorted());
     assert_eq!(changed.run(&world), [ids[7919]]);
 }
+
+#[test]
+fn a_join_of_shuffled_columns_pairs_and_stamps_the_right_values() {
+    let mut world = World::new();
+    let ids = spawn_pairs(&mut world, 300);
+    for n in (100..300).step_by(3) {
+        world.entity_mut(ids[n]).remove::<A>().insert(A(n as u32));
+        world.entity_mut(ids[n - 1]).remove::<B>();
+    }
+    let mut changed = Watch::<Changed<A>>::caught_up(&mut world);
+    let mut state = SystemState::<Query<(Entity, &mut A, &B)>>::new(&mut world);
+    for taken in [0, 64, 70, 150, 233] {
+        let mut written = Vec::new();
+        let mut visit = |(id, mut a, b): (Entity, Mut<A>, &B)| {
+            assert_eq!((ids[a.0 as usize], a.0), (id, b.0));
+            if b.0.is_multiple_of(2) {
+                a.set_changed();
+                written.push(id);
+            }
+        };
+        let mut items = state.get_mut(&mut world).into_iter();
+        (0..taken).for_each(|_| visit(items.next().unwrap()));
+        assert_eq!(items.map(visit).count(), 233 - taken);
+        written.sort();
+        assert_eq!(changed.run(&world), written);
+    }
+}

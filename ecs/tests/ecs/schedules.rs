@@ -173,3 +173,27 @@ fn a_failing_system_and_a_writing_condition_are_reported() {
         trace_of(schedule(count.run_if(|_: ResMut<Trace>| true)))
     });
 }
+
+#[test]
+fn the_common_conditions_hold_when_their_names_say() {
+    let mut world = traced_world();
+    let mut schedule = schedule((
+        mark::<1>.run_if(not(resource_exists::<Score>)),
+        mark::<2>.run_if(resource_added::<Score>),
+        mark::<3>.run_if(any_with_component::<A>),
+        mark::<4>.run_if(any_component_removed::<A>),
+        mark::<5>.run_if(on_message::<Ping>),
+    ));
+    let mut run = |world: &mut World| {
+        schedule.run(world);
+        take_trace(world)
+    };
+    assert_eq!(run(&mut world), [1]);
+    world.init_resource::<Score>();
+    let entity = world.spawn(A(0)).id();
+    assert_eq!(run(&mut world), [2, 3]);
+    world.despawn(entity);
+    world.write_message(Ping(0));
+    assert_eq!(run(&mut world), [4, 5]);
+    assert_eq!(run(&mut world), []);
+}
