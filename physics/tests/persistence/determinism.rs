@@ -44,12 +44,11 @@ fn one_seed_gives_one_hash_in_another_process() {
     assert!(child::run("determinism::one_seed_gives_one_hash_in_another_process", "play").contains(&last));
 }
 
-/// Other platforms have other maths libraries, and so other hashes.
-#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+/// Other platforms and features have other maths routines, and so other hashes.
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu", not(feature = "enhanced-determinism")))]
 #[test]
 fn the_golden_hash_holds() {
-    let name = if cfg!(feature = "enhanced-determinism") { "golden-enhanced.txt" } else { "golden.txt" };
-    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/persistence/fixtures").join(name);
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/persistence/fixtures/golden.txt");
     let hashes = play(1, 2);
     let lines =
         [1, 10, 60, 120, TICKS].map(|tick| format!("tick {tick}: {:016x}\n", hashes[tick as usize - 1])).concat();

@@ -38,6 +38,7 @@ fn a_periodic_save_is_announced_once_it_is_durable() {
 fn a_system_can_request_a_save() {
     let folder = tempdir().unwrap();
     let mut sim = create(empty(), &folder);
+    let mut events = sim.world_mut().message_cursor::<SaveEvent>();
     sim.add_systems(Stage::BeforePhysics, |tick: Res<TickCount>, mut requests: MessageWriter<SaveRequest>| {
         if tick.get() == 4 {
             requests.write(SaveRequest);
@@ -45,7 +46,7 @@ fn a_system_can_request_a_save() {
     });
     run(&mut sim, 9);
     sim.abandon_save();
-    assert_eq!(saved_tick(&folder), 5);
+    assert_eq!((saved_tick(&folder), events.read(sim.world()).last()), (5, Some(&SaveEvent::Durable { tick: 5 })));
 }
 
 #[test]

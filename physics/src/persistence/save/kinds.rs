@@ -97,6 +97,9 @@ impl Form<ChildOf> for Parent {
 
 type Decoded = Result<Insertion, String>;
 
+/// An entity, and the bytes of one of its components.
+pub(super) type Row = (Entity, Vec<u8>);
+
 #[derive(Clone)]
 pub(super) struct ComponentKind {
     pub table: Arc<str>,
@@ -104,7 +107,7 @@ pub(super) struct ComponentKind {
     is_on: fn(&World, Entity) -> bool,
     pub watch: fn(&mut World) -> Box<dyn Watch>,
     pub copy: fn(&World, &[Entity]) -> Rows,
-    pub decode: fn(&[(Entity, Vec<u8>)]) -> Decoded,
+    pub decode: fn(&[Row]) -> Decoded,
     pub remove: fn(&mut World, Entity),
 }
 

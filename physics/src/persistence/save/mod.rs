@@ -132,8 +132,8 @@ impl Simulation {
 
     /// Closes any open save without saving again. Saves that have been started are finished first.
     pub fn abandon_save(&mut self) {
-        if let Some(mut session) = self.persistence.saves.open.take() {
-            session.announce(&mut self.world);
+        if let Some(session) = self.persistence.saves.open.take() {
+            session.close(&mut self.world);
             self.voxels.stop_saving(&mut self.world);
         }
     }

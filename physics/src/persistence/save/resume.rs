@@ -12,7 +12,7 @@ use esker_voxel::{ActiveMap, ChunkCoord, Npc, Player, VoxelEdits};
 
 use super::file::{Reader, Table};
 use super::format::*;
-use super::kinds::{Insertion, Kept, Kinds};
+use super::kinds::{Insertion, Kept, Kinds, Row};
 use super::names::{Names, Resolver};
 use super::{SaveError, terrain};
 use crate::lockstep::Wrote;
@@ -33,7 +33,7 @@ pub(super) struct Staged {
     header: Header,
     queue: VoxelEdits,
     chunks: Vec<(ChunkCoord, SavedChunk)>,
-    components: BTreeMap<String, Vec<(Entity, Vec<u8>)>>,
+    components: BTreeMap<String, Vec<Row>>,
     resources: BTreeMap<Key, Vec<u8>>,
     resolver: Arc<Resolver>,
     insertions: Vec<Insertion>,
@@ -152,7 +152,7 @@ fn despawn_savable(world: &mut World, kinds: &Kinds) {
     }
 }
 
-fn keep_unregistered(world: &mut World, tables: BTreeMap<String, Vec<(Entity, Vec<u8>)>>) {
+fn keep_unregistered(world: &mut World, tables: BTreeMap<String, Vec<Row>>) {
     let mut kept = BTreeMap::<Entity, Vec<_>>::new();
     for (table, rows) in tables {
         let table = Arc::<str>::from(table);

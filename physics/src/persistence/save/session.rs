@@ -89,7 +89,13 @@ impl Session {
         ticket
     }
 
-    pub fn announce(&mut self, world: &mut World) {
+    /// Waits for the saves that have been started, and tells of them.
+    pub fn close(mut self, world: &mut World) {
+        self.unannounced.iter().for_each(|ticket| _ = ticket.wait());
+        self.announce(world);
+    }
+
+    fn announce(&mut self, world: &mut World) {
         while let Some((tick, outcome)) =
             self.unannounced.front().and_then(|ticket| Some((ticket.tick(), ticket.outcome()?)))
         {
