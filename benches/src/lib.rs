@@ -1,3 +1,4 @@
 //! Esker's benchmarks and peer comparisons.
 
+pub mod ecs;
 pub mod physics;
