@@ -43,9 +43,8 @@ enum Shortcut<'w> {
     None,
     /// The group is full and aligned, and its changed slots are its matches.
     Changes(&'w Rows, &'w Stamps, Stamp),
-    /// The whole of this column matches, and is one run.
-    Whole(&'w Rows),
-    Finished,
+    /// The whole of this column matches, and is one run. `None` once it has been yielded.
+    Whole(Option<&'w Rows>),
 }
 
 impl<'w, 's> Scan<'w, 's> {
@@ -56,7 +55,7 @@ impl<'w, 's> Scan<'w, 's> {
         if let (Some(&[source]), None) = (route, &plan.filter) {
             let rows = &world.any_column(source.column).rows;
             if (1..=GROUP.min(plan.known_aligned(source.column))).contains(&rows.len()) {
-                shortcut = Shortcut::Whole(rows);
+                shortcut = Shortcut::Whole(Some(rows));
             }
         }
         Self {
@@ -249,9 +248,8 @@ impl<'w> Iterator for Scan<'w, '_> {
     #[inline(always)]
     fn next(&mut self) -> Option<Chunk<'w>> {
         match self.shortcut {
-            Shortcut::Finished => None,
-            Shortcut::Whole(rows) => {
-                self.shortcut = Shortcut::Finished;
+            Shortcut::Whole(ref mut rows) => {
+                let rows = rows.take()?;
                 Some(Chunk {
                     rows: Some(rows),
                     first: 0,

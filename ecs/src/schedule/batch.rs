@@ -17,8 +17,10 @@ use crate::system::{Access, System, unless_skipped};
 
 /// A batch goes parallel only if that could save this much, which covers waking the pool.
 const WORTH_THREADS: Duration = Duration::from_micros(200);
-/// A batch that runs on one thread is timed once in this many runs.
-const TIMED_EVERY: u32 = 32;
+/// A quick batch is timed, as a whole, once in this many runs.
+const TIMED_EVERY: u32 = 8;
+/// The most runs that a slow batch stays on one thread after the pool failed to help.
+const MAX_BACKOFF: u32 = 16;
 
 /// A system in a schedule.
 pub(super) struct Runner {
@@ -67,6 +69,8 @@ pub(super) struct Batch {
     untimed: u32,
     /// How many runs stay on one thread between two that try the pool.
     backoff: u32,
+    /// It took long enough for its systems to be timed one by one.
+    slow: bool,
     parallel: bool,
     /// What threads could have saved in the last timed run.
     last_saving: Duration,
@@ -150,6 +154,7 @@ pub(super) fn arrange(
             lanes: members.iter().filter(|runner| runner.access.defers).count(),
             untimed: 0,
             backoff: 0,
+            slow: true,
             parallel: true,
             last_saving: Duration::MAX,
         });
@@ -171,11 +176,16 @@ impl Batch {
         }
         world.entities.set_lanes(self.lanes);
         let first = world.advance(runners.len());
-        if self.untimed > 0 {
-            self.untimed -= 1;
+        if self.untimed > 0 || !self.slow {
+            let start = (self.untimed == 0).then(Instant::now);
             for (runner, now) in runners.iter_mut().zip(first..) {
                 // SAFETY: an exclusive system has a batch to itself, and nothing else runs.
                 unsafe { runner.run(world, now) };
+            }
+            match start {
+                None => self.untimed -= 1,
+                Some(start) if start.elapsed() >= WORTH_THREADS => self.slow = true,
+                Some(_) => self.untimed = TIMED_EVERY - 1,
             }
         } else {
             self.run_timed(runners, world, first);
@@ -198,11 +208,13 @@ impl Batch {
         };
         let start = Instant::now();
         if threads > 1 {
-            // The calling thread works too, so that nothing waits for the pool to wake.
+            // The calling thread works too, so that nothing waits for the pool to wake. If it is not
+            // of the pool, all of the pool is woken, as one thread may land on the caller's core.
+            let helpers = threads - usize::from(rayon::current_thread_index().is_some());
             let waiting = Mutex::new(runners.iter_mut().enumerate());
             let work = || std::iter::from_fn(|| waiting.lock().ok()?.next()).for_each(run);
             rayon::in_place_scope(|scope| {
-                (1..threads).for_each(|_| scope.spawn(|_| work()));
+                (0..helpers).for_each(|_| scope.spawn(|_| work()));
                 work();
             });
         } else {
@@ -218,7 +230,7 @@ impl Batch {
             self.backoff = if wall < total {
                 0
             } else {
-                (self.backoff * 2 + 1).min(TIMED_EVERY)
+                (self.backoff * 2 + 1).min(MAX_BACKOFF)
             };
         }
         // It takes two slow runs in a row, as one may be a pause of the thread.
@@ -229,5 +241,6 @@ impl Batch {
             TIMED_EVERY - 1
         };
         self.last_saving = saving;
+        self.slow = total >= WORTH_THREADS;
     }
 }

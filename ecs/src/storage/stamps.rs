@@ -219,20 +219,13 @@ impl Stamps {
     fn fold_flags(&mut self) {
         *self.any_lent.get_mut() = false;
         let Progress { prefix, any_flag } = std::mem::take(&mut self.progress);
-        let (prefix, any_flag) = (prefix.into_inner(), any_flag.into_inner());
-        let mut written = |block: usize| {
-            let raised = if any_flag {
-                self.slot_flags[block].take()
-            } else {
-                0
-            };
-            raised | prefix_slots(prefix, block)
-        };
+        self.written.advance_prefix(prefix.into_inner(), self.open);
+        let any_flag = any_flag.into_inner();
         for (group, lent) in self.lent.iter_mut().enumerate() {
             let blocks = std::mem::take(lent.get_mut());
-            if blocks != 0 {
+            if any_flag && blocks != 0 {
                 self.written
-                    .advance_group(group, blocks, self.open, &mut written);
+                    .advance_group(group, blocks, self.open, &mut self.slot_flags);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! One tick for each slot, stored so that the slots newer than a given tick are found at once.
 
-use super::{BLOCK, Tick, bits, retain_bits};
+use super::flags::Flags;
+use super::{BLOCK, Tick, bits, low_bits, retain_bits};
 
 /// The ticks of 64 slots.
 ///
@@ -19,11 +20,15 @@ struct Block {
 }
 
 impl Block {
-    /// `tick` is later than `newest`.
+    /// `tick` is no earlier than `newest`.
     #[inline]
     fn advance(&mut self, slots: u64, tick: Tick) {
         // If the newest slots are all written again, the second ones can stay where they are.
         if self.newest_mask & !slots != 0 {
+            if tick == self.newest {
+                self.newest_mask |= slots;
+                return;
+            }
             let evicted = self.second_mask & !self.newest_mask & !slots;
             if evicted != 0 {
                 self.spill(evicted, self.second);
@@ -136,22 +141,29 @@ impl Track {
         self.note_blocks(index / BLOCK, 1 << (index % BLOCK), tick);
     }
 
-    /// Sets the slots that `slots_of` gives for each of these blocks. No tick is later than `tick`.
+    /// Sets every slot below `end`. No tick is later than `tick`.
     #[inline]
-    pub fn advance_group(
-        &mut self,
-        group: usize,
-        blocks: u64,
-        tick: Tick,
-        mut slots_of: impl FnMut(usize) -> u64,
-    ) {
+    pub fn advance_prefix(&mut self, end: usize, tick: Tick) {
+        let mut first = 0;
+        while first * BLOCK < end {
+            let count = (end.div_ceil(BLOCK) - first).min(BLOCK);
+            for (block, index) in self.blocks[first..first + count].iter_mut().zip(first..) {
+                block.advance(low_bits(end - index * BLOCK), tick);
+            }
+            self.note_blocks(first / BLOCK, low_bits(count), tick);
+            first += BLOCK;
+        }
+    }
+
+    /// Sets the slots whose flags are raised in these blocks, and lowers the flags. No tick is later
+    /// than `tick`.
+    #[inline(never)]
+    pub fn advance_group(&mut self, group: usize, blocks: u64, tick: Tick, flags: &mut [Flags]) {
         let written = retain_bits(blocks, |bit| {
             let index = group * BLOCK + bit;
-            let (block, slots) = (&mut self.blocks[index], slots_of(index));
-            if block.newest == tick {
-                block.newest_mask |= slots;
-            } else if slots != 0 {
-                block.advance(slots, tick);
+            let slots = flags[index].take();
+            if slots != 0 {
+                self.blocks[index].advance(slots, tick);
             }
             slots != 0
         });
