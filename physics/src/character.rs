@@ -43,6 +43,12 @@ impl CharacterController {
     pub fn walking(walk: Vec3) -> Self {
         Self { walk, jump: 0.0, step_height: 1.05, max_slope: 50f32.to_radians(), push_force: 1000.0 }
     }
+
+    /// Sets [`Self::step_height`].
+    #[must_use]
+    pub fn with_step_height(self, step_height: f32) -> Self {
+        Self { step_height, ..self }
+    }
 }
 
 impl Default for CharacterController {

@@ -67,7 +67,8 @@ impl Motor {
         Self { target_position: target, stiffness: 400.0, damping: 40.0, ..Self::velocity(0.0) }
     }
 
-    /// Sets [`Self::max_force`].
+    /// Sets [`Self::max_force`]. A motor that is too weak to brake in time overshoots, unless the body has
+    /// [`Damping`](crate::Damping).
     #[must_use]
     pub fn with_max_force(self, max_force: f32) -> Self {
         Self { max_force, ..self }

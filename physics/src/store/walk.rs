@@ -7,6 +7,8 @@ use glam::{Vec3, Vec3Swizzles};
 use parry3d::bounding_volume::BoundingVolume;
 use parry3d::math::Pose;
 use parry3d::query::{Ray, ShapeCastOptions};
+// Unlike the standard library's, these functions follow the `enhanced-determinism` feature.
+use rapier3d::na::ComplexField;
 use rapier3d::prelude::RigidBodyType;
 
 use super::{Id, Part, Store};
@@ -51,7 +53,7 @@ impl<'a> Walker<'a> {
     pub fn new(store: &'a Store, id: Id, controller: CharacterController) -> Option<Self> {
         let origin = store.view(id).origin;
         let own = store.parts(id, origin).next()?;
-        Some(Self { store, origin, own, controller, flat_enough: controller.max_slope.cos() })
+        Some(Self { store, origin, own, controller, flat_enough: ComplexField::cos(controller.max_slope) })
     }
 
     pub fn stride(&self, state: CharacterState, gravity: f32) -> Stride {
@@ -75,7 +77,7 @@ impl<'a> Walker<'a> {
         }
 
         let grounded = if footing.is_some() && vertical_speed <= 0.0 {
-            let downhill = motion.length() * self.controller.max_slope.tan();
+            let downhill = motion.length() * ComplexField::tan(self.controller.max_slope);
             self.ground(at, FOOTING + downhill).inspect(|ground| at.y -= ground.travel).is_some()
         } else {
             self.fall(&mut at, &mut vertical_speed)

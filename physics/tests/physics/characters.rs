@@ -71,6 +71,17 @@ fn it_climbs_stairs_of_one_voxel_at_any_speed_and_angle() {
 }
 
 #[test]
+fn a_lower_step_height_makes_one_voxel_a_wall() {
+    as_box_and_capsule(|mut rig, spawn| {
+        rig.fill([2, 0, -5], [5, 0, 5], 1);
+        let walker = spawn(&mut rig, [0.0, 0.91, 0.0], Vec3::ZERO);
+        rig.insert(walker, CharacterController::walking(Vec3::X * 4.0).with_step_height(0.8));
+        rig.run(90);
+        assert!(rig.at(walker).x < 1.7 && rig.at(walker).y < 0.92, "{}", rig.at(walker));
+    });
+}
+
+#[test]
 fn it_slides_along_a_wall_two_voxels_high_and_stops_in_the_corner() {
     as_box_and_capsule(|mut rig, spawn| {
         rig.fill([2, 0, -20], [2, 1, 20], 1);
