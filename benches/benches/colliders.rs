@@ -9,7 +9,9 @@ fn compare(criterion: &mut Criterion, name: &str, scene: Scene, (peer_name, peer
     let mut group = criterion.benchmark_group(name);
     group.sample_size(10).sampling_mode(SamplingMode::Flat);
     let all = rayon::current_num_threads();
-    for (name, entrant, threads) in [("one thread", Entrant::Esker, 1), ("all threads", Entrant::Esker, all), (peer_name, peer, 1)] {
+    for (name, entrant, threads) in
+        [("one thread", Entrant::Esker, 1), ("all threads", Entrant::Esker, all), (peer_name, peer, 1)]
+    {
         bench_scene(&mut group, name, Entry { entrant, scene, threads });
     }
 }

@@ -18,45 +18,29 @@ static HEAP: PeakAlloc = PeakAlloc;
 /// Solid hills, at about 16,000 voxels a chunk.
 fn hills(side: i64) -> MapData {
     let (terrain, low) = (NoiseTerrain::new(1), -side / 2);
-    MapData::generate(
-        ChunkCoord::new(low, 0, low),
-        ChunkCoord::new(low + side - 1, 0, low + side - 1),
-        |coord| terrain.generate(coord),
-    )
+    MapData::generate(ChunkCoord::new(low, 0, low), ChunkCoord::new(low + side - 1, 0, low + side - 1), |coord| {
+        terrain.generate(coord)
+    })
 }
 
 /// Floors and walls one voxel thick, so that every voxel is exposed: the worst case for colliders
 /// that store only the surface.
 fn rooms(side: i64) -> MapData {
     let storeys = ChunkVoxelData::from_fn(|cell| {
-        Voxel(if cell.y % 8 == 0 {
-            1
-        } else {
-            2 * u16::from(cell.x % 16 == 0 || cell.z % 16 == 0)
-        })
+        Voxel(if cell.y % 8 == 0 { 1 } else { 2 * u16::from(cell.x % 16 == 0 || cell.z % 16 == 0) })
     });
-    MapData::generate(
-        ChunkCoord::new(0, 0, 0),
-        ChunkCoord::new(side - 1, 1, side - 1),
-        |_| storeys.clone(),
-    )
+    MapData::generate(ChunkCoord::new(0, 0, 0), ChunkCoord::new(side - 1, 1, side - 1), |_| storeys.clone())
 }
 
 fn pool(threads: usize) -> ThreadPool {
-    ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .build()
-        .unwrap()
+    ThreadPoolBuilder::new().num_threads(threads).build().unwrap()
 }
 
 /// Meshing is off, since the peer makes no meshes.
 fn empty_simulation() -> Simulation {
     let mut sim = Simulation::default();
     sim.world_mut().resource_mut::<VoxelSettings>().meshing = false;
-    sim.world_mut()
-        .resource_mut::<PhysicsIsland>()
-        .set_radius(1024.0)
-        .unwrap();
+    sim.world_mut().resource_mut::<PhysicsIsland>().set_radius(1024.0).unwrap();
     sim
 }
 
@@ -73,39 +57,24 @@ fn load(mut sim: Simulation, bytes: &[u8]) -> Simulation {
 /// The peer at its best: one shape a model, with no scene graph, seams or world to look after.
 fn peer_load(bytes: &[u8]) -> Vec<Voxels> {
     let shape = |model: &dot_vox::Model| {
-        let cells = model
-            .voxels
-            .iter()
-            .map(|at| IVec3::new(at.x.into(), at.z.into(), -1 - i32::from(at.y)));
+        let cells = model.voxels.iter().map(|at| IVec3::new(at.x.into(), at.z.into(), -1 - i32::from(at.y)));
         Voxels::new(Vec3::ONE, &Vec::from_iter(cells))
     };
-    dot_vox::load_bytes(bytes)
-        .unwrap()
-        .models
-        .iter()
-        .map(shape)
-        .collect()
+    dot_vox::load_bytes(bytes).unwrap().models.iter().map(shape).collect()
 }
 
 fn bytes_to_colliders(criterion: &mut Criterion, name: &str, map: &MapData, with_peer: bool) {
     let bytes = map.to_vox().unwrap();
     let mut group = criterion.benchmark_group(format!("bytes_to_colliders/{name}"));
-    group
-        .throughput(Throughput::Elements(map.solid_count()))
-        .sampling_mode(SamplingMode::Flat);
+    group.throughput(Throughput::Elements(map.solid_count())).sampling_mode(SamplingMode::Flat);
     for (label, threads) in [("esker", 0), ("esker_one_thread", 1)] {
         let pool = pool(threads);
         group.bench_function(label, |bencher| {
-            bencher.iter_batched(
-                empty_simulation,
-                |sim| pool.install(|| load(sim, &bytes)),
-                BatchSize::PerIteration,
-            );
+            bencher.iter_batched(empty_simulation, |sim| pool.install(|| load(sim, &bytes)), BatchSize::PerIteration);
         });
     }
     group.bench_function("esker_reading_alone", |bencher| {
-        bencher
-            .iter_with_large_drop(|| MapData::from_bytes("bench", &bytes, &MapLimits::default()));
+        bencher.iter_with_large_drop(|| MapData::from_bytes("bench", &bytes, &MapLimits::default()));
     });
     if with_peer {
         group.bench_function("dot_vox_and_voxels_new", |bencher| {
@@ -139,8 +108,7 @@ fn print_memory_over_cycles(cycles: usize) {
     let before = HEAP.current_usage();
     let mut after_tenth = 0;
     for cycle in 1..=cycles {
-        sim.world_mut()
-            .trigger(LoadPrimaryMap::data("bench", map.clone()));
+        sim.world_mut().trigger(LoadPrimaryMap::data("bench", map.clone()));
         sim.tick();
         sim.world_mut().trigger(UnloadPrimaryMap);
         sim.tick();
@@ -159,9 +127,7 @@ fn doubling_scene(levels: i32) -> Vec<u8> {
     let mut body = Vec::new();
     let mut record = |id: &[u8], ints: &[i32], strings: &[&str]| {
         let mut content: Vec<u8> = ints.iter().flat_map(|int| int.to_le_bytes()).collect();
-        strings.iter().for_each(|text| {
-            content.extend([&(text.len() as u32).to_le_bytes(), text.as_bytes()].concat())
-        });
+        strings.iter().for_each(|text| content.extend([&(text.len() as u32).to_le_bytes(), text.as_bytes()].concat()));
         body.extend([id, &(content.len() as u32).to_le_bytes(), &[0; 4], &content].concat());
     };
     record(b"SIZE", &[1, 1, 1], &[]);
@@ -169,19 +135,10 @@ fn doubling_scene(levels: i32) -> Vec<u8> {
     for level in 0..levels {
         let id = 2 * level;
         record(b"nGRP", &[id, 0, 2, id + 1, id + 2], &[]);
-        record(
-            b"nTRN",
-            &[id + 1, 0, id + 2, -1, -1, 1, 1],
-            &["_t", &format!("{} 0 0", 32 << (level % 24))],
-        );
+        record(b"nTRN", &[id + 1, 0, id + 2, -1, -1, 1, 1], &["_t", &format!("{} 0 0", 32 << (level % 24))]);
     }
     record(b"nSHP", &[2 * levels, 0, 1, 0, 0], &[]);
-    [
-        b"VOX \x96\0\0\0MAIN\0\0\0\0".as_slice(),
-        &(body.len() as u32).to_le_bytes(),
-        &body,
-    ]
-    .concat()
+    [b"VOX \x96\0\0\0MAIN\0\0\0\0".as_slice(), &(body.len() as u32).to_le_bytes(), &body].concat()
 }
 
 /// A Tiled map of one square, compressed layer that is full of tiles.
@@ -199,9 +156,7 @@ fn full_layer(side: usize, height: u32) -> Vec<u8> {
 fn print_refusals(full_size: bool) {
     // The largest layer that the limits admit, made just too tall, takes longest to find out.
     let (side, height) = if full_size { (16_384, 3) } else { (1024, 1000) };
-    let vast = String::from_utf8(full_layer(8, 1))
-        .unwrap()
-        .replace(":8,", ":100000,");
+    let vast = String::from_utf8(full_layer(8, 1)).unwrap().replace(":8,", ":100000,");
     let cases = [
         ("instances", doubling_scene(60)),
         ("chunks", doubling_scene(20)),
@@ -213,10 +168,7 @@ fn print_refusals(full_size: bool) {
         let start = Instant::now();
         let (peak, _) = heap_of(|| {
             let error = MapData::from_bytes("bench", &bytes, &MapLimits::default()).unwrap_err();
-            assert!(
-                error.cause().contains(&format!("MapLimits::{limit}")),
-                "{error}"
-            );
+            assert!(error.cause().contains(&format!("MapLimits::{limit}")), "{error}");
         });
         println!(
             "refusal/{limit}: a file of {} bytes is refused in {:.2?} and {peak:.1} MB",
@@ -236,25 +188,17 @@ fn main() {
         .configure_from_args();
 
     let [small, large] = if full_size { [8, 25] } else { [2, 3] };
-    let maps = [
-        ("hills_1M", hills(small), true),
-        ("hills_10M", hills(large), false),
-        ("rooms_1M", rooms(small), true),
-    ];
+    let maps = [("hills_1M", hills(small), true), ("hills_10M", hills(large), false), ("rooms_1M", rooms(small), true)];
     for (name, map, with_peer) in &maps {
         bytes_to_colliders(&mut criterion, name, map, *with_peer);
     }
     criterion.final_summary();
 
     // Criterion measures time alone, so these print figures of their own, under the same filter.
-    let filter = std::env::args()
-        .skip(1)
-        .find(|argument| !argument.starts_with('-'));
-    let wanted =
-        |name: &str| !flag("--list") && filter.as_ref().is_none_or(|filter| name.contains(filter));
+    let filter = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
+    let wanted = |name: &str| !flag("--list") && filter.as_ref().is_none_or(|filter| name.contains(filter));
     if wanted("memory") {
-        maps.iter()
-            .for_each(|(name, map, _)| print_memory(name, map));
+        maps.iter().for_each(|(name, map, _)| print_memory(name, map));
         print_memory_over_cycles(if full_size { 1000 } else { 20 });
     }
     if wanted("refusal") {

@@ -22,7 +22,9 @@ fn streaming(criterion: &mut Criterion) {
     let mut shifts = None;
     group.bench_function("an origin shift with 10,000 sleepers", |bencher| {
         let shifts = shifts.get_or_insert_with(|| Shifts::new(sleepers, true).expect("the sleepers fall asleep"));
-        bencher.iter_custom(|count| (0..count).flat_map(|_| shifts.shift(2).expect("the shift disturbs nothing")).sum::<Duration>());
+        bencher.iter_custom(|count| {
+            (0..count).flat_map(|_| shifts.shift(2).expect("the shift disturbs nothing")).sum::<Duration>()
+        });
     });
 }
 

@@ -77,15 +77,9 @@ impl TickLog {
         sorted.sort_unstable();
         let percentile = |percent: usize| {
             let rank = (sorted.len() * percent).div_ceil(100).saturating_sub(1);
-            sorted
-                .get(rank)
-                .map_or(0.0, |time| time.as_nanos() as f64 / 1e6)
+            sorted.get(rank).map_or(0.0, |time| time.as_nanos() as f64 / 1e6)
         };
-        TickTimes {
-            median: percentile(50),
-            p99: percentile(99),
-            max: percentile(100),
-        }
+        TickTimes { median: percentile(50), p99: percentile(99), max: percentile(100) }
     }
 }
 
@@ -93,26 +87,14 @@ impl RunReport {
     /// Audits the simulation, logs each fault, and takes its figures.
     pub fn of(sim: &Simulation, log: &TickLog) -> Self {
         let audit = sim.audit();
-        audit
-            .faults()
-            .iter()
-            .for_each(|fault| tracing::error!("audit: {fault}"));
+        audit.faults().iter().for_each(|fault| tracing::error!("audit: {fault}"));
 
         let (world, bodies) = (sim.world(), dropped_bodies(sim));
         let millimetres = |at: WorldPos| [at.x, at.y, at.z];
         let resting = Vec::from_iter(
-            bodies
-                .iter()
-                .filter(|(body, _)| world.get::<Sleeping>(*body).is_some())
-                .map(|&(_, at)| millimetres(at)),
+            bodies.iter().filter(|(body, _)| world.get::<Sleeping>(*body).is_some()).map(|&(_, at)| millimetres(at)),
         );
-        let mean = |axis: usize| {
-            resting
-                .iter()
-                .map(|at| at[axis])
-                .sum::<i128>()
-                .div_euclid(resting.len() as i128)
-        };
+        let mean = |axis: usize| resting.iter().map(|at| at[axis]).sum::<i128>().div_euclid(resting.len() as i128);
         let terrain = MapData::from_world(world);
         Self {
             ticks: log.times.len() as u64,
@@ -121,19 +103,10 @@ impl RunReport {
             chunks: terrain.chunks().len(),
             bodies: bodies.len(),
             resting: resting.len(),
-            buried: bodies
-                .iter()
-                .filter(|(_, at)| at.voxel().is_some_and(|cell| sim.voxel(cell).is_solid()))
-                .count(),
-            frozen: bodies
-                .iter()
-                .filter(|(body, _)| world.get::<Frozen>(*body).is_some())
-                .count(),
+            buried: bodies.iter().filter(|(_, at)| at.voxel().is_some_and(|cell| sim.voxel(cell).is_solid())).count(),
+            frozen: bodies.iter().filter(|(body, _)| world.get::<Frozen>(*body).is_some()).count(),
             centroid_mm: (!resting.is_empty()).then(|| [0, 1, 2].map(mean)),
-            players_mm: players(sim)
-                .into_iter()
-                .map(|(_, at)| millimetres(at))
-                .collect(),
+            players_mm: players(sim).into_iter().map(|(_, at)| millimetres(at)).collect(),
             islands: sim.stats().islands,
             rebuilds: log.rebuilds,
             audit_faults: audit.faults().len(),
@@ -147,34 +120,17 @@ impl RunReport {
 impl fmt::Display for RunReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let TickTimes { median, p99, max } = self.tick_ms;
-        writeln!(
-            f,
-            "Ticks     {}: median {median:.3} ms, p99 {p99:.3} ms, max {max:.3} ms",
-            self.ticks
-        )?;
-        writeln!(
-            f,
-            "Terrain   {} voxels in {} chunks, {} collider rebuilds",
-            self.voxels, self.chunks, self.rebuilds
-        )?;
+        writeln!(f, "Ticks     {}: median {median:.3} ms, p99 {p99:.3} ms, max {max:.3} ms", self.ticks)?;
+        writeln!(f, "Terrain   {} voxels in {} chunks, {} collider rebuilds", self.voxels, self.chunks, self.rebuilds)?;
         writeln!(
             f,
             "Bodies    {}: {} resting, {} buried, {} frozen",
             self.bodies, self.resting, self.buried, self.frozen
         )?;
         if !self.players_mm.is_empty() {
-            writeln!(
-                f,
-                "Players   {}, islands: {}",
-                self.players_mm.len(),
-                self.islands
-            )?;
+            writeln!(f, "Players   {}, islands: {}", self.players_mm.len(), self.islands)?;
         }
-        writeln!(
-            f,
-            "Hash      {} at tick {}; of the voxels, {}",
-            self.hash, self.tick, self.voxel_hash
-        )?;
+        writeln!(f, "Hash      {} at tick {}; of the voxels, {}", self.hash, self.tick, self.voxel_hash)?;
         writeln!(f, "Audit     {} faults", self.audit_faults)
     }
 }

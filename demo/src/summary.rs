@@ -58,21 +58,8 @@ impl SpawnSummary {
     fn of(spawn: &Spawn) -> Self {
         let cell = axes(spawn.cell);
         match spawn.kind.clone() {
-            SpawnKind::Npc {
-                enemy_type,
-                respawn,
-            } => Self {
-                role: "npc",
-                cell,
-                enemy_type,
-                respawn,
-            },
-            _ => Self {
-                role: "player",
-                cell,
-                enemy_type: None,
-                respawn: false,
-            },
+            SpawnKind::Npc { enemy_type, respawn } => Self { role: "npc", cell, enemy_type, respawn },
+            _ => Self { role: "player", cell, enemy_type: None, respawn: false },
         }
     }
 }
@@ -89,27 +76,18 @@ impl MapSummary {
                 within += cell;
             });
             for (axis, corner) in axes(coord.voxel(UVec3::ZERO)).into_iter().enumerate() {
-                sums[axis] +=
-                    i128::from(corner) * i128::from(chunk.solid_count()) + i128::from(within[axis]);
+                sums[axis] += i128::from(corner) * i128::from(chunk.solid_count()) + i128::from(within[axis]);
             }
         }
         let used = (0..=u16::MAX).zip(counts).filter(|&(_, voxels)| voxels > 0);
         let mut materials = Vec::from_iter(used.map(|(material, voxels)| {
             let [r, g, b, _] = map.palette().color(Voxel(material));
-            MaterialUse {
-                material,
-                color: format!("#{r:02x}{g:02x}{b:02x}"),
-                voxels,
-            }
+            MaterialUse { material, color: format!("#{r:02x}{g:02x}{b:02x}"), voxels }
         }));
         materials.sort_by_key(|used| std::cmp::Reverse(used.voxels));
 
         let (voxels, bounds) = (map.solid_count(), map.bounds());
-        let players = map
-            .spawns()
-            .iter()
-            .filter(|spawn| spawn.kind == SpawnKind::Player)
-            .count();
+        let players = map.spawns().iter().filter(|spawn| spawn.kind == SpawnKind::Player).count();
         Self {
             voxels,
             chunks: map.chunks().len(),
@@ -138,56 +116,21 @@ impl fmt::Display for MapSummary {
             }
             None => writeln!(f, "Size       empty")?,
         }
-        writeln!(
-            f,
-            "Voxels     {}\nChunks     {}\nMaterials  {}",
-            self.voxels,
-            self.chunks,
-            self.materials.len()
-        )?;
-        list(f, &self.materials, |used| {
-            format!(
-                "{:>5}  {}  {:>9} voxels",
-                used.material, used.color, used.voxels
-            )
+        writeln!(f, "Voxels     {}\nChunks     {}\nMaterials  {}", self.voxels, self.chunks, self.materials.len())?;
+        list(f, &self.materials, |used| format!("{:>5}  {}  {:>9} voxels", used.material, used.color, used.voxels))?;
+        writeln!(f, "Spawns     players: {}, NPCs: {}", self.players, self.npcs)?;
+        list(f, &self.spawns, |SpawnSummary { role, cell, enemy_type, respawn }| {
+            let of_type = enemy_type.as_ref().map(|name| format!(", type {name:?}")).unwrap_or_default();
+            format!("{role} at {cell:?}{of_type}{}", if *respawn { ", respawns" } else { "" })
         })?;
-        writeln!(
-            f,
-            "Spawns     players: {}, NPCs: {}",
-            self.players, self.npcs
-        )?;
-        list(
-            f,
-            &self.spawns,
-            |SpawnSummary {
-                 role,
-                 cell,
-                 enemy_type,
-                 respawn,
-             }| {
-                let of_type = enemy_type
-                    .as_ref()
-                    .map(|name| format!(", type {name:?}"))
-                    .unwrap_or_default();
-                format!(
-                    "{role} at {cell:?}{of_type}{}",
-                    if *respawn { ", respawns" } else { "" }
-                )
-            },
-        )?;
         writeln!(f, "Warnings   {}", self.warnings.len())?;
-        self.warnings
-            .iter()
-            .try_for_each(|warning| writeln!(f, "  {warning}"))
+        self.warnings.iter().try_for_each(|warning| writeln!(f, "  {warning}"))
     }
 }
 
 fn list<T>(f: &mut fmt::Formatter<'_>, items: &[T], line: impl Fn(&T) -> String) -> fmt::Result {
     const SHOWN: usize = 8;
-    items
-        .iter()
-        .take(SHOWN)
-        .try_for_each(|item| writeln!(f, "  {}", line(item)))?;
+    items.iter().take(SHOWN).try_for_each(|item| writeln!(f, "  {}", line(item)))?;
     if items.len() > SHOWN {
         writeln!(f, "  and {} more, which --json lists", items.len() - SHOWN)?;
     }

@@ -37,45 +37,25 @@ fn write_scores(changed: Query<(&Name, &Score), Changed<Score>>, mut board: ResM
 fn main() {
     let mut world = World::new();
     world.insert_resource(Board::default());
-    let players: Vec<Entity> = (0..10_000)
-        .map(|n| world.spawn((Name(format!("p{n}")), Score(0))).id())
-        .collect();
+    let players: Vec<Entity> = (0..10_000).map(|n| world.spawn((Name(format!("p{n}")), Score(0))).id()).collect();
     let mut schedule = Schedule::default();
     schedule.add_systems((erase_leavers, write_scores).chain());
 
     schedule.run(&mut world);
-    assert_eq!(
-        world.resource::<Board>().rows_written,
-        10_000,
-        "a new system sees everything"
-    );
+    assert_eq!(world.resource::<Board>().rows_written, 10_000, "a new system sees everything");
     schedule.run(&mut world);
-    assert_eq!(
-        world.resource::<Board>().rows_written,
-        0,
-        "there is no flag to clear"
-    );
+    assert_eq!(world.resource::<Board>().rows_written, 0, "there is no flag to clear");
 
     for _ in 0..5 {
         world.get_mut::<Score>(players[1]).unwrap().0 += 10;
     }
-    world
-        .get_mut::<Score>(players[2])
-        .unwrap()
-        .set_if_neq(Score(0));
+    world.get_mut::<Score>(players[2]).unwrap().set_if_neq(Score(0));
     world.despawn(players[3]);
     schedule.run(&mut world);
 
     let board = world.resource::<Board>();
-    assert_eq!(
-        board.rows_written, 1,
-        "five writes match once, and an equal value is no write"
-    );
+    assert_eq!(board.rows_written, 1, "five writes match once, and an equal value is no write");
     assert_eq!(board.scores["p1"], 50);
     assert!(!board.scores.contains_key("p3"));
-    println!(
-        "{} players, {} row rewritten",
-        board.scores.len(),
-        board.rows_written
-    );
+    println!("{} players, {} row rewritten", board.scores.len(), board.rows_written);
 }

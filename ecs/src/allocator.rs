@@ -92,8 +92,7 @@ impl Allocator {
     }
 
     pub fn reserve_capacity(&mut self, additional: usize) {
-        self.records
-            .reserve(additional.saturating_sub(self.free.len()));
+        self.records.reserve(additional.saturating_sub(self.free.len()));
     }
 
     /// Sets how many lanes share the ids, until the next call.
@@ -121,9 +120,7 @@ impl Allocator {
         let held = self
             .records
             .get(entity.index() as usize)
-            .is_some_and(|&record| {
-                record.generation == 0 && record.columns == u64::from(entity.generation())
-            });
+            .is_some_and(|&record| record.generation == 0 && record.columns == u64::from(entity.generation()));
         if held {
             self.make_alive(entity);
         }
@@ -162,10 +159,7 @@ impl Allocator {
 
     #[inline]
     fn make_alive(&mut self, entity: Entity) {
-        self.records[entity.index() as usize] = Record {
-            generation: entity.generation(),
-            columns: 0,
-        };
+        self.records[entity.index() as usize] = Record { generation: entity.generation(), columns: 0 };
         self.alive += 1;
     }
 
@@ -210,10 +204,7 @@ impl Allocator {
 
 #[inline]
 fn fresh(index: usize) -> Entity {
-    assert!(
-        index < u32::MAX as usize,
-        "the world has run out of entity ids"
-    );
+    assert!(index < u32::MAX as usize, "the world has run out of entity ids");
     Entity::new(index as u32, 1)
 }
 

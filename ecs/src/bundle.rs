@@ -22,9 +22,7 @@ use crate::{Component, Entity, RemovalCause, World};
 /// world.entity_mut(orc).remove::<Creature>();
 /// assert!(world.get::<Health>(orc).is_none());
 /// ```
-#[diagnostic::on_unimplemented(
-    note = "add `#[derive(Component)]` or `#[derive(Bundle)]` to `{Self}`"
-)]
+#[diagnostic::on_unimplemented(note = "add `#[derive(Component)]` or `#[derive(Bundle)]` to `{Self}`")]
 pub trait Bundle: Sized + Send + Sync + 'static {
     /// With `replace` false, components that the entity has already are kept.
     #[doc(hidden)]
@@ -53,12 +51,7 @@ pub struct Target<'w> {
 impl<T: Component> Bundle for T {
     #[inline]
     fn put_into(self, target: &mut Target<'_>, replace: bool) {
-        const {
-            assert!(
-                T::INSERTABLE,
-                "`Children` cannot be inserted: insert `ChildOf` instead"
-            )
-        };
+        const { assert!(T::INSERTABLE, "`Children` cannot be inserted: insert `ChildOf` instead") };
         let wanted = replace || target.world.get::<T>(target.entity).is_none();
         if wanted && self.before_insert(target) {
             target.world.insert_unhooked(target.entity, self);
@@ -94,9 +87,7 @@ impl<T: Component> Bundle for T {
         T::before_remove(target);
         let column = target.world.column_mut::<T>()?;
         let clone = T::cloner().filter(|_| column.store.value_journal.has_readers());
-        let copy = clone
-            .zip(column.get(entity))
-            .map(|(clone, value)| clone(value));
+        let copy = clone.zip(column.get(entity)).map(|(clone, value)| clone(value));
         let value = column.take(entity)?;
         column.store.journal(entity, copy, RemovalCause::Removed);
         Some(value)

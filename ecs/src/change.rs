@@ -83,11 +83,7 @@ pub struct Mut<'w, T: ?Sized> {
 impl<'w, T> Mut<'w, T> {
     #[inline]
     pub(crate) fn of_resource(slot: &'w mut ResourceSlot<T>, ticks: Ticks) -> Self {
-        Self {
-            value: &mut slot.value,
-            mark: Mark::Resource(&mut slot.stamps),
-            ticks,
-        }
+        Self { value: &mut slot.value, mark: Mark::Resource(&mut slot.stamps), ticks }
     }
 }
 
@@ -103,33 +99,18 @@ impl<'w, T: ?Sized> Mut<'w, T> {
     #[inline]
     pub fn reborrow(&mut self) -> Mut<'_, T> {
         let mark = match &mut self.mark {
-            Mark::Flag { flag, stamps, slot } => Mark::Flag {
-                flag: *flag,
-                stamps,
-                slot: *slot,
-            },
-            Mark::Slot { stamps, slot } => Mark::Slot {
-                stamps,
-                slot: *slot,
-            },
+            Mark::Flag { flag, stamps, slot } => Mark::Flag { flag: *flag, stamps, slot: *slot },
+            Mark::Slot { stamps, slot } => Mark::Slot { stamps, slot: *slot },
             Mark::Resource(stamps) => Mark::Resource(stamps),
         };
-        Mut {
-            value: self.value,
-            mark,
-            ticks: self.ticks,
-        }
+        Mut { value: self.value, mark, ticks: self.ticks }
     }
 
     /// Narrows the reference to a part of the value, without counting as a change.
     #[inline]
     pub fn map_unchanged<U: ?Sized>(mut self, part: impl FnOnce(&mut T) -> &mut U) -> Mut<'w, U> {
         self.bypass_change_detection();
-        Mut {
-            value: part(self.value),
-            mark: self.mark,
-            ticks: self.ticks,
-        }
+        Mut { value: part(self.value), mark: self.mark, ticks: self.ticks }
     }
 
     #[inline]

@@ -4,8 +4,7 @@ use std::any::type_name;
 
 use crate::allocator::Allocator;
 use crate::{
-    Bundle, Entity, EntityNotSpawnedError, EntityWorldMut, Event, FromWorld, IntoObserver, Message,
-    Resource, World,
+    Bundle, Entity, EntityNotSpawnedError, EntityWorldMut, Event, FromWorld, IntoObserver, Message, Resource, World,
 };
 
 /// A deferred change. Any `FnOnce(&mut World)` is one.
@@ -62,11 +61,7 @@ pub struct Commands<'w, 's> {
 impl<'w, 's> Commands<'w, 's> {
     #[inline]
     pub(crate) fn new(queue: &'s mut CommandQueue, entities: &'w Allocator, lane: usize) -> Self {
-        Self {
-            queue,
-            entities,
-            lane,
-        }
+        Self { queue, entities, lane }
     }
 
     /// A shorter-lived copy, to pass by value.
@@ -102,22 +97,12 @@ impl<'w, 's> Commands<'w, 's> {
 
     /// Queues changes to one entity.
     pub fn entity(&mut self, entity: Entity) -> EntityCommands<'_> {
-        EntityCommands {
-            commands: self.reborrow(),
-            entity,
-        }
+        EntityCommands { commands: self.reborrow(), entity }
     }
 
     /// Queues changes to one entity, if it is alive now.
-    pub fn get_entity(
-        &mut self,
-        entity: Entity,
-    ) -> Result<EntityCommands<'_>, EntityNotSpawnedError> {
-        if self.entities.contains(entity) {
-            Ok(self.entity(entity))
-        } else {
-            Err(EntityNotSpawnedError { entity })
-        }
+    pub fn get_entity(&mut self, entity: Entity) -> Result<EntityCommands<'_>, EntityNotSpawnedError> {
+        if self.entities.contains(entity) { Ok(self.entity(entity)) } else { Err(EntityNotSpawnedError { entity }) }
     }
 
     /// Queues [`World::insert_resource`].
@@ -179,23 +164,17 @@ impl EntityCommands<'_> {
 
     /// Queues [`EntityWorldMut::insert`].
     pub fn insert<B: Bundle>(&mut self, bundle: B) -> &mut Self {
-        self.queue_or_warn("insert ", type_name::<B>(), |mut entity| {
-            _ = entity.insert(bundle)
-        })
+        self.queue_or_warn("insert ", type_name::<B>(), |mut entity| _ = entity.insert(bundle))
     }
 
     /// Queues [`EntityWorldMut::insert_if_new`].
     pub fn insert_if_new<B: Bundle>(&mut self, bundle: B) -> &mut Self {
-        self.queue_or_warn("insert ", type_name::<B>(), |mut entity| {
-            _ = entity.insert_if_new(bundle)
-        })
+        self.queue_or_warn("insert ", type_name::<B>(), |mut entity| _ = entity.insert_if_new(bundle))
     }
 
     /// Queues [`EntityWorldMut::remove`].
     pub fn remove<B: Bundle>(&mut self) -> &mut Self {
-        self.queue_or_warn("remove ", type_name::<B>(), |mut entity| {
-            _ = entity.remove::<B>()
-        })
+        self.queue_or_warn("remove ", type_name::<B>(), |mut entity| _ = entity.remove::<B>())
     }
 
     /// Queues [`EntityWorldMut::despawn`].

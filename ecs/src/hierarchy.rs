@@ -4,10 +4,7 @@ use std::ops::Deref;
 
 use crate::bundle::Target;
 use crate::storage::TypeKey;
-use crate::{
-    Bundle, Commands, Component, Entity, EntityCommands, EntityWorldMut, HierarchyError,
-    RemovalCause, World,
-};
+use crate::{Bundle, Commands, Component, Entity, EntityCommands, EntityWorldMut, HierarchyError, RemovalCause, World};
 
 /// Up to this many children keep their order when one leaves. Beyond it, shifting the others
 /// would make a removal cost what exists.
@@ -121,20 +118,14 @@ impl Component for Children {
     fn before_remove(target: &mut Target<'_>) {
         let children = target.world.get::<Self>(target.entity).cloned();
         if let Some((children, parents)) = children.zip(target.world.column_mut::<ChildOf>()) {
-            children
-                .iter()
-                .for_each(|child| parents.remove(child, RemovalCause::Removed));
+            children.iter().for_each(|child| parents.remove(child, RemovalCause::Removed));
         }
     }
 }
 
 /// All descendants of `root`, each after its parent.
 pub(crate) fn descendants(world: &World, root: Entity) -> Vec<Entity> {
-    let children = |entity| {
-        world
-            .get::<Children>(entity)
-            .map_or(&[][..], |children| children)
-    };
+    let children = |entity| world.get::<Children>(entity).map_or(&[][..], |children| children);
     let mut found = children(root).to_vec();
     let mut next = 0;
     while let Some(&entity) = found.get(next) {
@@ -169,17 +160,10 @@ pub(crate) fn unlink_from_parent(world: &mut World, child: Entity) {
 }
 
 fn swap_remove(siblings: &mut Vec<Entity>, child: Entity, positions: &mut Vec<u32>) {
-    let position = |positions: &[u32]| {
-        positions
-            .get(child.index() as usize)
-            .map_or(0, |&at| at as usize)
-    };
+    let position = |positions: &[u32]| positions.get(child.index() as usize).map_or(0, |&at| at as usize);
     // Positions go stale while a list is short enough to be shifted, and in a restore.
     if siblings.get(position(positions)) != Some(&child) {
-        siblings
-            .iter()
-            .enumerate()
-            .for_each(|(at, &sibling)| note_position(positions, sibling, at));
+        siblings.iter().enumerate().for_each(|(at, &sibling)| note_position(positions, sibling, at));
     }
     let at = position(positions);
     siblings.swap_remove(at);
@@ -212,9 +196,7 @@ fn check_parent(world: &World, child: Entity, parent: Entity) -> Result<(), Hier
     }
     // A leaf is nobody's ancestor, which spares the walk when a deep tree is built from the top.
     let has_children = world.get::<Children>(child).is_some();
-    let mut ancestors = std::iter::successors(Some(parent), |&entity| {
-        Some(world.get::<ChildOf>(entity)?.0)
-    });
+    let mut ancestors = std::iter::successors(Some(parent), |&entity| Some(world.get::<ChildOf>(entity)?.0));
     if parent == child || has_children && ancestors.any(|ancestor| ancestor == child) {
         return Err(HierarchyError::Cycle { child, parent });
     }
@@ -249,10 +231,7 @@ impl EntityWorldMut<'_> {
     /// If `child` does not exist.
     #[track_caller]
     pub fn add_child(&mut self, child: Entity) -> &mut Self {
-        self.0
-            .world
-            .entity_mut(child)
-            .insert(ChildOf(self.0.entity));
+        self.0.world.entity_mut(child).insert(ChildOf(self.0.entity));
         self
     }
 
@@ -263,10 +242,7 @@ impl EntityWorldMut<'_> {
 
     /// Spawns children.
     pub fn with_children(&mut self, spawn: impl FnOnce(&mut ChildSpawner<'_>)) -> &mut Self {
-        spawn(&mut ChildSpawner(Target {
-            world: self.0.world,
-            entity: self.0.entity,
-        }));
+        spawn(&mut ChildSpawner(Target { world: self.0.world, entity: self.0.entity }));
         self
     }
 }
@@ -303,15 +279,9 @@ impl EntityCommands<'_> {
     }
 
     /// Spawns children.
-    pub fn with_children(
-        &mut self,
-        spawn: impl FnOnce(&mut ChildSpawnerCommands<'_>),
-    ) -> &mut Self {
+    pub fn with_children(&mut self, spawn: impl FnOnce(&mut ChildSpawnerCommands<'_>)) -> &mut Self {
         let parent = self.id();
-        spawn(&mut ChildSpawnerCommands {
-            commands: self.commands(),
-            parent,
-        });
+        spawn(&mut ChildSpawnerCommands { commands: self.commands(), parent });
         self
     }
 }

@@ -70,11 +70,7 @@ impl<'w, T: Component> Removed<'w, '_, T> {
     #[inline]
     pub fn read(&mut self) -> impl ExactSizeIterator<Item = Removal<'w, T>> {
         let entries = self.log.read(self.cursor);
-        entries.map(|&(entity, ref value, cause)| Removal {
-            entity,
-            value,
-            cause,
-        })
+        entries.map(|&(entity, ref value, cause)| Removal { entity, value, cause })
     }
 
     /// As [`read`](Self::read), without the causes.

@@ -80,8 +80,7 @@ pub use change::{DetectChanges, DetectChangesMut, Mut, Ref, Res, ResMut};
 pub use commands::{Command, Commands, EntityCommands};
 pub use entity::Entity;
 pub use error::{
-    EntityNotSpawnedError, HierarchyError, QueryEntityError, QuerySingleError, RunSystemError,
-    ScheduleBuildError,
+    EntityNotSpawnedError, HierarchyError, QueryEntityError, QuerySingleError, RunSystemError, ScheduleBuildError,
 };
 pub use esker_ecs_derive::{Bundle, Component, Event, Message, Resource, SystemParam, SystemSet};
 pub use hierarchy::{ChildOf, ChildSpawner, ChildSpawnerCommands, Children};
@@ -89,13 +88,12 @@ pub use journal::{Removal, RemovalCause, Removed, RemovedComponents};
 pub use message::{MessageCursor, MessageReader, MessageWriter};
 pub use observer::{IntoObserver, ObserverId, On};
 pub use query::{
-    Added, Changed, Has, Or, Query, QueryData, QueryFilter, QueryIter, QueryParIter, QueryState,
-    ReadOnlyQueryData, Single, With, Without,
+    Added, Changed, Has, Or, Query, QueryData, QueryFilter, QueryIter, QueryParIter, QueryState, ReadOnlyQueryData,
+    Single, With, Without,
 };
 pub use roles::{Component, Event, Message, Resource};
 pub use schedule::{
-    IntoScheduleConfigs, IntoSystemSet, Schedule, ScheduleConfigs, ScheduleSet, ScheduleSystem,
-    SystemSet, conditions,
+    IntoScheduleConfigs, IntoSystemSet, Schedule, ScheduleConfigs, ScheduleSet, ScheduleSystem, SystemSet, conditions,
 };
 pub use system::{IntoSystem, Local, ParamSet, ReadOnlySystemParam, SystemParam, SystemState};
 pub use world::{EntityRef, EntityWorldMut, FromWorld, World};
@@ -104,11 +102,10 @@ pub use world::{EntityRef, EntityWorldMut, FromWorld, World};
 pub mod prelude {
     pub use crate::conditions::*;
     pub use crate::{
-        Added, Bundle, Changed, ChildOf, Children, Command, Commands, Component, DetectChanges,
-        DetectChangesMut, Entity, EntityCommands, EntityRef, EntityWorldMut, Event, FromWorld, Has,
-        IntoScheduleConfigs, IntoSystem, Local, Message, MessageCursor, MessageReader,
-        MessageWriter, Mut, On, Or, ParamSet, Query, QueryState, Ref, RemovalCause, Removed,
-        RemovedComponents, Res, ResMut, Resource, Schedule, ScheduleSystem, Single, SystemParam,
+        Added, Bundle, Changed, ChildOf, Children, Command, Commands, Component, DetectChanges, DetectChangesMut,
+        Entity, EntityCommands, EntityRef, EntityWorldMut, Event, FromWorld, Has, IntoScheduleConfigs, IntoSystem,
+        Local, Message, MessageCursor, MessageReader, MessageWriter, Mut, On, Or, ParamSet, Query, QueryState, Ref,
+        RemovalCause, Removed, RemovedComponents, Res, ResMut, Resource, Schedule, ScheduleSystem, Single, SystemParam,
         SystemSet, SystemState, With, Without, World,
     };
 }

@@ -114,36 +114,23 @@ impl World {
     /// world.trigger(Killed(orc));
     /// assert!(!world.contains(orc));
     /// ```
-    pub fn add_observer<E: Event, M, O: IntoObserver<E, M>>(
-        &mut self,
-        mut observer: O,
-    ) -> ObserverId {
+    pub fn add_observer<E: Event, M, O: IntoObserver<E, M>>(&mut self, mut observer: O) -> ObserverId {
         let mut state = SystemState::<O::Param>::named(self, type_name::<O>()).0;
         let run = move |event: &mut dyn Any, world: &mut World, queue: &mut CommandQueue| {
-            let event = On {
-                value: event
-                    .downcast_mut()
-                    .expect("observers are listed by event type"),
-            };
+            let event = On { value: event.downcast_mut().expect("observers are listed by event type") };
             unless_skipped(state.run_alone(world, |params| observer.observe(event, params)));
             state.take_commands(queue);
         };
         let observers = unlocked(&mut self.observers);
         observers.added += 1;
-        let id = ObserverId {
-            event: TypeId::of::<E>(),
-            serial: observers.added,
-        };
+        let id = ObserverId { event: TypeId::of::<E>(), serial: observers.added };
         self.observers_of(id.event).push((id.serial, Box::new(run)));
         id
     }
 
     /// Removes an observer. Returns false if it was gone already.
     pub fn remove_observer(&mut self, id: ObserverId) -> bool {
-        self.observers_of(id.event)
-            .extract_if(.., |(serial, _)| *serial == id.serial)
-            .count()
-            > 0
+        self.observers_of(id.event).extract_if(.., |(serial, _)| *serial == id.serial).count() > 0
     }
 
     /// Runs the event's observers, then applies their commands, which may trigger more.
@@ -157,9 +144,7 @@ impl World {
         // Observers reach the world only through commands, so nobody misses the list meanwhile.
         let mut observers = std::mem::take(self.observers_of(TypeId::of::<E>()));
         let result = catch_unwind(AssertUnwindSafe(|| {
-            observers
-                .iter_mut()
-                .for_each(|(_, observer)| observer(event, self, &mut queue));
+            observers.iter_mut().for_each(|(_, observer)| observer(event, self, &mut queue));
         }));
         *self.observers_of(TypeId::of::<E>()) = observers;
         if let Err(panic) = result {
@@ -169,9 +154,6 @@ impl World {
     }
 
     fn observers_of(&mut self, event: TypeId) -> &mut Vec<(u64, Observer)> {
-        unlocked(&mut self.observers)
-            .by_event
-            .entry(event)
-            .or_default()
+        unlocked(&mut self.observers).by_event.entry(event).or_default()
     }
 }

@@ -8,9 +8,7 @@ use std::any::TypeId;
 use crate::allocator::Allocator;
 use crate::storage::{BLOCK, Order, Stamp, Tick, TypedColumn, bits, low_bits};
 use crate::world::WorldId;
-use crate::{
-    ChildOf, Children, Component, DetectChangesMut, Entity, RemovalCause, Resource, World,
-};
+use crate::{ChildOf, Children, Component, DetectChangesMut, Entity, RemovalCause, Resource, World};
 
 type Capture = fn(&World) -> Box<dyn Saved>;
 
@@ -21,9 +19,7 @@ pub struct SnapshotRegistry(Vec<(TypeId, Capture)>);
 impl Default for SnapshotRegistry {
     fn default() -> Self {
         let mut registry = Self(Vec::new());
-        registry
-            .register_component::<ChildOf>()
-            .register_component::<Children>();
+        registry.register_component::<ChildOf>().register_component::<Children>();
         registry
     }
 }
@@ -51,8 +47,7 @@ impl SnapshotRegistry {
 
     fn register<S: Saved>(&mut self) -> &mut Self {
         if self.0.iter().all(|&(known, _)| known != TypeId::of::<S>()) {
-            self.0
-                .push((TypeId::of::<S>(), |world| Box::new(S::capture(world))));
+            self.0.push((TypeId::of::<S>(), |world| Box::new(S::capture(world))));
         }
         self
     }
@@ -83,11 +78,7 @@ impl WorldSnapshot {
     pub fn restore(&self, world: &mut World) {
         self.world.check(world, "this snapshot");
         // Columns hold only live entities at every step, even if a `Clone` or a `Drop` panics.
-        let doomed: Vec<_> = world
-            .entities
-            .iter()
-            .filter(|&id| !self.entities.contains(id))
-            .collect();
+        let doomed: Vec<_> = world.entities.iter().filter(|&id| !self.entities.contains(id)).collect();
         for entity in doomed {
             world.strip(entity, RemovalCause::Despawned);
         }
@@ -121,10 +112,7 @@ impl<R: Resource + Clone> Saved for SavedResource<R> {
         match world.resource_slot::<R>().as_ref().map(|slot| slot.stamps) {
             Some(stamps) if stamps.changed <= taken => {
                 if stamps.bypassed > taken {
-                    world
-                        .resource_mut::<R>()
-                        .bypass_change_detection()
-                        .clone_from(value);
+                    world.resource_mut::<R>().bypass_change_detection().clone_from(value);
                 }
             }
             _ => world.insert_resource(value.clone()),
@@ -142,21 +130,11 @@ struct SavedColumn<T> {
 impl<T: Component + Clone> Saved for SavedColumn<T> {
     fn capture(world: &World) -> Self {
         let Some(column) = world.column::<T>() else {
-            return Self {
-                entities: Vec::new(),
-                values: Vec::new(),
-                moves: 0,
-                order: Order::default(),
-            };
+            return Self { entities: Vec::new(), values: Vec::new(), moves: 0, order: Order::default() };
         };
         Self {
             entities: column.rows.entities().to_vec(),
-            values: column
-                .store
-                .values
-                .iter()
-                .map(|value| value.read().clone())
-                .collect(),
+            values: column.store.values.iter().map(|value| value.read().clone()).collect(),
             moves: column.rows.moves(),
             order: column.rows.order,
         }
@@ -167,13 +145,8 @@ impl<T: Component + Clone> Saved for SavedColumn<T> {
         let Some(column) = world.column_mut::<T>() else {
             return;
         };
-        let same_rows =
-            column.rows.moves() == self.moves && column.rows.len() == self.entities.len();
-        let returned = if same_rows {
-            Vec::new()
-        } else {
-            self.restore_rows(column, now)
-        };
+        let same_rows = column.rows.moves() == self.moves && column.rows.len() == self.entities.len();
+        let returned = if same_rows { Vec::new() } else { self.restore_rows(column, now) };
         self.restore_values(column, &returned, taken, now);
         column.rows.order = self.order;
     }
@@ -205,13 +178,7 @@ impl<T: Clone> SavedColumn<T> {
         returned
     }
 
-    fn restore_values(
-        &self,
-        column: &mut TypedColumn<T>,
-        returned: &[usize],
-        taken: Tick,
-        now: Tick,
-    ) {
+    fn restore_values(&self, column: &mut TypedColumn<T>, returned: &[usize], taken: Tick, now: Tick) {
         let len = self.values.len();
         let stamps = column.stamps.get_mut();
         stamps.settle();
@@ -223,11 +190,7 @@ impl<T: Clone> SavedColumn<T> {
         }
         for (block, first) in (0..len).step_by(BLOCK).enumerate() {
             let held = low_bits(len - first);
-            let written = column
-                .stamps
-                .get_mut()
-                .slots_since(Stamp::Changed, block, taken)
-                & held;
+            let written = column.stamps.get_mut().slots_since(Stamp::Changed, block, taken) & held;
             for slot in bits(written).map(|bit| first + bit) {
                 if returned.binary_search(&slot).is_err() {
                     column.overwrite(slot, self.values[slot].clone(), now);
@@ -235,9 +198,7 @@ impl<T: Clone> SavedColumn<T> {
             }
             // Nothing says which slots were written unseen, so all are put back, as unseen.
             for slot in bits(if bypassed { held & !written } else { 0 }).map(|bit| first + bit) {
-                column.store.values[slot]
-                    .get_mut()
-                    .clone_from(&self.values[slot]);
+                column.store.values[slot].get_mut().clone_from(&self.values[slot]);
             }
         }
     }

@@ -22,20 +22,7 @@ const MM_PER_METER: i128 = 1000;
 /// let beside = far.offset_by(DVec3::new(0.001, 0.0, 0.0));
 /// assert_eq!(beside.offset_from(far), Some(DVec3::new(0.001, 0.0, 0.0)));
 /// ```
-#[derive(
-    Component,
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-)]
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct WorldPos {
     /// Millimetres along x.
     pub x: i128,
@@ -81,11 +68,8 @@ impl WorldPos {
     /// This position minus `origin`, in metres, or `None` if the subtraction overflows.
     #[inline]
     pub fn offset_from(self, origin: WorldPos) -> Option<DVec3> {
-        let difference = Self::new(
-            self.x.checked_sub(origin.x)?,
-            self.y.checked_sub(origin.y)?,
-            self.z.checked_sub(origin.z)?,
-        );
+        let difference =
+            Self::new(self.x.checked_sub(origin.x)?, self.y.checked_sub(origin.y)?, self.z.checked_sub(origin.z)?);
         Some(difference.to_meters())
     }
 
@@ -100,11 +84,7 @@ impl WorldPos {
             let sum = millimeters(meters).and_then(|offset| mm.checked_add(offset));
             sum.unwrap_or(if meters < 0.0 { i128::MIN } else { i128::MAX })
         };
-        Self::new(
-            add(self.x, meters.x),
-            add(self.y, meters.y),
-            add(self.z, meters.z),
-        )
+        Self::new(add(self.x, meters.x), add(self.y, meters.y), add(self.z, meters.z))
     }
 
     /// The voxel that holds this position, or `None` if it is not [valid](Self::is_valid).
@@ -114,11 +94,7 @@ impl WorldPos {
             Ok(mm) => Some(mm.div_euclid(MM_PER_METER as i64)),
             Err(_) => i64::try_from(mm.div_euclid(MM_PER_METER)).ok(),
         };
-        Some(VoxelPos::new(
-            floor(self.x)?,
-            floor(self.y)?,
-            floor(self.z)?,
-        ))
+        Some(VoxelPos::new(floor(self.x)?, floor(self.y)?, floor(self.z)?))
     }
 
     /// The chunk that holds this position, or `None` if it is not [valid](Self::is_valid).
@@ -137,11 +113,7 @@ fn meters(mm: i128) -> f64 {
         (mm / MM_PER_METER) as f64 + (mm % MM_PER_METER) as f64 / 1000.0
     }
     const EXACT: i128 = 1 << f64::MANTISSA_DIGITS;
-    if (-EXACT..EXACT).contains(&mm) {
-        mm as i64 as f64 / 1000.0
-    } else {
-        far(mm)
-    }
+    if (-EXACT..EXACT).contains(&mm) { mm as i64 as f64 / 1000.0 } else { far(mm) }
 }
 
 /// Scales the whole metres as integers: `meters * 1000.0` would round far from zero.
@@ -150,25 +122,19 @@ fn millimeters(meters: f64) -> Option<i128> {
     #[cold]
     #[inline(never)]
     fn far(meters: f64) -> Option<i128> {
-        meters
-            .is_finite()
-            .then(|| (meters as i128).checked_mul(MM_PER_METER))?
+        meters.is_finite().then(|| (meters as i128).checked_mul(MM_PER_METER))?
     }
     if meters.abs() < 9e15 {
         let whole = meters as i64;
         let fraction = (meters - whole as f64) * 1000.0;
-        Some(i128::from(
-            whole * 1000 + (fraction + 0.5f64.copysign(fraction)) as i64,
-        ))
+        Some(i128::from(whole * 1000 + (fraction + 0.5f64.copysign(fraction)) as i64))
     } else {
         far(meters)
     }
 }
 
 /// A voxel, named by the lowest corner of its 1 m cube.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct VoxelPos {
     /// Metres along x.
     pub x: i64,
@@ -188,32 +154,20 @@ impl VoxelPos {
     /// The chunk that holds this voxel. Negative coordinates round down.
     #[inline]
     pub const fn chunk(self) -> ChunkCoord {
-        ChunkCoord::new(
-            self.x >> CHUNK_SHIFT,
-            self.y >> CHUNK_SHIFT,
-            self.z >> CHUNK_SHIFT,
-        )
+        ChunkCoord::new(self.x >> CHUNK_SHIFT, self.y >> CHUNK_SHIFT, self.z >> CHUNK_SHIFT)
     }
 
     /// This voxel's cell within its chunk, each axis below [`CHUNK_SIZE`].
     #[inline]
     pub const fn local(self) -> UVec3 {
         const MASK: u32 = CHUNK_SIZE - 1;
-        UVec3::new(
-            self.x as u32 & MASK,
-            self.y as u32 & MASK,
-            self.z as u32 & MASK,
-        )
+        UVec3::new(self.x as u32 & MASK, self.y as u32 & MASK, self.z as u32 & MASK)
     }
 
     /// The voxel's lowest corner.
     #[inline]
     pub const fn corner(self) -> WorldPos {
-        WorldPos::new(
-            self.x as i128 * MM_PER_METER,
-            self.y as i128 * MM_PER_METER,
-            self.z as i128 * MM_PER_METER,
-        )
+        WorldPos::new(self.x as i128 * MM_PER_METER, self.y as i128 * MM_PER_METER, self.z as i128 * MM_PER_METER)
     }
 
     /// The voxel's centre.
@@ -236,20 +190,7 @@ impl VoxelPos {
 }
 
 /// A chunk of 32³ voxels, counted in chunks from zero.
-#[derive(
-    Component,
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-)]
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ChunkCoord {
     /// Chunks along x.
     pub x: i64,
@@ -277,11 +218,7 @@ impl ChunkCoord {
     #[inline]
     pub const fn corner(self) -> WorldPos {
         const MM: i128 = CHUNK_SIZE as i128 * MM_PER_METER;
-        WorldPos::new(
-            self.x as i128 * MM,
-            self.y as i128 * MM,
-            self.z as i128 * MM,
-        )
+        WorldPos::new(self.x as i128 * MM, self.y as i128 * MM, self.z as i128 * MM)
     }
 
     /// The voxel at cell `local` of this chunk. It saturates if the chunk is not
@@ -289,15 +226,9 @@ impl ChunkCoord {
     #[inline]
     pub const fn voxel(self, local: UVec3) -> VoxelPos {
         const fn axis(chunk: i64, cell: u32) -> i64 {
-            chunk
-                .saturating_mul(CHUNK_SIZE as i64)
-                .saturating_add(cell as i64)
+            chunk.saturating_mul(CHUNK_SIZE as i64).saturating_add(cell as i64)
         }
-        VoxelPos::new(
-            axis(self.x, local.x),
-            axis(self.y, local.y),
-            axis(self.z, local.z),
-        )
+        VoxelPos::new(axis(self.x, local.x), axis(self.y, local.y), axis(self.z, local.z))
     }
 
     /// The chunk `by` chunks away, or `None` past the [valid](Self::is_valid) range.

@@ -43,9 +43,7 @@ pub struct VoxelChangedEvent {
 impl VoxelChangedEvent {
     /// Each voxel that changed, with its old and its new material.
     pub fn changes(&self) -> impl Iterator<Item = (VoxelPos, Voxel, Voxel)> + '_ {
-        self.delta
-            .cells()
-            .map(|(cell, old, new)| (self.coord.voxel(cell), old, new))
+        self.delta.cells().map(|(cell, old, new)| (self.coord.voxel(cell), old, new))
     }
 }
 

@@ -21,23 +21,17 @@ impl StableHash {
 
     #[must_use]
     pub(crate) fn with_point(self, axes: [i64; 3]) -> Self {
-        axes.into_iter()
-            .fold(self, |hash, axis| hash.with(axis as u64))
+        axes.into_iter().fold(self, |hash, axis| hash.with(axis as u64))
     }
 
     #[must_use]
     pub(crate) fn with_chunk(self, coord: ChunkCoord, data: &ChunkVoxelData) -> Self {
-        self.with_point([coord.x, coord.y, coord.z])
-            .with(data.content_hash())
+        self.with_point([coord.x, coord.y, coord.z]).with(data.content_hash())
     }
 
     #[must_use]
     pub(crate) fn with_bytes(self, bytes: &[u8]) -> Self {
-        bytes
-            .iter()
-            .fold(self.with(bytes.len() as u64), |hash, &byte| {
-                hash.with(byte.into())
-            })
+        bytes.iter().fold(self.with(bytes.len() as u64), |hash, &byte| hash.with(byte.into()))
     }
 
     #[inline]

@@ -43,8 +43,8 @@ mod exports {
     pub use crate::coords::{CHUNK_SIZE, ChunkCoord, VoxelPos, WorldPos};
     pub use crate::edit::{VoxelEdit, VoxelEdits};
     pub use crate::events::{
-        ChunkEnteredRangeEvent, ChunkLeftRangeEvent, ChunkLoadedEvent, ChunkUnloadedEvent,
-        VoxelChangedEvent, VoxelErrorEvent,
+        ChunkEnteredRangeEvent, ChunkLeftRangeEvent, ChunkLoadedEvent, ChunkUnloadedEvent, VoxelChangedEvent,
+        VoxelErrorEvent,
     };
     pub use crate::local_pos::{CameraRes, LocalPos};
     pub use crate::map::prelude::*;

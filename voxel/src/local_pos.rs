@@ -31,11 +31,7 @@ pub(crate) struct LocalPosStage {
 impl LocalPosStage {
     pub(crate) fn new(world: &mut World) -> Self {
         world.init_resource::<CameraRes>();
-        Self {
-            moved: SystemState::new(world),
-            others: SystemState::new(world),
-            distrusted: false,
-        }
+        Self { moved: SystemState::new(world), others: SystemState::new(world), distrusted: false }
     }
 
     /// Makes the next run check every entity, as stamps do not tell what a restore left stale.
@@ -72,8 +68,6 @@ impl LocalPosStage {
 
 #[inline]
 fn relative(pos: WorldPos, origin: WorldPos) -> LocalPos {
-    let offset = pos
-        .offset_from(origin)
-        .unwrap_or_else(|| pos.to_meters() - origin.to_meters());
+    let offset = pos.offset_from(origin).unwrap_or_else(|| pos.to_meters() - origin.to_meters());
     LocalPos(offset.as_vec3())
 }

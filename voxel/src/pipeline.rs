@@ -10,8 +10,8 @@ use crate::mesh::{self, MeshCounts};
 use crate::saving::{self, SavedChunk};
 use crate::streaming::{StreamingProgress, StreamingStage};
 use crate::{
-    Anchor, CameraRes, ChunkCoord, ChunkIndex, ChunkMesh, ChunkVoxelData, LocalPos, StreamingRange,
-    VoxelEdits, VoxelSettings, WorldPos, edit,
+    Anchor, CameraRes, ChunkCoord, ChunkIndex, ChunkMesh, ChunkVoxelData, LocalPos, StreamingRange, VoxelEdits,
+    VoxelSettings, WorldPos, edit,
 };
 
 /// Runs the voxel layer on one world. Neither half of a tick allocates when nothing changed.
@@ -100,9 +100,7 @@ impl VoxelPipeline {
         self.chunks.collect(world);
         self.chunks.suspects.clone_from(&snapshot.suspects);
         saving::across_restore(world, |world| {
-            world
-                .resource_mut::<ChunkIndex>()
-                .clone_from(&snapshot.index);
+            world.resource_mut::<ChunkIndex>().clone_from(&snapshot.index);
             world.resource_mut::<Ledger>().clone_from(&snapshot.ledger);
             self.streaming.restore(world, &snapshot.streaming);
         });
@@ -111,10 +109,7 @@ impl VoxelPipeline {
 
     /// What a save must write since the last call, in coordinate order: `Some` replaces a chunk's
     /// record and `None` deletes any. The first call gives every record. Later ones cost what changed.
-    pub fn drain_saved_chunks(
-        &mut self,
-        world: &mut World,
-    ) -> Vec<(ChunkCoord, Option<SavedChunk>)> {
+    pub fn drain_saved_chunks(&mut self, world: &mut World) -> Vec<(ChunkCoord, Option<SavedChunk>)> {
         self.chunks.run(world);
         saving::drain(world)
     }

@@ -18,9 +18,6 @@ pub struct VoxelSettings {
 
 impl Default for VoxelSettings {
     fn default() -> Self {
-        Self {
-            meshing: true,
-            max_edit_chunks: 65_536,
-        }
+        Self { meshing: true, max_edit_chunks: 65_536 }
     }
 }

@@ -4,9 +4,7 @@ use glam::IVec3;
 use serde::{Deserialize, Serialize};
 
 /// A voxel's material. Zero is air, and every other value is solid.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Voxel(pub u16);
 
 impl Voxel {
@@ -39,26 +37,12 @@ pub enum Face {
 
 impl Face {
     /// All six, such that `Face::ALL[face as usize] == face`.
-    pub const ALL: [Face; 6] = [
-        Self::NegX,
-        Self::PosX,
-        Self::NegY,
-        Self::PosY,
-        Self::NegZ,
-        Self::PosZ,
-    ];
+    pub const ALL: [Face; 6] = [Self::NegX, Self::PosX, Self::NegY, Self::PosY, Self::NegZ, Self::PosZ];
 
     /// The unit vector that points out of this face.
     #[inline]
     pub const fn normal(self) -> IVec3 {
-        [
-            IVec3::NEG_X,
-            IVec3::X,
-            IVec3::NEG_Y,
-            IVec3::Y,
-            IVec3::NEG_Z,
-            IVec3::Z,
-        ][self as usize]
+        [IVec3::NEG_X, IVec3::X, IVec3::NEG_Y, IVec3::Y, IVec3::NEG_Z, IVec3::Z][self as usize]
     }
 
     /// The face on the other side.

@@ -15,69 +15,36 @@ pub fn voxel_hash(world: &World) -> u64 {
     let loaded = ledger.records.iter().filter_map(|(&coord, record)| {
         let data = chunk_at(world, coord)?;
         let in_map = ledger.map_chunks.contains_key(&coord);
-        (if in_map {
-            !data.is_empty()
-        } else {
-            record.differs(data)
-        })
-        .then_some((coord, data))
+        (if in_map { !data.is_empty() } else { record.differs(data) }).then_some((coord, data))
     });
-    let stored = streaming
-        .stored()
-        .iter()
-        .map(|(&coord, data)| (coord, data));
-    let chunks = loaded
-        .chain(stored)
-        .map(|(coord, data)| StableHash::new().with_chunk(coord, data));
-    let waiting = streaming
-        .waiting()
-        .iter()
-        .map(|(&coord, edits)| hash_edits(coord, edits));
+    let stored = streaming.stored().iter().map(|(&coord, data)| (coord, data));
+    let chunks = loaded.chain(stored).map(|(coord, data)| StableHash::new().with_chunk(coord, data));
+    let waiting = streaming.waiting().iter().map(|(&coord, edits)| hash_edits(coord, edits));
     // A sum does not depend on the order of the maps.
-    let sum = chunks
-        .chain(waiting)
-        .fold(0u64, |sum, hash| sum.wrapping_add(hash.finish()));
-    let identity = streaming
-        .source()
-        .map(|source| source.identity())
-        .unwrap_or_default();
-    StableHash::new()
-        .with_bytes(identity.as_bytes())
-        .with(sum)
-        .finish()
+    let sum = chunks.chain(waiting).fold(0u64, |sum, hash| sum.wrapping_add(hash.finish()));
+    let identity = streaming.source().map(|source| source.identity()).unwrap_or_default();
+    StableHash::new().with_bytes(identity.as_bytes()).with(sum).finish()
 }
 
 /// A hash of the voxel layer's state: [`voxel_hash`], every loaded chunk, and the edit queue.
 pub fn voxel_state_hash(world: &World) -> u64 {
-    let coords = world
-        .resource::<ChunkIndex>()
-        .iter()
-        .map(|(coord, _)| coord);
+    let coords = world.resource::<ChunkIndex>().iter().map(|(coord, _)| coord);
     coords
         .filter_map(|coord| Some((coord, chunk_at(world, coord)?)))
-        .fold(StableHash::new(), |hash, (coord, data)| {
-            hash.with_chunk(coord, data)
-        })
+        .fold(StableHash::new(), |hash, (coord, data)| hash.with_chunk(coord, data))
         .with(voxel_hash(world))
         .with_bytes(&queued_edits_to_bytes(world))
         .finish()
 }
 
 fn hash_edits(coord: ChunkCoord, edits: &[VoxelEdit]) -> StableHash {
-    edits.iter().fold(
-        StableHash::new().with_point([coord.x, coord.y, coord.z]),
-        |hash, edit| {
-            let hash = hash.with(edit.voxel.0.into());
-            match edit.shape {
-                Shape::Box(a, b) => hash
-                    .with(0)
-                    .with_point([a.x, a.y, a.z])
-                    .with_point([b.x, b.y, b.z]),
-                Shape::Sphere { center: at, radius } => hash
-                    .with(1)
-                    .with_point([at.x, at.y, at.z])
-                    .with(radius.to_bits().into()),
+    edits.iter().fold(StableHash::new().with_point([coord.x, coord.y, coord.z]), |hash, edit| {
+        let hash = hash.with(edit.voxel.0.into());
+        match edit.shape {
+            Shape::Box(a, b) => hash.with(0).with_point([a.x, a.y, a.z]).with_point([b.x, b.y, b.z]),
+            Shape::Sphere { center: at, radius } => {
+                hash.with(1).with_point([at.x, at.y, at.z]).with(radius.to_bits().into())
             }
-        },
-    )
+        }
+    })
 }

@@ -59,7 +59,8 @@ impl Engine for BevyRapier {
     }
 
     fn set_velocity(&mut self, body: Entity, velocity: Vec3) {
-        *self.app.world_mut().get_mut(body).expect("it never sleeps") = Velocity { linear: velocity, angular: Vec3::ZERO };
+        *self.app.world_mut().get_mut(body).expect("it never sleeps") =
+            Velocity { linear: velocity, angular: Vec3::ZERO };
     }
 
     fn tick(&mut self) {

@@ -18,7 +18,9 @@ fn main() -> ExitCode {
         Some("heap-bodies") => heap.bodies(100_000),
         Some("heap-travel") => heap.travel(4),
         _ => {
-            eprintln!("this is a part of the contest: run `cargo run --release -p esker-benches --bin contest -- heap`");
+            eprintln!(
+                "this is a part of the contest: run `cargo run --release -p esker-benches --bin contest -- heap`"
+            );
             return ExitCode::FAILURE;
         }
     };

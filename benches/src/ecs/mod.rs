@@ -21,11 +21,7 @@ pub struct Entrant {
 }
 
 const fn entrant<C: Contestant>(name: &'static str) -> Entrant {
-    Entrant {
-        name,
-        prepare: work::prepare::<C>,
-        memory: work::memory::<C>,
-    }
+    Entrant { name, prepare: work::prepare::<C>, memory: work::memory::<C> }
 }
 
 /// Esker first, then the peer that the targets are set against, then the rest.

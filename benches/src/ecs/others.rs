@@ -27,8 +27,7 @@ impl Contestant for Hecs {
     }
 
     fn add_b(&mut self, ids: &[Self::Id]) {
-        ids.iter()
-            .for_each(|&id| _ = self.0.insert_one(id, B(STEP)));
+        ids.iter().for_each(|&id| _ = self.0.insert_one(id, B(STEP)));
     }
 
     fn remove_b(&mut self, ids: &[Self::Id]) {
@@ -36,8 +35,7 @@ impl Contestant for Hecs {
     }
 
     fn add_c(&mut self, ids: &[Self::Id]) {
-        ids.iter()
-            .for_each(|&id| _ = self.0.insert_one(id, C(STEP)));
+        ids.iter().for_each(|&id| _ = self.0.insert_one(id, C(STEP)));
     }
 
     fn remove_c(&mut self, ids: &[Self::Id]) {
@@ -46,15 +44,12 @@ impl Contestant for Hecs {
 
     fn get(&mut self, ids: &[Self::Id]) -> u64 {
         let view = self.0.view_mut::<&A>();
-        ids.iter()
-            .filter_map(|&id| view.get(id))
-            .fold(0, |sum, a| tally(sum, &a.0))
+        ids.iter().filter_map(|&id| view.get(id)).fold(0, |sum, a| tally(sum, &a.0))
     }
 
     fn write(&mut self, ids: &[Self::Id]) {
         let mut view = self.0.view_mut::<&mut A>();
-        ids.iter()
-            .for_each(|&id| advance(&mut view.get_mut(id).expect("it is alive").0, &STEP));
+        ids.iter().for_each(|&id| advance(&mut view.get_mut(id).expect("it is alive").0, &STEP));
     }
 
     fn iterate(&mut self, for_each: bool) {
@@ -76,12 +71,7 @@ impl Contestant for Sparsey {
     type Id = sparsey::Entity;
 
     fn new() -> Self {
-        Self(
-            sparsey::World::builder()
-                .add_group::<(A, B)>()
-                .register::<C>()
-                .build(),
-        )
+        Self(sparsey::World::builder().add_group::<(A, B)>().register::<C>().build())
     }
 
     #[inline]
@@ -111,15 +101,12 @@ impl Contestant for Sparsey {
 
     fn get(&mut self, ids: &[Self::Id]) -> u64 {
         let view = self.0.borrow::<A>();
-        ids.iter()
-            .filter_map(|&id| view.get(id))
-            .fold(0, |sum, a| tally(sum, &a.0))
+        ids.iter().filter_map(|&id| view.get(id)).fold(0, |sum, a| tally(sum, &a.0))
     }
 
     fn write(&mut self, ids: &[Self::Id]) {
         let mut view = self.0.borrow_mut::<A>();
-        ids.iter()
-            .for_each(|&id| advance(&mut view.get_mut(id).expect("it is alive").0, &STEP));
+        ids.iter().for_each(|&id| advance(&mut view.get_mut(id).expect("it is alive").0, &STEP));
     }
 
     fn iterate(&mut self, for_each: bool) {
@@ -147,18 +134,10 @@ tracked!(A, B, C);
 pub struct Shipyard(shipyard::World);
 
 impl Shipyard {
-    fn add<T: shipyard::Component + Send + Sync>(
-        &mut self,
-        ids: &[shipyard::EntityId],
-        make: impl Fn() -> T,
-    ) {
-        let entities = self
-            .0
-            .borrow::<EntitiesView>()
-            .expect("nothing else borrows");
+    fn add<T: shipyard::Component + Send + Sync>(&mut self, ids: &[shipyard::EntityId], make: impl Fn() -> T) {
+        let entities = self.0.borrow::<EntitiesView>().expect("nothing else borrows");
         let mut view = self.0.borrow::<ViewMut<T>>().expect("nothing else borrows");
-        ids.iter()
-            .for_each(|&id| entities.add_component(id, &mut view, make()));
+        ids.iter().for_each(|&id| entities.add_component(id, &mut view, make()));
     }
 
     fn remove<T: shipyard::Component + Send + Sync>(&mut self, ids: &[shipyard::EntityId]) {
@@ -200,26 +179,19 @@ impl Contestant for Shipyard {
     }
 
     fn get(&mut self, ids: &[Self::Id]) -> u64 {
-        self.0.run(|view: View<A>| {
-            ids.iter()
-                .filter_map(|&id| view.get(id).ok())
-                .fold(0, |sum, a| tally(sum, &a.0))
-        })
+        self.0.run(|view: View<A>| ids.iter().filter_map(|&id| view.get(id).ok()).fold(0, |sum, a| tally(sum, &a.0)))
     }
 
     fn write(&mut self, ids: &[Self::Id]) {
         self.0.run(|mut view: ViewMut<A>| {
-            ids.iter()
-                .for_each(|&id| advance(&mut (&mut view).get(id).expect("it is alive").0, &STEP));
+            ids.iter().for_each(|&id| advance(&mut (&mut view).get(id).expect("it is alive").0, &STEP));
         });
     }
 
     fn iterate(&mut self, for_each: bool) {
         self.0.run(|mut a: ViewMut<A>, b: View<B>| {
             if for_each {
-                (&mut a, &b)
-                    .iter()
-                    .for_each(|(mut a, b)| advance(&mut a.0, &b.0));
+                (&mut a, &b).iter().for_each(|(mut a, b)| advance(&mut a.0, &b.0));
             } else {
                 for (mut a, b) in (&mut a, &b).iter() {
                     advance(&mut a.0, &b.0);
@@ -230,10 +202,7 @@ impl Contestant for Shipyard {
 
     fn read_changed(&mut self) -> Option<u64> {
         self.0.run(|view: ViewMut<A>| {
-            let sum = view
-                .inserted_or_modified()
-                .iter()
-                .fold(0, |sum, a| tally(sum, &a.0));
+            let sum = view.inserted_or_modified().iter().fold(0, |sum, a| tally(sum, &a.0));
             view.clear_all_inserted_and_modified();
             Some(sum)
         })

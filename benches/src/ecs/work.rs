@@ -74,14 +74,8 @@ impl Shuffler {
     /// Moves a random choice of `count` items to the front, and returns it.
     fn pick<'a, T>(&mut self, items: &'a mut [T], count: usize) -> &'a [T] {
         for index in 0..count {
-            self.0 = self
-                .0
-                .wrapping_mul(6_364_136_223_846_793_005)
-                .wrapping_add(1);
-            items.swap(
-                index,
-                index + (self.0 >> 33) as usize % (items.len() - index),
-            );
+            self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            items.swap(index, index + (self.0 >> 33) as usize % (items.len() - index));
         }
         &items[..count]
     }
@@ -95,23 +89,17 @@ struct Scene<C: Contestant> {
 
 impl<C: Contestant> Scene<C> {
     fn empty(capacity: usize) -> Self {
-        Self {
-            game: C::new(),
-            ids: Vec::with_capacity(capacity),
-            shuffler: Shuffler(1),
-        }
+        Self { game: C::new(), ids: Vec::with_capacity(capacity), shuffler: Shuffler(1) }
     }
 
     fn populate(&mut self, count: usize) {
-        self.ids
-            .extend((0..count).map(|index| self.game.spawn([index as f32, 0.0, 0.0])));
+        self.ids.extend((0..count).map(|index| self.game.spawn([index as f32, 0.0, 0.0])));
     }
 
     fn churn(&mut self) {
         let half = self.ids.len() / 2;
         self.game.remove_b(self.shuffler.pick(&mut self.ids, half));
-        self.game
-            .add_b(self.shuffler.pick(&mut self.ids[..half], half));
+        self.game.add_b(self.shuffler.pick(&mut self.ids[..half], half));
     }
 
     fn recover(&mut self) {
@@ -125,14 +113,11 @@ impl<C: Contestant> Scene<C> {
                 if per_mille == 1000 {
                     self.game.iterate(true);
                 } else {
-                    self.game
-                        .write(self.shuffler.pick(&mut self.ids, count * per_mille / 1000));
+                    self.game.write(self.shuffler.pick(&mut self.ids, count * per_mille / 1000));
                 }
                 timed(|| checksum = self.game.read_changed())
             }
-            Work::Iterate | Work::ForEach | Work::Churned => {
-                timed(|| self.game.iterate(work == Work::ForEach))
-            }
+            Work::Iterate | Work::ForEach | Work::Churned => timed(|| self.game.iterate(work == Work::ForEach)),
             Work::Recovering => {
                 self.churn();
                 timed(|| self.recover()) / RECOVERY_RUNS as u32
@@ -154,20 +139,13 @@ impl<C: Contestant> Scene<C> {
             }
             Work::Get => timed(|| checksum = Some(self.game.get(&self.ids))),
             Work::SmallSchedule | Work::LargeSchedule => {
-                let runs = if work == Work::SmallSchedule {
-                    SMALL_RUNS
-                } else {
-                    1
-                };
+                let runs = if work == Work::SmallSchedule { SMALL_RUNS } else { 1 };
                 let time = timed(|| (0..runs).for_each(|_| self.game.run_schedule()));
                 checksum = Some(self.game.tally_schedule());
                 time / runs
             }
         };
-        Sample {
-            time,
-            checksum: checksum.unwrap_or_else(|| self.game.get(&self.ids[..count.min(1000)])),
-        }
+        Sample { time, checksum: checksum.unwrap_or_else(|| self.game.get(&self.ids[..count.min(1000)])) }
     }
 }
 
@@ -203,10 +181,7 @@ pub(super) fn prepare<C: Contestant>(work: Work, count: usize) -> Option<Trial> 
 /// Only the schedules, which are all that threads affect.
 pub(super) fn prepare_on_one_thread<C: Contestant>(work: Work, count: usize) -> Option<Trial> {
     matches!(work, Work::SmallSchedule | Work::LargeSchedule).then_some(())?;
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(1)
-        .build()
-        .expect("a thread can start");
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().expect("a thread can start");
     let mut trial = prepare::<C>(work, count)?;
     Some(Box::new(move || pool.install(&mut trial)))
 }

@@ -7,7 +7,9 @@ use rapier3d::parry::shape::Voxels;
 use rapier3d::prelude::*;
 
 use super::rules::dispatcher::BallSafe;
-use super::rules::engine::{BALL_RADIUS, BOX_HALF, BodyState, Edit, Editable, Engine, FRICTION, Form, MASS, SKY, Sleep};
+use super::rules::engine::{
+    BALL_RADIUS, BOX_HALF, BodyState, Edit, Editable, Engine, FRICTION, Form, MASS, SKY, Sleep,
+};
 use super::rules::land::{Chunk, SIDE, split};
 use super::rules::shapes::{FACES, joined_shapes};
 
@@ -55,7 +57,11 @@ impl ByHand {
         for face in FACES.into_iter().filter(|face| split(voxel + face).0 != coord) {
             if let Some(other) = self.chunks.get(&(coord + face).to_array()) {
                 let (own, other) = self.world.colliders.get_pair_mut(own, *other);
-                own?.shape_mut().as_voxels_mut()?.propagate_voxel_change(other?.shape_mut().as_voxels_mut()?, local, face * SIDE);
+                own?.shape_mut().as_voxels_mut()?.propagate_voxel_change(
+                    other?.shape_mut().as_voxels_mut()?,
+                    local,
+                    face * SIDE,
+                );
             }
         }
         Some(())
@@ -73,7 +79,10 @@ impl Engine for ByHand {
     }
 
     fn spawn(&mut self, form: Form, position: Vector, sleep: Sleep) -> RigidBodyHandle {
-        let body = RigidBodyBuilder::dynamic().translation(position).can_sleep(sleep != Sleep::Never).sleeping(sleep == Sleep::Now);
+        let body = RigidBodyBuilder::dynamic()
+            .translation(position)
+            .can_sleep(sleep != Sleep::Never)
+            .sleeping(sleep == Sleep::Now);
         let collider = match form {
             Form::Ball => ColliderBuilder::ball(BALL_RADIUS),
             Form::Box => ColliderBuilder::cuboid(BOX_HALF, BOX_HALF, BOX_HALF),

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use esker_physics::prelude::*;
 
-use super::rules::engine::{BALL_RADIUS, BOX_HALF, BodyState, Edit, Editable, Engine, FRICTION, Form, MASS, SKY, Sleep, TICK_RATE};
+use super::rules::engine::{
+    BALL_RADIUS, BOX_HALF, BodyState, Edit, Editable, Engine, FRICTION, Form, MASS, SKY, Sleep, TICK_RATE,
+};
 use super::rules::land::Chunk;
 
 const ROCK: Voxel = Voxel(1);
@@ -49,7 +51,8 @@ impl Engine for Esker {
             Form::Ball => PhysicsShape::Sphere { radius: BALL_RADIUS },
             Form::Box => PhysicsShape::Cuboid { half_extents: Vec3::splat(BOX_HALF) },
         };
-        let (at, body) = (world_pos(position), PhysicsBody { mass: MASS, friction: FRICTION, ..PhysicsBody::dynamic(shape) });
+        let (at, body) =
+            (world_pos(position), PhysicsBody { mass: MASS, friction: FRICTION, ..PhysicsBody::dynamic(shape) });
         let world = self.0.world_mut();
         match sleep {
             Sleep::Later => world.spawn((at, body)).id(),

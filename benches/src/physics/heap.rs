@@ -96,7 +96,10 @@ impl Heap {
         let states = ["awake", "just asleep", "long asleep"].into_iter().zip(rapier.into_iter().zip(esker));
         let rows = states.flat_map(|(state, (rapier, esker))| {
             let extra = Row::new(format!("{state}: Esker, on top of that"), Figure::Bytes(esker - rapier));
-            [Row::new(format!("{state}: Rapier alone"), Figure::Bytes(rapier)), extra.held_to(Target::AtMost(Figure::Bytes(400.0)))]
+            [
+                Row::new(format!("{state}: Rapier alone"), Figure::Bytes(rapier)),
+                extra.held_to(Target::AtMost(Figure::Bytes(400.0))),
+            ]
         });
         Ok(rows.collect())
     }
@@ -115,6 +118,9 @@ impl Heap {
         };
         let [_, near, _, far] = [900.0, 100.0, 8900.0, 100.0].map(&mut run);
         runners.check()?;
-        Ok(vec![Row::new("after 1 km", near), Row::new("after 10 km", far).over(near).held_to(Target::RatioAtMost(1.1))])
+        Ok(vec![
+            Row::new("after 1 km", near),
+            Row::new("after 10 km", far).over(near).held_to(Target::RatioAtMost(1.1)),
+        ])
     }
 }

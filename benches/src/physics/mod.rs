@@ -9,9 +9,9 @@ pub mod streaming;
 mod timing;
 mod usual;
 
-pub use self::timing::{bench_scene, is_measuring};
 use self::rules::scene::Trial;
 use self::rules::serve::{Entrant, Entry};
+pub use self::timing::{bench_scene, is_measuring};
 
 /// Sets a scene up in one of the entrants that need no Bevy app.
 ///

@@ -33,7 +33,12 @@ impl Runners {
             .map(|index| {
                 let (x, z) = (index % 4 * 1_000_000, index / 4 * 1_000_000);
                 let at = VoxelPos::new(x, terrain.surface_height(x, z) + 2, z).center();
-                (sim.world_mut().spawn((at, body.clone(), CharacterController::default(), Anchor, StreamingRange(128.0))).id(), at)
+                (
+                    sim.world_mut()
+                        .spawn((at, body.clone(), CharacterController::default(), Anchor, StreamingRange(128.0)))
+                        .id(),
+                    at,
+                )
             })
             .collect();
         let mut streaming = sim.world_mut().resource_mut::<Streaming>();
@@ -70,11 +75,16 @@ impl Runners {
         let unhindered = f64::from(SPEED) * f64::from(self.ticks) / f64::from(TICK_RATE);
         for (player, start) in &self.players {
             let at = *self.sim.world().get::<WorldPos>(*player).ok_or("a player is gone")?;
-            let (gone, cell) = (at.offset_from(*start).ok_or("a player is lost")?.length(), at.voxel().ok_or("a player is lost")?);
+            let (gone, cell) =
+                (at.offset_from(*start).ok_or("a player is lost")?.length(), at.voxel().ok_or("a player is lost")?);
             require(gone > 0.9 * unhindered, || format!("a player ran {gone:.0} m of {unhindered:.0} m"))?;
-            require(cell.y >= self.terrain.surface_height(cell.x, cell.z), || format!("a player is under the ground, at {cell:?}"))?;
+            require(cell.y >= self.terrain.surface_height(cell.x, cell.z), || {
+                format!("a player is under the ground, at {cell:?}")
+            })?;
         }
-        require(self.sim.stats().islands == self.players.len(), || "the players do not have an island each".to_owned())?;
+        require(self.sim.stats().islands == self.players.len(), || {
+            "the players do not have an island each".to_owned()
+        })?;
         require(self.sim.audit().is_clean(), || "the audit found a fault".to_owned())
     }
 }
@@ -98,7 +108,9 @@ pub fn players(seconds: u32) -> Result<Vec<Row>, String> {
     Ok(vec![
         Row::new("median tick", percentile(50)),
         Row::new("99th percentile", percentile(99)).held_to(Target::AtMost(Figure::Time(FRAME))),
-        Row::new("99th percentile, over the median", percentile(99)).over(percentile(50)).held_to(Target::RatioAtMost(4.0)),
+        Row::new("99th percentile, over the median", percentile(99))
+            .over(percentile(50))
+            .held_to(Target::RatioAtMost(4.0)),
         Row::new("slowest tick", percentile(100)),
     ])
 }

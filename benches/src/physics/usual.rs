@@ -108,7 +108,10 @@ impl Engine for Usual {
         engine.world.insert_resource(Physics { rapier: ByHand::new(&[]), handles: EntityHashMap::default() });
         engine.world.init_resource::<Terrain>();
         engine.terrain.set_executor(SingleThreadedExecutor::new()).add_systems((apply_edits, rebuild_chunks).chain());
-        engine.bodies.set_executor(SingleThreadedExecutor::new()).add_systems((remove_bodies, add_bodies, push_velocities, step).chain());
+        engine
+            .bodies
+            .set_executor(SingleThreadedExecutor::new())
+            .add_systems((remove_bodies, add_bodies, push_velocities, step).chain());
         chunks.iter().for_each(|chunk| engine.load(chunk));
         engine
     }

@@ -28,11 +28,7 @@ enum Op {
     /// So many entities, with `A`, `B`, both or neither by the low bits of their number.
     Spawn(usize),
     /// Applies to every `step`th entity from `start` on.
-    Edit {
-        edit: Edit,
-        start: usize,
-        step: usize,
-    },
+    Edit { edit: Edit, start: usize, step: usize },
     /// Runs one of three equal schedules of readers.
     Read(usize),
     /// Runs systems that write and queue commands, then readers, in one chain.
@@ -60,11 +56,8 @@ macro_rules! player {
 
             macro_rules! watch {
                 ($filter:ty) => {
-                    |query: Query<(Entity, Option<&A>), ($filter, With<Player>)>,
-                     mut log: ResMut<Log>| {
-                        let found = query
-                            .iter()
-                            .map(|(id, a)| (id, a.map_or(u32::MAX, |a| a.0)));
+                    |query: Query<(Entity, Option<&A>), ($filter, With<Player>)>, mut log: ResMut<Log>| {
+                        let found = query.iter().map(|(id, a)| (id, a.map_or(u32::MAX, |a| a.0)));
                         log.0.push((stringify!($filter), found.collect()));
                     }
                 };
@@ -76,39 +69,17 @@ macro_rules! player {
 
             fn flags(query: Query<(Entity, Ref<A>, &B, Has<Children>)>, mut log: ResMut<Log>) {
                 let found = query.iter().map(|(id, a, b, parent)| {
-                    (
-                        id,
-                        b.0 << 3
-                            | u32::from(a.is_added()) << 2
-                            | u32::from(a.is_changed()) << 1
-                            | u32::from(parent),
-                    )
+                    (id, b.0 << 3 | u32::from(a.is_added()) << 2 | u32::from(a.is_changed()) << 1 | u32::from(parent))
                 });
                 log.0.push(("flags", found.collect()));
             }
 
-            fn removals(
-                mut a: RemovedComponents<A>,
-                mut b: RemovedComponents<B>,
-                mut log: ResMut<Log>,
-            ) {
-                log.0.push((
-                    "removed",
-                    a.read()
-                        .map(|id| (id, 0))
-                        .chain(b.read().map(|id| (id, 1)))
-                        .collect(),
-                ));
+            fn removals(mut a: RemovedComponents<A>, mut b: RemovedComponents<B>, mut log: ResMut<Log>) {
+                log.0.push(("removed", a.read().map(|id| (id, 0)).chain(b.read().map(|id| (id, 1))).collect()));
             }
 
             fn families(query: Query<(Entity, &Children)>, mut log: ResMut<Log>) {
-                log.0.push((
-                    "families",
-                    query
-                        .iter()
-                        .map(|(id, children)| (id, children.len() as u32))
-                        .collect(),
-                ));
+                log.0.push(("families", query.iter().map(|(id, children)| (id, children.len() as u32)).collect()));
             }
 
             fn write(mut query: Query<(&mut A, &B), Or<(Changed<A>, Changed<B>)>>) {
@@ -142,13 +113,7 @@ macro_rules! player {
                     families,
                 );
                 let mut schedule = Schedule::default();
-                schedule.add_systems(
-                    (
-                        (write, command).chain().run_if(move || with_writers),
-                        readers.chain(),
-                    )
-                        .chain(),
-                );
+                schedule.add_systems(((write, command).chain().run_if(move || with_writers), readers.chain()).chain());
                 schedule
             }
 
@@ -166,16 +131,8 @@ macro_rules! player {
                     Edit::WriteA => _ = entity.get_mut::<A>().map(|mut a| a.0 = value),
                     Edit::WriteB => _ = entity.get_mut::<B>().map(|mut b| b.0 = value),
                     Edit::ReadThroughMut => _ = entity.get_mut::<A>().map(|a| a.0),
-                    Edit::Bypass => {
-                        _ = entity
-                            .get_mut::<A>()
-                            .map(|mut a| a.bypass_change_detection().0 = value)
-                    }
-                    Edit::SetIfNeq => {
-                        _ = entity
-                            .get_mut::<A>()
-                            .map(|mut a| a.set_if_neq(A(value % 2)))
-                    }
+                    Edit::Bypass => _ = entity.get_mut::<A>().map(|mut a| a.bypass_change_detection().0 = value),
+                    Edit::SetIfNeq => _ = entity.get_mut::<A>().map(|mut a| a.set_if_neq(A(value % 2))),
                     Edit::Despawn => entity.despawn(),
                     Edit::Adopt if adoptive => _ = entity.insert(ChildOf(earlier)),
                     Edit::Adopt => {}
@@ -189,9 +146,7 @@ macro_rules! player {
                 world.init_resource::<Log>();
                 let mut schedules = [false, false, false, true].map(schedule);
                 // Esker's removal readers count from here; Bevy's count from the start.
-                schedules
-                    .iter_mut()
-                    .for_each(|schedule| schedule.run(&mut world));
+                schedules.iter_mut().for_each(|schedule| schedule.run(&mut world));
                 let mut ids = Vec::new();
                 let mut numbers = std::collections::HashMap::new();
                 let mut history = Vec::new();
@@ -204,36 +159,18 @@ macro_rules! player {
                             numbers.insert(entity.id(), number);
                             ids.push(entity.id());
                         }),
-                        Op::Edit { edit, start, step } => {
-                            (start..ids.len()).step_by(step).for_each(|number| {
-                                apply(
-                                    &mut world,
-                                    edit,
-                                    ids[number],
-                                    ids[number * 3 / 4],
-                                    (turn + number) as u32,
-                                );
-                            })
-                        }
+                        Op::Edit { edit, start, step } => (start..ids.len()).step_by(step).for_each(|number| {
+                            apply(&mut world, edit, ids[number], ids[number * 3 / 4], (turn + number) as u32);
+                        }),
                         Op::Read(index) => schedules[index].run(&mut world),
                         Op::Chain => schedules[3].run(&mut world),
                     }
                     let number = |(name, found): (_, Vec<(Entity, u32)>)| {
-                        let mut found: Vec<_> = found
-                            .iter()
-                            .map(|(id, value)| (numbers[id], *value))
-                            .collect();
+                        let mut found: Vec<_> = found.iter().map(|(id, value)| (numbers[id], *value)).collect();
                         found.sort_unstable();
                         (name, found)
                     };
-                    history.push(
-                        world
-                            .resource_mut::<Log>()
-                            .0
-                            .drain(..)
-                            .map(number)
-                            .collect(),
-                    );
+                    history.push(world.resource_mut::<Log>().0.drain(..).map(number).collect());
                 }
                 history
             }

@@ -9,15 +9,7 @@ fn every_entrant_gets_eskers_checksums() {
             let mut trial = (entrant.prepare)(work, 2000)?;
             Some([trial().checksum, trial().checksum])
         });
-        assert!(
-            checksums[0].is_some() && checksums[1].is_some(),
-            "{row} lacks Esker or Bevy"
-        );
-        assert!(
-            checksums
-                .iter()
-                .all(|sums| sums.is_none() || *sums == checksums[0]),
-            "{row}: {checksums:?}"
-        );
+        assert!(checksums[0].is_some() && checksums[1].is_some(), "{row} lacks Esker or Bevy");
+        assert!(checksums.iter().all(|sums| sums.is_none() || *sums == checksums[0]), "{row}: {checksums:?}");
     }
 }

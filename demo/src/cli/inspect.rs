@@ -22,24 +22,11 @@ pub fn inspect(Arguments { file, output }: &Arguments) -> anyhow::Result<()> {
     let summary = MapSummary::of(&data);
     match &output.png {
         Some(png) => {
-            let land = Land::Map {
-                path: file.clone(),
-                data,
-            };
-            draw(
-                &Scene::new(SceneOptions {
-                    land,
-                    ..SceneOptions::default()
-                })?
-                .sim,
-                png,
-            )?;
+            let land = Land::Map { path: file.clone(), data };
+            draw(&Scene::new(SceneOptions { land, ..SceneOptions::default() })?.sim, png)?;
         }
         // Otherwise a person sees them already, in the log of the load or in the summary.
-        None if output.json => summary
-            .warnings
-            .iter()
-            .for_each(|warning| tracing::warn!("{warning}")),
+        None if output.json => summary.warnings.iter().for_each(|warning| tracing::warn!("{warning}")),
         None => {}
     }
     output.print(&summary)

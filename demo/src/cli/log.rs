@@ -9,14 +9,8 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::registry::LookupSpan;
 
 pub fn to_standard_error() {
-    let format = PlainLines {
-        terminal: std::io::stderr().is_terminal(),
-    };
-    tracing_subscriber::fmt()
-        .with_max_level(Level::INFO)
-        .with_writer(std::io::stderr)
-        .event_format(format)
-        .init();
+    let format = PlainLines { terminal: std::io::stderr().is_terminal() };
+    tracing_subscriber::fmt().with_max_level(Level::INFO).with_writer(std::io::stderr).event_format(format).init();
 }
 
 struct PlainLines {
@@ -28,12 +22,7 @@ where
     S: Subscriber + for<'a> LookupSpan<'a>,
     N: for<'a> FormatFields<'a> + 'static,
 {
-    fn format_event(
-        &self,
-        context: &FmtContext<'_, S, N>,
-        mut line: Writer<'_>,
-        event: &Event<'_>,
-    ) -> fmt::Result {
+    fn format_event(&self, context: &FmtContext<'_, S, N>, mut line: Writer<'_>, event: &Event<'_>) -> fmt::Result {
         if self.terminal {
             // Erases the progress bar, which draws itself again on the next line.
             line.write_str("\r\x1b[2K")?;

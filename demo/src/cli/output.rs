@@ -25,33 +25,16 @@ impl Output {
     /// Refuses, before any work is done, a picture that has nowhere to go or would replace the map.
     pub fn check(&self, map: Option<&Path>) -> anyhow::Result<()> {
         let Some(png) = &self.png else { return Ok(()) };
-        let folder = png
-            .parent()
-            .filter(|folder| !folder.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
-        ensure!(
-            folder.is_dir(),
-            "cannot write {}: its folder does not exist",
-            png.display()
-        );
-        ensure!(
-            !png.is_dir(),
-            "cannot write {}: it is a folder",
-            png.display()
-        );
-        let is_the_map = png
-            .canonicalize()
-            .is_ok_and(|png| map.and_then(|map| map.canonicalize().ok()) == Some(png));
+        let folder = png.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        ensure!(folder.is_dir(), "cannot write {}: its folder does not exist", png.display());
+        ensure!(!png.is_dir(), "cannot write {}: it is a folder", png.display());
+        let is_the_map = png.canonicalize().is_ok_and(|png| map.and_then(|map| map.canonicalize().ok()) == Some(png));
         ensure!(!is_the_map, "cannot write {}: it is the map", png.display());
         Ok(())
     }
 
     pub fn print(&self, result: &(impl Display + Serialize)) -> anyhow::Result<()> {
-        let text = if self.json {
-            serde_json::to_string(result)? + "\n"
-        } else {
-            result.to_string()
-        };
+        let text = if self.json { serde_json::to_string(result)? + "\n" } else { result.to_string() };
         match std::io::stdout().write_all(text.as_bytes()) {
             // A reader such as `head` has all that it wants.
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),

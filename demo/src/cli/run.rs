@@ -49,25 +49,15 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     arguments.output.check(arguments.scene.map.as_deref())?;
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(arguments.threads.map_or(0, usize::from))
-        .build();
-    pool.context("cannot start the worker threads")?
-        .install(|| simulate(arguments))
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(arguments.threads.map_or(0, usize::from)).build();
+    pool.context("cannot start the worker threads")?.install(|| simulate(arguments))
 }
 
 fn simulate(arguments: &Arguments) -> anyhow::Result<()> {
     let watching = arguments.scene.watch;
-    let mut options = SceneOptions {
-        edits: arguments.edits,
-        ..arguments.scene.options()?
-    };
+    let mut options = SceneOptions { edits: arguments.edits, ..arguments.scene.options()? };
     if let Some(players @ 1..) = arguments.players {
-        options.land = Land::Endless {
-            players,
-            spread: arguments.spread,
-            speed: WALKING_SPEED,
-        };
+        options.land = Land::Endless { players, spread: arguments.spread, speed: WALKING_SPEED };
     }
     let mut scene = Scene::without_bodies(options)?;
     catch_interrupts();
@@ -78,8 +68,7 @@ fn simulate(arguments: &Arguments) -> anyhow::Result<()> {
     }
 
     let progress = progress_bar(ticks);
-    let mut pace =
-        watching.then(|| Pace::new(scene.sim.world().resource::<PhysicsSettings>().timestep()));
+    let mut pace = watching.then(|| Pace::new(scene.sim.world().resource::<PhysicsSettings>().timestep()));
     let mut log = TickLog::default();
     for _ in (0..ticks.unwrap_or(u64::MAX)).take_while(|_| !INTERRUPTED.load(Ordering::Relaxed)) {
         scene.tick();
@@ -91,30 +80,15 @@ fn simulate(arguments: &Arguments) -> anyhow::Result<()> {
     }
     progress.finish_and_clear();
     if let Some(folder) = &arguments.save {
-        scene
-            .sim
-            .close_save()
-            .inspect_err(|_| scene.sim.abandon_save())?;
-        tracing::info!(
-            "saved tick {} in {}",
-            scene.sim.tick_count(),
-            folder.display()
-        );
+        scene.sim.close_save().inspect_err(|_| scene.sim.abandon_save())?;
+        tracing::info!("saved tick {} in {}", scene.sim.tick_count(), folder.display());
     }
 
     let report = RunReport::of(&scene.sim, &log);
     // The figures are printed even if the picture cannot be written.
-    let drawn = arguments
-        .output
-        .png
-        .as_deref()
-        .map_or(Ok(()), |png| draw(&scene.sim, png));
+    let drawn = arguments.output.png.as_deref().map_or(Ok(()), |png| draw(&scene.sim, png));
     arguments.output.print(&report)?;
-    ensure!(
-        report.audit_faults == 0,
-        "the audit found {} faults",
-        report.audit_faults
-    );
+    ensure!(report.audit_faults == 0, "the audit found {} faults", report.audit_faults);
     drawn
 }
 
@@ -122,22 +96,12 @@ fn resume_or_begin(scene: &mut Scene, arguments: &Arguments) -> anyhow::Result<(
     let Some(folder) = &arguments.save else {
         return scene.drop_bodies();
     };
-    if scene
-        .sim
-        .open_save(SaveConfig::new(folder).every(arguments.save_every))?
-        == SaveStart::Resumed
-    {
-        tracing::info!(
-            "resumed {} at tick {}",
-            folder.display(),
-            scene.sim.tick_count()
-        );
+    if scene.sim.open_save(SaveConfig::new(folder).every(arguments.save_every))? == SaveStart::Resumed {
+        tracing::info!("resumed {} at tick {}", folder.display(), scene.sim.tick_count());
         scene.sim.sync();
         return Ok(());
     }
-    scene
-        .drop_bodies()
-        .inspect_err(|_| scene.sim.abandon_save())?;
+    scene.drop_bodies().inspect_err(|_| scene.sim.abandon_save())?;
     // A run that is killed early would otherwise be resumed without its bodies.
     Ok(scene.sim.request_save()?.wait()?)
 }
@@ -159,10 +123,7 @@ fn catch_interrupts() {
 /// It draws only on a terminal.
 fn progress_bar(ticks: Option<u64>) -> ProgressBar {
     let (bar, template) = match ticks {
-        Some(ticks) => (
-            ProgressBar::new(ticks),
-            "{bar:40} tick {pos} of {len}, {eta} left",
-        ),
+        Some(ticks) => (ProgressBar::new(ticks), "{bar:40} tick {pos} of {len}, {eta} left"),
         None => (ProgressBar::no_length(), "tick {pos}"),
     };
     bar.with_style(ProgressStyle::with_template(template).expect("the template is well formed"))
@@ -176,10 +137,7 @@ struct Pace {
 
 impl Pace {
     fn new(step: Duration) -> Self {
-        Self {
-            step,
-            due: Instant::now(),
-        }
+        Self { step, due: Instant::now() }
     }
 
     fn wait(&mut self) {

@@ -27,11 +27,8 @@ pub struct SceneArguments {
 
 /// Takes `1e15` as well as `1000`.
 pub fn whole_metres(text: &str) -> Result<i64, &'static str> {
-    let number = text
-        .parse::<f64>()
-        .ok()
-        .filter(|number| number.abs() <= 1e18)
-        .ok_or("expected a number from -1e18 to 1e18")?;
+    let number =
+        text.parse::<f64>().ok().filter(|number| number.abs() <= 1e18).ok_or("expected a number from -1e18 to 1e18")?;
     if number.fract() != 0.0 {
         return Err("voxels lie on a grid of metres, so it must be a whole number");
     }
@@ -44,25 +41,15 @@ impl SceneArguments {
         let map = self
             .map
             .as_ref()
-            .map(|path| {
-                MapData::from_file(path, &MapLimits::default()).map(|data| (path.clone(), data))
-            })
+            .map(|path| MapData::from_file(path, &MapLimits::default()).map(|data| (path.clone(), data)))
             .transpose()?;
-        let empty = map
-            .as_ref()
-            .is_some_and(|(_, data)| data.chunks().is_empty());
+        let empty = map.as_ref().is_some_and(|(_, data)| data.chunks().is_empty());
         let land = match map {
             Some((path, _)) if self.watch => Land::File { path, watch: true },
             Some((path, data)) => Land::Map { path, data },
             None => Land::Hills,
         };
         let bodies = self.bodies.unwrap_or(if empty { 0 } else { 100 });
-        Ok(SceneOptions {
-            land,
-            bodies,
-            seed: self.seed,
-            offset: self.offset,
-            ..SceneOptions::default()
-        })
+        Ok(SceneOptions { land, bodies, seed: self.seed, offset: self.offset, ..SceneOptions::default() })
     }
 }

@@ -15,20 +15,13 @@ const SEED: u64 = 0;
 const BODIES: u32 = 600;
 
 pub fn tour() -> anyhow::Result<()> {
-    let mut scene = Scene::new(SceneOptions {
-        seed: SEED,
-        meshing: true,
-        ..SceneOptions::default()
-    })?;
+    let mut scene = Scene::new(SceneOptions { seed: SEED, meshing: true, ..SceneOptions::default() })?;
     let mut rng = Rng::with_seed(SEED);
     tell_counts(&scene.sim);
 
     info!("\nEditing one voxel inside a chunk meshes that chunk alone.");
     let top = NoiseTerrain::new(SEED).surface_height(16, 16) - 1;
-    scene.sim.edit(VoxelEdit::set(
-        VoxelPos::new(16, top.clamp(1, 30), 16),
-        NoiseTerrain::STONE,
-    ));
+    scene.sim.edit(VoxelEdit::set(VoxelPos::new(16, top.clamp(1, 30), 16), NoiseTerrain::STONE));
     scene.tick();
     info!("{}", scene.sim.world().resource::<MeshCounts>());
 
@@ -37,16 +30,10 @@ pub fn tour() -> anyhow::Result<()> {
     mine_under_bodies(&mut scene)?;
 
     info!("\nAsking for a second map.");
-    scene
-        .sim
-        .world_mut()
-        .trigger(LoadPrimaryMap::data("second", MapData::default()));
+    scene.sim.world_mut().trigger(LoadPrimaryMap::data("second", MapData::default()));
     scene.tick();
     ensure!(
-        *scene.sim.world().resource::<MapStatus>()
-            == MapStatus::Active {
-                path: "hills".into()
-            },
+        *scene.sim.world().resource::<MapStatus>() == MapStatus::Active { path: "hills".into() },
         "the second map was not refused"
     );
 
@@ -54,10 +41,7 @@ pub fn tour() -> anyhow::Result<()> {
     scene.sim.world_mut().trigger(UnloadPrimaryMap);
     scene.tick();
     tell_counts(&scene.sim);
-    ensure!(
-        scene.sim.physics().collider_count() == 0,
-        "colliders outlived the map"
-    );
+    ensure!(scene.sim.physics().collider_count() == 0, "colliders outlived the map");
 
     info!("\nLoading it again, with new bodies.");
     scene.sim.world_mut().trigger(hills(SEED));
@@ -66,14 +50,8 @@ pub fn tour() -> anyhow::Result<()> {
     tell_counts(&scene.sim);
 
     let audit = scene.sim.audit();
-    audit
-        .faults()
-        .iter()
-        .for_each(|fault| tracing::error!("audit: {fault}"));
-    info!(
-        "\nThe audit of the ECS against Rapier finds {} faults.",
-        audit.faults().len()
-    );
+    audit.faults().iter().for_each(|fault| tracing::error!("audit: {fault}"));
+    info!("\nThe audit of the ECS against Rapier finds {} faults.", audit.faults().len());
     draw(&scene.sim, Path::new("esker.png"))?;
     ensure!(audit.is_clean(), "the audit is not clean");
     Ok(())
@@ -81,11 +59,7 @@ pub fn tour() -> anyhow::Result<()> {
 
 fn tell_counts(sim: &Simulation) {
     let (chunks, physics) = (sim.world().resource::<ChunkIndex>().len(), sim.physics());
-    info!(
-        "{chunks} chunks; Rapier holds {} bodies and {} colliders.",
-        physics.body_count(),
-        physics.collider_count()
-    );
+    info!("{chunks} chunks; Rapier holds {} bodies and {} colliders.", physics.body_count(), physics.collider_count());
 }
 
 fn drop_and_settle(scene: &mut Scene, rng: &mut Rng) {
@@ -94,10 +68,7 @@ fn drop_and_settle(scene: &mut Scene, rng: &mut Rng) {
         scene.sim.world_mut().entity_mut(body).insert(MapSpawned);
     }
     let ticks = settle(scene);
-    info!(
-        "After {ticks} ticks, {} are asleep.",
-        sleepers(&scene.sim).len()
-    );
+    info!("After {ticks} ticks, {} are asleep.", sleepers(&scene.sim).len());
 }
 
 /// Ticks until every body sleeps or ten simulated seconds have passed, and says how many it took.
@@ -120,31 +91,17 @@ fn mine_under_bodies(scene: &mut Scene) -> anyhow::Result<()> {
     let chosen: Vec<_> = sleepers(&scene.sim).into_iter().step_by(30).collect();
     info!("\nMining under {} of them.", chosen.len());
     for (_, at) in &chosen {
-        let corner = |side: f64, up: f64| {
-            at.offset_by(DVec3::new(side, up, side))
-                .voxel()
-                .context("a body has left the world")
-        };
-        scene.sim.edit(VoxelEdit::fill(
-            corner(-1.0, -2.0)?,
-            corner(1.0, 0.0)?,
-            Voxel::AIR,
-        ));
+        let corner =
+            |side: f64, up: f64| at.offset_by(DVec3::new(side, up, side)).voxel().context("a body has left the world");
+        scene.sim.edit(VoxelEdit::fill(corner(-1.0, -2.0)?, corner(1.0, 0.0)?, Voxel::AIR));
     }
     scene.tick();
     let stats = scene.sim.stats();
-    info!(
-        "That tick rebuilds {} colliders and wakes {} bodies.",
-        stats.chunks_rebuilt, stats.bodies_awake
-    );
+    info!("That tick rebuilds {} colliders and wakes {} bodies.", stats.chunks_rebuilt, stats.bodies_awake);
 
     settle(scene);
     let fell = |&&(body, was): &&(Entity, WorldPos)| {
-        scene
-            .sim
-            .world()
-            .get::<WorldPos>(body)
-            .is_some_and(|now| now.y < was.y - 900)
+        scene.sim.world().get::<WorldPos>(body).is_some_and(|now| now.y < was.y - 900)
     };
     let fallen = chosen.iter().filter(fell).count();
     info!("{fallen} fall into their holes.");

@@ -6,17 +6,12 @@ use super::scene::SceneArguments;
 pub fn view(arguments: &SceneArguments) -> anyhow::Result<()> {
     use esker_demo::scene::{Land, Scene, SceneOptions};
 
-    let mut options = SceneOptions {
-        meshing: true,
-        ..arguments.options()?
-    };
+    let mut options = SceneOptions { meshing: true, ..arguments.options()? };
     // The key that reloads the map reads the file again.
     if let Land::Map { path, .. } = options.land {
         options.land = Land::File { path, watch: false };
     }
-    let map = options
-        .map_request()
-        .expect("these flags always give a map");
+    let map = options.map_request().expect("these flags always give a map");
     esker_demo::viewer::view(Scene::new(options)?.sim, map).map_err(anyhow::Error::msg)
 }
 

@@ -43,33 +43,19 @@ impl Camera {
         let corners = || {
             boxes.iter().flat_map(|[min, max]| {
                 (0..8).map(move |bits| {
-                    DVec3::select(
-                        glam::BVec3::new(bits & 1 != 0, bits & 2 != 0, bits & 4 != 0),
-                        *max,
-                        *min,
-                    )
+                    DVec3::select(glam::BVec3::new(bits & 1 != 0, bits & 2 != 0, bits & 4 != 0), *max, *min)
                 })
             })
         };
         let flat = || corners().map(|point| DVec2::new(point.dot(right), point.dot(down)));
-        let (low, high) = (
-            flat().fold(DVec2::MAX, DVec2::min),
-            flat().fold(DVec2::MIN, DVec2::max),
-        );
+        let (low, high) = (flat().fold(DVec2::MAX, DVec2::min), flat().fold(DVec2::MIN, DVec2::max));
         let extent = (high - low) * 1.06;
         let extent = extent.max(DVec2::new(extent.y * 0.75, extent.x * 0.4));
         let metres_a_pixel = extent.max_element() / f64::from(most_pixels.max(1));
-        let size = (extent / metres_a_pixel)
-            .round()
-            .max(DVec2::ONE)
-            .as_uvec2()
-            .to_array();
+        let size = (extent / metres_a_pixel).round().max(DVec2::ONE).as_uvec2().to_array();
 
         // A player's surroundings are cut out of endless terrain, so rays start well above them.
-        let bounds = [
-            corners().fold(DVec3::MAX, DVec3::min) - 2.0,
-            corners().fold(DVec3::MIN, DVec3::max) + 2.0,
-        ];
+        let bounds = [corners().fold(DVec3::MAX, DVec3::min) - 2.0, corners().fold(DVec3::MIN, DVec3::max) + 2.0];
         let heights = bounds.map(|corner| corner.y);
         let bounds = if sim.world().resource::<Streaming>().is_active() {
             [bounds[0] - 128.0, bounds[1] + 128.0]
@@ -101,9 +87,7 @@ impl Camera {
     /// How high a point is, from 0 at the bottom of what is framed to 1 at the top.
     pub fn altitude(&self, point: WorldPos) -> f32 {
         let [low, high] = self.heights;
-        point.offset_from(self.origin).map_or(0.0, |at| {
-            ((at.y - low) / (high - low)).clamp(0.0, 1.0) as f32
-        })
+        point.offset_from(self.origin).map_or(0.0, |at| ((at.y - low) / (high - low)).clamp(0.0, 1.0) as f32)
     }
 
     pub fn ray(&self, pixel: [f64; 2]) -> Option<Ray> {
@@ -127,29 +111,20 @@ fn subject(sim: &Simulation) -> (WorldPos, Vec<[DVec3; 2]>) {
     }
     let island = *sim.world().resource::<PhysicsIsland>();
     let terrain = MapData::from_world(sim.world());
-    let pieces = terrain
-        .chunks()
-        .iter()
-        .filter_map(|(&coord, chunk)| MapData::from_chunks([(coord, chunk.clone())]).bounds());
+    let pieces =
+        terrain.chunks().iter().filter_map(|(&coord, chunk)| MapData::from_chunks([(coord, chunk.clone())]).bounds());
     let from_centre = |at: WorldPos| {
-        at.offset_from(island.center())
-            .filter(|offset| offset.length() < f64::from(island.radius()) + 64.0)
+        at.offset_from(island.center()).filter(|offset| offset.length() < f64::from(island.radius()) + 64.0)
     };
     let mut boxes: Vec<_> = pieces
         .filter_map(|(min, max)| {
-            Some([
-                from_centre(min.corner())?,
-                from_centre(max.corner())? + DVec3::new(1.0, 1.0 + HEADROOM, 1.0),
-            ])
+            Some([from_centre(min.corner())?, from_centre(max.corner())? + DVec3::new(1.0, 1.0 + HEADROOM, 1.0)])
         })
         .collect();
 
     // Bodies that have fallen off would shrink the map to a speck, so only those over it count.
     let floor = boxes.iter().map(|[min, _]| min.y).fold(f64::MAX, f64::min);
-    let bodies = dropped_bodies(sim)
-        .into_iter()
-        .filter_map(|(_, at)| from_centre(at))
-        .filter(|at| at.y > floor);
+    let bodies = dropped_bodies(sim).into_iter().filter_map(|(_, at)| from_centre(at)).filter(|at| at.y > floor);
     boxes.extend(bodies.map(|at| [at - 0.5, at + 0.5]));
     if boxes.is_empty() {
         boxes.push([DVec3::ZERO, DVec3::ONE]);

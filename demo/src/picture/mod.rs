@@ -32,8 +32,7 @@ impl Picture {
         let camera = Camera::framing(sim, width);
         let shader = Shader::new(sim, &camera);
         let [width, height] = camera.size();
-        let at =
-            |index: usize| [index % width as usize, index / width as usize].map(|axis| axis as f64);
+        let at = |index: usize| [index % width as usize, index / width as usize].map(|axis| axis as f64);
 
         let centres: Vec<Sample> = (0..width as usize * height as usize)
             .into_par_iter()
@@ -41,37 +40,16 @@ impl Picture {
             .collect();
         // Only a pixel that differs from a neighbour lies on an edge, and is worth more rays.
         let smooth = |(index, centre): (usize, &Sample)| {
-            let neighbours = [1, width as usize]
-                .into_iter()
-                .flat_map(|step| [index.wrapping_sub(step), index + step]);
-            if neighbours
-                .filter_map(|index| centres.get(index))
-                .all(|other| other.resembles(centre))
-            {
+            let neighbours = [1, width as usize].into_iter().flat_map(|step| [index.wrapping_sub(step), index + step]);
+            if neighbours.filter_map(|index| centres.get(index)).all(|other| other.resembles(centre)) {
                 return centre.color;
             }
             let [x, y] = at(index);
-            let corners = [
-                [0.375, 0.125],
-                [0.875, 0.375],
-                [0.625, 0.875],
-                [0.125, 0.625],
-            ];
-            corners.iter().fold(centre.color, |sum, [dx, dy]| {
-                sum + shader.sample([x + dx, y + dy]).color
-            }) / 5.0
+            let corners = [[0.375, 0.125], [0.875, 0.375], [0.625, 0.875], [0.125, 0.625]];
+            corners.iter().fold(centre.color, |sum, [dx, dy]| sum + shader.sample([x + dx, y + dy]).color) / 5.0
         };
-        let pixels = centres
-            .par_iter()
-            .enumerate()
-            .map(smooth)
-            .map(shading::to_srgb)
-            .collect();
-        Self {
-            width,
-            height,
-            pixels,
-        }
+        let pixels = centres.par_iter().enumerate().map(smooth).map(shading::to_srgb).collect();
+        Self { width, height, pixels }
     }
 
     /// Saves it as a PNG file.

@@ -35,19 +35,11 @@ impl Ground {
             .and_then(|map| map.translated(VoxelPos::new(offset.checked_neg()?, 0, 0)));
         let mut patches = match unmoved {
             Some(map) => footprint(&map, offset),
-            None => super::players(sim)
-                .into_iter()
-                .filter_map(|(_, at)| at.voxel())
-                .map(round_a_player)
-                .collect(),
+            None => super::players(sim).into_iter().filter_map(|(_, at)| at.voxel()).map(round_a_player).collect(),
         };
         let mut total = 0;
         for patch in &mut patches {
-            total += patch
-                .rows
-                .iter()
-                .map(|row| u64::from(row.count_ones()))
-                .sum::<u64>();
+            total += patch.rows.iter().map(|row| u64::from(row.count_ones())).sum::<u64>();
             patch.running_total = total;
         }
         Self { patches }
@@ -59,9 +51,7 @@ impl Ground {
         let total = self.patches.last()?.running_total;
         (0..TRIES).find_map(|_| {
             let pick = rng.u64(..total);
-            let patch = &self.patches[self
-                .patches
-                .partition_point(|patch| patch.running_total <= pick)];
+            let patch = &self.patches[self.patches.partition_point(|patch| patch.running_total <= pick)];
             let [x, z] = patch.column((patch.running_total - 1 - pick) as u32)?;
             top_of_column(sim.world(), x, z, patch.levels)
         })
@@ -82,13 +72,8 @@ impl Patch {
     fn column(&self, mut index: u32) -> Option<[i64; 2]> {
         for (z, &row) in (0..).zip(&self.rows) {
             if index < row.count_ones() {
-                let x = (0..index)
-                    .fold(row, |row, _| row & (row - 1))
-                    .trailing_zeros();
-                return Some([
-                    self.corner[0].checked_add(x.into())?,
-                    self.corner[1].checked_add(z)?,
-                ]);
+                let x = (0..index).fold(row, |row, _| row & (row - 1)).trailing_zeros();
+                return Some([self.corner[0].checked_add(x.into())?, self.corner[1].checked_add(z)?]);
             }
             index -= row.count_ones();
         }
@@ -100,12 +85,8 @@ fn footprint(map: &MapData, offset: i64) -> Vec<Patch> {
     let mut patches = BTreeMap::new();
     for (coord, chunk) in map.chunks().iter().filter(|(_, chunk)| !chunk.is_empty()) {
         let corner = [(coord.x * 32).saturating_add(offset), coord.z * 32];
-        let patch = patches.entry(corner).or_insert(Patch {
-            corner,
-            rows: [0; 32],
-            levels: [coord.y; 2],
-            running_total: 0,
-        });
+        let patch =
+            patches.entry(corner).or_insert(Patch { corner, rows: [0; 32], levels: [coord.y; 2], running_total: 0 });
         patch.levels[1] = coord.y;
         for (index, row) in chunk.solid_rows().iter().enumerate() {
             patch.rows[index / 32] |= row;
@@ -117,25 +98,12 @@ fn footprint(map: &MapData, offset: i64) -> Vec<Patch> {
 fn round_a_player(at: VoxelPos) -> Patch {
     let corner = [at.x.saturating_sub(16), at.z.saturating_sub(16)];
     // Generated terrain has its surface in level 0.
-    Patch {
-        corner,
-        rows: [u32::MAX; 32],
-        levels: [-1, 0],
-        running_total: 0,
-    }
+    Patch { corner, rows: [u32::MAX; 32], levels: [-1, 0], running_total: 0 }
 }
 
-fn top_of_column(
-    world: &World,
-    x: i64,
-    z: i64,
-    [lowest, mut highest]: [i64; 2],
-) -> Option<VoxelPos> {
+fn top_of_column(world: &World, x: i64, z: i64, [lowest, mut highest]: [i64; 2]) -> Option<VoxelPos> {
     let column = VoxelPos::new(x, 0, z);
-    let at_level = |y| ChunkCoord {
-        y,
-        ..column.chunk()
-    };
+    let at_level = |y| ChunkCoord { y, ..column.chunk() };
     // Edits may have built past the terrain's own top.
     while chunk_at(world, at_level(highest + 1)).is_some() {
         highest += 1;

@@ -67,14 +67,7 @@ pub struct SceneOptions {
 
 impl Default for SceneOptions {
     fn default() -> Self {
-        Self {
-            land: Land::Hills,
-            bodies: 0,
-            edits: 0,
-            seed: 0,
-            offset: 0,
-            meshing: false,
-        }
+        Self { land: Land::Hills, bodies: 0, edits: 0, seed: 0, offset: 0, meshing: false }
     }
 }
 
@@ -114,16 +107,10 @@ impl Scene {
         world.resource_mut::<VoxelSettings>().meshing = options.meshing;
         world.init_resource::<MapNews>();
         world.add_observer(|_: On<PrimaryMapLoaded>, mut news: ResMut<MapNews>| news.loaded = true);
-        world.add_observer(|on: On<MapError>, mut news: ResMut<MapNews>| {
-            news.error = Some(on.event().clone())
-        });
+        world.add_observer(|on: On<MapError>, mut news: ResMut<MapNews>| news.error = Some(on.event().clone()));
         terrain::request(world, &options, &mut rng(options.seed, Purpose::Players, 0))?;
 
-        let mut scene = Self {
-            sim,
-            options,
-            ground: Ground::default(),
-        };
+        let mut scene = Self { sim, options, ground: Ground::default() };
         scene.sim.sync();
         if let Some(error) = scene.follow_the_terrain() {
             return Err(error.into());
@@ -139,16 +126,8 @@ impl Scene {
     /// If there is no ground to drop them on.
     pub fn drop_bodies(&mut self) -> anyhow::Result<()> {
         let SceneOptions { bodies, seed, .. } = self.options;
-        let dropped = drop_bodies(
-            &mut self.sim,
-            &self.ground,
-            bodies,
-            &mut rng(seed, Purpose::Bodies, 0),
-        );
-        anyhow::ensure!(
-            dropped.len() == bodies as usize,
-            "the map has no solid ground to drop bodies on"
-        );
+        let dropped = drop_bodies(&mut self.sim, &self.ground, bodies, &mut rng(seed, Purpose::Bodies, 0));
+        anyhow::ensure!(dropped.len() == bodies as usize, "the map has no solid ground to drop bodies on");
         self.sim.sync();
         Ok(())
     }
@@ -157,12 +136,7 @@ impl Scene {
     pub fn tick(&mut self) {
         let (seed, tick) = (self.options.seed, self.sim.tick_count());
         if let Land::Endless { speed, .. } = self.options.land {
-            players::steer(
-                &mut self.sim,
-                speed,
-                tick,
-                &mut rng(seed, Purpose::Players, tick + 1),
-            );
+            players::steer(&mut self.sim, speed, tick, &mut rng(seed, Purpose::Players, tick + 1));
         }
         self.follow_the_terrain();
         let mut rng = rng(seed, Purpose::Edits, tick);
@@ -208,13 +182,9 @@ fn signed(rng: &mut Rng) -> f32 {
 }
 
 /// Puts entities in an order that depends on their positions alone.
-fn by_position(
-    sim: &Simulation,
-    entities: impl Iterator<Item = Entity>,
-) -> Vec<(Entity, WorldPos)> {
-    let mut sorted = Vec::from_iter(
-        entities.filter_map(|entity| Some((entity, *sim.world().get::<WorldPos>(entity)?))),
-    );
+fn by_position(sim: &Simulation, entities: impl Iterator<Item = Entity>) -> Vec<(Entity, WorldPos)> {
+    let mut sorted =
+        Vec::from_iter(entities.filter_map(|entity| Some((entity, *sim.world().get::<WorldPos>(entity)?))));
     sorted.sort_by_key(|&(_, at)| at);
     sorted
 }

@@ -11,31 +11,15 @@ const DIG_EVERY: u64 = 20;
 
 pub(super) fn spawn(world: &mut World, feet: VoxelPos, speed: f32, rng: &mut Rng) {
     let half_height = ACTOR_HEIGHT / 2.0;
-    let at = feet
-        .corner()
-        .offset_by(DVec3::new(0.5, f64::from(half_height) + 0.02, 0.5));
-    let body = PhysicsBody::kinematic(PhysicsShape::Capsule {
-        half_height: half_height - RADIUS,
-        radius: RADIUS,
-    });
+    let at = feet.corner().offset_by(DVec3::new(0.5, f64::from(half_height) + 0.02, 0.5));
+    let body = PhysicsBody::kinematic(PhysicsShape::Capsule { half_height: half_height - RADIUS, radius: RADIUS });
     let heading = Vec3::new(signed(rng), 0.0, signed(rng)).normalize_or(Vec3::X);
-    world.spawn((
-        at,
-        body,
-        CharacterController::walking(heading * speed),
-        Anchor,
-        Player,
-    ));
+    world.spawn((at, body, CharacterController::walking(heading * speed), Anchor, Player));
 }
 
 /// Every walking player with its position.
 pub fn players(sim: &Simulation) -> Vec<(Entity, WorldPos)> {
-    by_position(
-        sim,
-        sim.world()
-            .iter_component::<Anchor>()
-            .map(|(entity, _)| entity),
-    )
+    by_position(sim, sim.world().iter_component::<Anchor>().map(|(entity, _)| entity))
 }
 
 /// Turns each player a little, digs behind it now and then, and digs through what blocks it.
@@ -48,15 +32,8 @@ pub(super) fn steer(sim: &mut Simulation, speed: f32, tick: u64, rng: &mut Rng) 
         let heading = (was + was.cross(Vec3::Y) * 0.03 * signed(rng)).normalize();
         controller.walk = heading * speed;
 
-        let state = sim
-            .world()
-            .get::<CharacterState>(player)
-            .copied()
-            .unwrap_or_default();
-        let cell = |ahead: f32, up: f32| {
-            at.offset_by((heading * ahead + Vec3::Y * up).into())
-                .voxel()
-        };
+        let state = sim.world().get::<CharacterState>(player).copied().unwrap_or_default();
+        let cell = |ahead: f32, up: f32| at.offset_by((heading * ahead + Vec3::Y * up).into()).voxel();
         if state.blocked
             && let Some(centre) = cell(1.0, 1.5)
         {

@@ -9,12 +9,9 @@ use super::{Land, SceneOptions, players};
 /// Five by five chunks of hills round the origin.
 pub fn hills(seed: u64) -> LoadPrimaryMap {
     let terrain = NoiseTerrain::new(seed);
-    LoadPrimaryMap::generated(
-        "hills",
-        ChunkCoord::new(-2, 0, -2),
-        ChunkCoord::new(2, 0, 2),
-        move |coord| terrain.generate(coord),
-    )
+    LoadPrimaryMap::generated("hills", ChunkCoord::new(-2, 0, -2), ChunkCoord::new(2, 0, 2), move |coord| {
+        terrain.generate(coord)
+    })
 }
 
 impl SceneOptions {
@@ -31,43 +28,22 @@ impl SceneOptions {
 }
 
 /// Arranges for all the terrain that the scene starts with to come in at once.
-pub(super) fn request(
-    world: &mut World,
-    options: &SceneOptions,
-    rng: &mut Rng,
-) -> anyhow::Result<()> {
+pub(super) fn request(world: &mut World, options: &SceneOptions, rng: &mut Rng) -> anyhow::Result<()> {
     // Physics then measures from the same point of the scene, wherever the scene is.
-    world
-        .resource_mut::<PhysicsIsland>()
-        .set_center(VoxelPos::new(options.offset, 0, 0).corner())?;
+    world.resource_mut::<PhysicsIsland>().set_center(VoxelPos::new(options.offset, 0, 0).corner())?;
     world.resource_mut::<MapSettings>().load_in_step = true;
     if let Some(request) = options.map_request() {
         world.trigger(request);
     }
-    if let Land::Endless {
-        players,
-        spread,
-        speed,
-    } = options.land
-    {
+    if let Land::Endless { players, spread, speed } = options.land {
         let terrain = NoiseTerrain::new(options.seed);
         for index in 0..i64::from(players) {
-            let x = index
-                .checked_mul(spread)
-                .filter(|x| x.checked_add(options.offset).is_some());
+            let x = index.checked_mul(spread).filter(|x| x.checked_add(options.offset).is_some());
             let x = x.context("the players are spread past the range of coordinates")?;
-            players::spawn(
-                world,
-                VoxelPos::new(x + options.offset, terrain.surface_height(x, 0), 0),
-                speed,
-                rng,
-            );
+            players::spawn(world, VoxelPos::new(x + options.offset, terrain.surface_height(x, 0), 0), speed, rng);
         }
         let mut streaming = world.resource_mut::<Streaming>();
-        streaming.set_source(MovedTerrain {
-            terrain,
-            metres: options.offset,
-        });
+        streaming.set_source(MovedTerrain { terrain, metres: options.offset });
         streaming.set_in_step(true);
         streaming.set_budget(usize::MAX);
     }
@@ -88,28 +64,18 @@ pub(super) fn fit_island(world: &mut World) {
     /// Room for the bodies above the map.
     const MARGIN: f64 = 64.0;
     const WIDEST: f64 = 8192.0;
-    let Some((min, max)) = world
-        .resource::<ActiveMap>()
-        .data()
-        .and_then(MapData::bounds)
-    else {
+    let Some((min, max)) = world.resource::<ActiveMap>().data().and_then(MapData::bounds) else {
         return;
     };
     let half = max.corner().offset_from(min.corner()).unwrap_or_default() / 2.0;
     let needed = half.length() + MARGIN;
     if needed > WIDEST {
-        tracing::warn!(
-            "the map is wider than a physics island: only its middle {WIDEST} m have colliders"
-        );
+        tracing::warn!("the map is wider than a physics island: only its middle {WIDEST} m have colliders");
     }
     let mut island = world.resource_mut::<PhysicsIsland>();
     let radius = (needed.min(WIDEST) as f32).max(PhysicsIsland::default().radius());
-    island
-        .set_radius(radius)
-        .expect("the radius is within the island's range");
-    island
-        .set_center(min.corner().offset_by(half))
-        .expect("the middle of a map is a valid position");
+    island.set_radius(radius).expect("the radius is within the island's range");
+    island.set_center(min.corner().offset_by(half)).expect("the middle of a map is a valid position");
 }
 
 /// Generated terrain, moved along x by any whole number of metres.
@@ -120,14 +86,8 @@ struct MovedTerrain {
 
 impl ChunkSource for MovedTerrain {
     fn load(&self, coord: ChunkCoord) -> Result<ChunkVoxelData, SourceError> {
-        let (chunks, cells) = (
-            self.metres.div_euclid(32),
-            self.metres.rem_euclid(32) as u32,
-        );
-        let source = |back: i64| {
-            self.terrain
-                .generate(ChunkCoord::new(coord.x - chunks - back, coord.y, coord.z))
-        };
+        let (chunks, cells) = (self.metres.div_euclid(32), self.metres.rem_euclid(32) as u32);
+        let source = |back: i64| self.terrain.generate(ChunkCoord::new(coord.x - chunks - back, coord.y, coord.z));
         if cells == 0 {
             return Ok(source(0));
         }

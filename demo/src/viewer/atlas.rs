@@ -25,11 +25,7 @@ pub struct Atlas {
 impl Atlas {
     /// The texture coordinates of each vertex.
     pub fn coordinates(&mut self, mesh: &ChunkMesh) -> Vec<Vec2> {
-        let vertices = mesh
-            .positions()
-            .iter()
-            .zip(mesh.normals())
-            .zip(mesh.materials());
+        let vertices = mesh.positions().iter().zip(mesh.normals()).zip(mesh.materials());
         let coordinates = vertices.map(|((position, normal), &material)| {
             let axis = normal.abs().max_position();
             let in_face = Vec2::new(position[(axis + 1) % 3], position[(axis + 2) % 3]);
@@ -44,10 +40,7 @@ impl Atlas {
             self.palette = palette.clone();
             self.unpainted = self.corners.keys().copied().collect();
         }
-        self.unpainted
-            .drain(..)
-            .map(|material| (self.corners[&material], texels(palette.color(material))))
-            .collect()
+        self.unpainted.drain(..).map(|material| (self.corners[&material], texels(palette.color(material)))).collect()
     }
 
     fn corner(&mut self, material: Voxel) -> UVec2 {

@@ -31,10 +31,7 @@ impl Explorer {
     /// It is an anchor, so physics runs wherever it goes.
     pub fn spawn(world: &mut World) -> Self {
         let entity = world.spawn((WorldPos::ZERO, Anchor)).id();
-        let mut explorer = Self {
-            entity,
-            heading: Vec2::ZERO,
-        };
+        let mut explorer = Self { entity, heading: Vec2::ZERO };
         explorer.go_home(world);
         explorer
     }
@@ -42,15 +39,8 @@ impl Explorer {
     /// Flies to where the map's player is in view, or else the map.
     pub fn go_home(&mut self, world: &mut World) {
         const BACK: DVec3 = DVec3::new(0.5, 0.5, 0.7);
-        let player = world
-            .query_filtered::<&WorldPos, With<Player>>()
-            .iter(world)
-            .next()
-            .copied();
-        let bounds = world
-            .resource::<ActiveMap>()
-            .data()
-            .and_then(MapData::bounds);
+        let player = world.query_filtered::<&WorldPos, With<Player>>().iter(world).next().copied();
+        let bounds = world.resource::<ActiveMap>().data().and_then(MapData::bounds);
         let (target, distance) = match (player, bounds) {
             (Some(player), _) => (player, 14.0),
             (None, Some((min, max))) => {
@@ -67,10 +57,7 @@ impl Explorer {
         self.set_walking(world, false);
         world.entity_mut(self.entity).insert(eye.offset_by(-EYE));
         self.heading = Vec2::ZERO;
-        self.turn(Vec2::new(
-            f32::atan2(-direction.x, -direction.z),
-            direction.normalize().y.asin(),
-        ));
+        self.turn(Vec2::new(f32::atan2(-direction.x, -direction.z), direction.normalize().y.asin()));
     }
 
     pub fn is_walking(&self, world: &World) -> bool {
@@ -78,28 +65,13 @@ impl Explorer {
     }
 
     pub fn set_walking(&self, world: &mut World, walking: bool) {
-        let previous = PreviousPose {
-            position: self.position(world),
-            rotation: Quat::IDENTITY,
-        };
+        let previous = PreviousPose { position: self.position(world), rotation: Quat::IDENTITY };
         let mut entity = world.entity_mut(self.entity);
         if walking {
-            let shape = PhysicsShape::Capsule {
-                half_height: ACTOR_HEIGHT / 2.0 - RADIUS,
-                radius: RADIUS,
-            };
-            entity.insert((
-                PhysicsBody::kinematic(shape),
-                CharacterController::default(),
-                previous,
-            ));
+            let shape = PhysicsShape::Capsule { half_height: ACTOR_HEIGHT / 2.0 - RADIUS, radius: RADIUS };
+            entity.insert((PhysicsBody::kinematic(shape), CharacterController::default(), previous));
         } else {
-            entity.remove::<(
-                PhysicsBody,
-                CharacterController,
-                CharacterState,
-                PreviousPose,
-            )>();
+            entity.remove::<(PhysicsBody, CharacterController, CharacterState, PreviousPose)>();
         }
     }
 
@@ -117,8 +89,7 @@ impl Explorer {
     /// Flight follows frames and not ticks, so it goes on while the simulation is paused.
     pub fn steer(&self, world: &mut World, Steering { wish, hurry }: Steering, seconds: f32) {
         let pace = if hurry { HURRY } else { 1.0 };
-        let level = Quat::from_rotation_y(self.heading.x)
-            * Vec3::new(wish.x, 0.0, -wish.z).normalize_or_zero();
+        let level = Quat::from_rotation_y(self.heading.x) * Vec3::new(wish.x, 0.0, -wish.z).normalize_or_zero();
         if let Some(mut controller) = world.get_mut::<CharacterController>(self.entity) {
             let mut wanted = *controller;
             wanted.walk = level * WALK_SPEED * pace;
@@ -137,16 +108,10 @@ impl Explorer {
     pub fn eye(&self, world: &World, fraction: f32) -> WorldPos {
         let now = self.position(world);
         let previous = world.get::<PreviousPose>(self.entity);
-        previous
-            .map_or(now, |previous| {
-                previous.interpolate(now, Rotation::default(), fraction).0
-            })
-            .offset_by(EYE)
+        previous.map_or(now, |previous| previous.interpolate(now, Rotation::default(), fraction).0).offset_by(EYE)
     }
 
     pub fn position(&self, world: &World) -> WorldPos {
-        *world
-            .get(self.entity)
-            .expect("nothing despawns the explorer")
+        *world.get(self.entity).expect("nothing despawns the explorer")
     }
 }

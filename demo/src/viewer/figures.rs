@@ -33,18 +33,15 @@ pub struct Figure {
 pub fn figures(sandbox: &Sandbox) -> Vec<Figure> {
     let (world, eye) = (sandbox.sim.world(), sandbox.eye());
     let mut figures = Vec::new();
-    for (entity, body) in world
-        .iter_component::<PhysicsBody>()
-        .filter(|&(entity, _)| entity != sandbox.explorer.entity)
+    for (entity, body) in world.iter_component::<PhysicsBody>().filter(|&(entity, _)| entity != sandbox.explorer.entity)
     {
         let Some(&now) = world.get::<WorldPos>(entity) else {
             continue;
         };
         let rotation = world.get::<Rotation>(entity).copied().unwrap_or_default();
         let previous = world.get::<PreviousPose>(entity);
-        let (center, rotation) = previous.map_or((now, rotation.0), |pose| {
-            pose.interpolate(now, rotation, sandbox.fraction)
-        });
+        let (center, rotation) =
+            previous.map_or((now, rotation.0), |pose| pose.interpolate(now, rotation, sandbox.fraction));
         let color = if sandbox.overlays.shows(Overlay::Sleepers) {
             color_of_state(world, entity)
         } else {
@@ -52,39 +49,20 @@ pub fn figures(sandbox: &Sandbox) -> Vec<Figure> {
         };
         let mut add = |solid, offset: Vec3, size: Vec3| {
             let transform = Mat3::from_quat(rotation) * Mat3::from_diagonal(size);
-            figures.push(Figure {
-                solid,
-                position: seen_from(eye, center) + rotation * offset,
-                transform,
-                color,
-            });
+            figures.push(Figure { solid, position: seen_from(eye, center) + rotation * offset, transform, color });
         };
         match body.shape {
-            PhysicsShape::Cuboid { half_extents } => {
-                add(Solid::Cube, Vec3::ZERO, half_extents * 2.0)
-            }
-            PhysicsShape::Sphere { radius } => {
-                add(Solid::Ball, Vec3::ZERO, Vec3::splat(radius * 2.0))
-            }
-            PhysicsShape::Capsule {
-                half_height,
-                radius,
-            } => {
-                add(
-                    Solid::Cylinder,
-                    Vec3::ZERO,
-                    Vec3::new(radius, half_height, radius) * 2.0,
-                );
+            PhysicsShape::Cuboid { half_extents } => add(Solid::Cube, Vec3::ZERO, half_extents * 2.0),
+            PhysicsShape::Sphere { radius } => add(Solid::Ball, Vec3::ZERO, Vec3::splat(radius * 2.0)),
+            PhysicsShape::Capsule { half_height, radius } => {
+                add(Solid::Cylinder, Vec3::ZERO, Vec3::new(radius, half_height, radius) * 2.0);
                 for end in [-half_height, half_height] {
                     add(Solid::Ball, Vec3::Y * end, Vec3::splat(radius * 2.0));
                 }
             }
             PhysicsShape::ConvexHull { ref points } => {
-                let (min, max) = points
-                    .iter()
-                    .fold((Vec3::MAX, Vec3::MIN), |(min, max), &point| {
-                        (min.min(point), max.max(point))
-                    });
+                let (min, max) =
+                    points.iter().fold((Vec3::MAX, Vec3::MIN), |(min, max), &point| (min.min(point), max.max(point)));
                 add(Solid::Cube, min.midpoint(max), max - min);
             }
             _ => {}

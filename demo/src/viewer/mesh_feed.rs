@@ -27,11 +27,7 @@ impl MeshFeed {
     pub fn changes(&mut self, world: &mut World) -> Vec<MeshChange> {
         let (mut gone, fresh) = self.0.get_mut(world);
         let fresh = fresh.iter().map(|(entity, &coord, mesh)| {
-            if mesh.is_empty() {
-                MeshChange::Drop(entity)
-            } else {
-                MeshChange::Upload(entity, coord, mesh.clone())
-            }
+            if mesh.is_empty() { MeshChange::Drop(entity) } else { MeshChange::Upload(entity, coord, mesh.clone()) }
         });
         gone.read().map(MeshChange::Drop).chain(fresh).collect()
     }

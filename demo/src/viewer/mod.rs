@@ -28,7 +28,5 @@ type Rgb = [u8; 3];
 
 /// Everything is drawn relative to the eye, so that it is precise in `f32` anywhere in the world.
 fn seen_from(eye: WorldPos, position: WorldPos) -> Vec3 {
-    position
-        .offset_from(eye)
-        .map_or(Vec3::MAX, |offset| offset.as_vec3())
+    position.offset_from(eye).map_or(Vec3::MAX, |offset| offset.as_vec3())
 }

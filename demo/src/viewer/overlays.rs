@@ -62,49 +62,28 @@ impl Overlays {
         if self.shows(Overlay::Colliders) {
             // The explorer, the only anchor, would see its own outline from inside.
             let outlines = sim.physics().outlines(eye, COLLIDER_RANGE).into_iter();
-            for outline in
-                outlines.filter(|outline| sim.world().get::<Anchor>(outline.entity).is_none())
-            {
+            for outline in outlines.filter(|outline| sim.world().get::<Anchor>(outline.entity).is_none()) {
                 let color = if sim.world().get::<ChunkCoord>(outline.entity).is_some() {
                     TERRAIN_COLLIDER
                 } else {
                     BODY_COLLIDER
                 };
-                let near = outline
-                    .lines
-                    .into_iter()
-                    .filter(|ends| ends.iter().any(|end| end.length() < COLLIDER_RANGE));
-                lines.extend(near.map(|ends| Line {
-                    ends,
-                    color,
-                    width: 1.5,
-                }));
+                let near =
+                    outline.lines.into_iter().filter(|ends| ends.iter().any(|end| end.length() < COLLIDER_RANGE));
+                lines.extend(near.map(|ends| Line { ends, color, width: 1.5 }));
             }
         }
         if self.shows(Overlay::Rebuilds) {
             for (coord, &age) in &sim.world().resource::<Rebuilt>().0 {
-                let color = if age == 0 {
-                    REBUILT_NOW
-                } else {
-                    REBUILT_LATELY
-                };
-                lines.extend(cube(
-                    seen_from(eye, coord.corner()),
-                    CHUNK_SIZE as f32,
-                    color,
-                ));
+                let color = if age == 0 { REBUILT_NOW } else { REBUILT_LATELY };
+                lines.extend(cube(seen_from(eye, coord.corner()), CHUNK_SIZE as f32, color));
             }
         }
         if self.shows(Overlay::Islands) {
             let radius = sim.world().resource::<PhysicsIsland>().radius();
             for island in sim.physics().islands() {
                 lines.extend(axes(seen_from(eye, island.origin)));
-                lines.extend(
-                    island
-                        .centers
-                        .iter()
-                        .flat_map(|&center| globe(seen_from(eye, center), radius)),
-                );
+                lines.extend(island.centers.iter().flat_map(|&center| globe(seen_from(eye, center), radius)));
             }
         }
         lines
@@ -133,12 +112,7 @@ pub fn cube(corner: Vec3, side: f32, color: Rgb) -> impl Iterator<Item = Line> {
 }
 
 fn axes(origin: Vec3) -> [Line; 3] {
-    [
-        (Vec3::X, [255, 40, 40]),
-        (Vec3::Y, [40, 255, 40]),
-        (Vec3::Z, [40, 80, 255]),
-    ]
-    .map(|(axis, color)| Line {
+    [(Vec3::X, [255, 40, 40]), (Vec3::Y, [40, 255, 40]), (Vec3::Z, [40, 80, 255])].map(|(axis, color)| Line {
         ends: [origin, origin + axis * 16.0],
         color,
         width: 3.0,
@@ -151,25 +125,15 @@ fn globe(center: Vec3, radius: f32) -> impl Iterator<Item = Line> {
     const STEPS_A_LINE: u16 = 3;
     let point = move |east: u16, south: u16| {
         let [east, south] = [east, south].map(|steps| f32::from(steps) * TAU / f32::from(STEPS));
-        center
-            + Vec3::new(
-                south.sin() * east.cos(),
-                south.cos(),
-                south.sin() * east.sin(),
-            ) * radius
+        center + Vec3::new(south.sin() * east.cos(), south.cos(), south.sin() * east.sin()) * radius
     };
-    (0..STEPS)
-        .flat_map(|east| (0..STEPS / 2).map(move |south| (east, south)))
-        .flat_map(move |(east, south)| {
-            let meridian = east
-                .is_multiple_of(STEPS_A_LINE)
-                .then(|| point(east, south + 1));
-            let parallel =
-                (south > 0 && south.is_multiple_of(STEPS_A_LINE)).then(|| point(east + 1, south));
-            meridian.into_iter().chain(parallel).map(move |end| Line {
-                ends: [point(east, south), end],
-                color: ISLAND,
-                width: 1.5,
-            })
+    (0..STEPS).flat_map(|east| (0..STEPS / 2).map(move |south| (east, south))).flat_map(move |(east, south)| {
+        let meridian = east.is_multiple_of(STEPS_A_LINE).then(|| point(east, south + 1));
+        let parallel = (south > 0 && south.is_multiple_of(STEPS_A_LINE)).then(|| point(east + 1, south));
+        meridian.into_iter().chain(parallel).map(move |end| Line {
+            ends: [point(east, south), end],
+            color: ISLAND,
+            width: 1.5,
         })
+    })
 }

@@ -37,9 +37,7 @@ impl Pointer {
 
     /// The direction under the pointer in a window of `size` pixels, for an eye that looks along -z.
     pub fn direction(&self, size: Vec2) -> Vec3 {
-        let from_middle = self
-            .position
-            .map_or(Vec2::ZERO, |position| position - size / 2.0);
+        let from_middle = self.position.map_or(Vec2::ZERO, |position| position - size / 2.0);
         let depth = size.y.max(1.0) / 2.0 / (FIELD_OF_VIEW / 2.0).tan();
         Vec3::new(from_middle.x, -from_middle.y, -depth).normalize()
     }

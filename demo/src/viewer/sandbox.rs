@@ -59,46 +59,22 @@ impl Sandbox {
         let world = sim.world_mut();
         world.resource_mut::<VoxelSettings>().meshing = true;
         world.init_resource::<Notice>();
-        world.add_observer(|on: On<MapError>, mut notice: ResMut<Notice>| {
-            notice.0 = on.event().to_string()
-        });
+        world.add_observer(|on: On<MapError>, mut notice: ResMut<Notice>| notice.0 = on.event().to_string());
         world.add_observer(|_: On<PrimaryMapUnloaded>, mut notice: ResMut<Notice>| {
             notice.0 = "Unloaded the map: R loads it again".into()
         });
         world.add_observer(|on: On<PrimaryMapLoaded>, mut notice: ResMut<Notice>| {
-            notice.0 = if on.event().reloaded {
-                "Reloaded the map"
-            } else {
-                "Loaded the map"
-            }
-            .into();
+            notice.0 = if on.event().reloaded { "Reloaded the map" } else { "Loaded the map" }.into();
         });
         let explorer = Explorer::spawn(world);
         sim.sync();
-        Self {
-            sim,
-            explorer,
-            overlays,
-            material: Voxel(1),
-            paused: false,
-            fraction: 1.0,
-            map,
-            thrown: 0,
-        }
+        Self { sim, explorer, overlays, material: Voxel(1), paused: false, fraction: 1.0, map, thrown: 0 }
     }
 
     /// Moves the explorer, and runs the ticks that a frame's time makes due.
     pub fn advance(&mut self, steering: Steering, elapsed: Duration) {
-        self.explorer.steer(
-            self.sim.world_mut(),
-            steering,
-            elapsed.as_secs_f32().min(0.25),
-        );
-        self.fraction = if self.paused {
-            1.0
-        } else {
-            self.sim.advance(elapsed)
-        };
+        self.explorer.steer(self.sim.world_mut(), steering, elapsed.as_secs_f32().min(0.25));
+        self.fraction = if self.paused { 1.0 } else { self.sim.advance(elapsed) };
         if self.is_falling_for_ever() {
             self.explorer.go_home(self.sim.world_mut());
         }
@@ -116,9 +92,7 @@ impl Sandbox {
                 self.tell("No voxel with a collider is under the pointer")
             }
             (Action::Throw, _) => self.throw(aim),
-            (Action::WalkOrFly, _) if walking => {
-                self.explorer.set_walking(self.sim.world_mut(), false)
-            }
+            (Action::WalkOrFly, _) if walking => self.explorer.set_walking(self.sim.world_mut(), false),
             (Action::WalkOrFly, _) => self.land(target),
             (Action::GoHome, _) => self.explorer.go_home(self.sim.world_mut()),
             (Action::Reload, _) => self.reload(),
@@ -148,15 +122,7 @@ impl Sandbox {
 
     /// The voxel along `aim`. Bodies do not hide it, so that the ground under one can be dug.
     pub fn target(&self, aim: Vec3) -> Option<VoxelHit> {
-        self.sim
-            .physics()
-            .cast_ray(
-                self.eye(),
-                aim,
-                REACH,
-                HitFilter::default().without_bodies(),
-            )?
-            .voxel
+        self.sim.physics().cast_ray(self.eye(), aim, REACH, HitFilter::default().without_bodies())?.voxel
     }
 
     pub fn notice(&self) -> &str {
@@ -169,38 +135,25 @@ impl Sandbox {
 
     /// Walks from where the explorer is if the ground is near, and else from the top of the target.
     fn land(&mut self, target: Option<VoxelHit>) {
-        let below =
-            self.sim
-                .physics()
-                .cast_ray(self.eye(), Vec3::NEG_Y, SHORT_DROP, HitFilter::default());
+        let below = self.sim.physics().cast_ray(self.eye(), Vec3::NEG_Y, SHORT_DROP, HitFilter::default());
         if below.is_none_or(|hit| hit.distance < ACTOR_HEIGHT) {
             let up = |cell: &VoxelPos| cell.checked_offset(IVec3::Y);
             let is_air = |cell| !self.sim.voxel(cell).is_solid();
             let mut column = std::iter::successors(target.map(|hit| hit.position), up);
-            let Some(feet) = column.find(|cell| is_air(*cell) && up(cell).is_some_and(is_air))
-            else {
+            let Some(feet) = column.find(|cell| is_air(*cell) && up(cell).is_some_and(is_air)) else {
                 return self.tell("Point at the ground that you want to walk on");
             };
             let middle = feet.center().offset_by(DVec3::Y * 0.45);
-            self.sim
-                .world_mut()
-                .entity_mut(self.explorer.entity)
-                .insert(middle);
+            self.sim.world_mut().entity_mut(self.explorer.entity).insert(middle);
         }
         self.explorer.set_walking(self.sim.world_mut(), true);
     }
 
     /// Other bodies may be buried, to show what becomes of them.
     fn build(&mut self, cell: VoxelPos) {
-        let cube = PhysicsShape::Cuboid {
-            half_extents: Vec3::splat(0.49),
-        };
-        let inside = self.sim.physics().overlaps(
-            &cube,
-            cell.center(),
-            Quat::IDENTITY,
-            HitFilter::default().without_terrain(),
-        );
+        let cube = PhysicsShape::Cuboid { half_extents: Vec3::splat(0.49) };
+        let inside =
+            self.sim.physics().overlaps(&cube, cell.center(), Quat::IDENTITY, HitFilter::default().without_terrain());
         if inside.contains(&self.explorer.entity) {
             self.tell("You are standing there");
         } else {
@@ -210,47 +163,24 @@ impl Sandbox {
 
     fn throw(&mut self, aim: Vec3) {
         let shape = match self.thrown % 3 {
-            0 => PhysicsShape::Cuboid {
-                half_extents: Vec3::splat(0.4),
-            },
+            0 => PhysicsShape::Cuboid { half_extents: Vec3::splat(0.4) },
             1 => PhysicsShape::Sphere { radius: 0.4 },
-            _ => PhysicsShape::Capsule {
-                half_height: 0.3,
-                radius: 0.3,
-            },
+            _ => PhysicsShape::Capsule { half_height: 0.3, radius: 0.3 },
         };
         let (eye, aim) = (self.eye(), aim.normalize());
         // Far enough from the eye to be clear of a walker's own body.
         let start = eye.offset_by((aim * 1.5).as_dvec3());
         let filter = HitFilter::default().excluding(self.explorer.entity);
-        if self
-            .sim
-            .physics()
-            .cast_shape(
-                &shape,
-                eye,
-                Quat::IDENTITY,
-                aim,
-                1.5,
-                filter.without_bodies(),
-            )
-            .is_some()
-        {
+        if self.sim.physics().cast_shape(&shape, eye, Quat::IDENTITY, aim, 1.5, filter.without_bodies()).is_some() {
             return self.tell("There is no room to throw");
         }
         self.thrown += 1;
-        let velocity = Velocity {
-            linear: aim * THROW_SPEED,
-            angular: Vec3::new(2.0, 1.0, 0.5),
-        };
+        let velocity = Velocity { linear: aim * THROW_SPEED, angular: Vec3::new(2.0, 1.0, 0.5) };
         self.sim.world_mut().spawn((
             start,
             PhysicsBody::dynamic(shape),
             velocity,
-            Damping {
-                linear: 0.2,
-                angular: 2.0,
-            },
+            Damping { linear: 0.2, angular: 2.0 },
         ));
     }
 
@@ -265,20 +195,10 @@ impl Sandbox {
 
     fn is_falling_for_ever(&self) -> bool {
         let world = self.sim.world();
-        let falling = world
-            .get::<CharacterState>(self.explorer.entity)
-            .is_some_and(|state| state.vertical_speed < -10.0);
-        let floor = || {
-            world
-                .resource::<ActiveMap>()
-                .data()
-                .and_then(MapData::bounds)
-                .map(|(min, _)| min.corner())
-        };
-        falling
-            && floor()
-                .and_then(|floor| floor.offset_from(self.eye()))
-                .is_some_and(|up| up.y > LONGEST_FALL)
+        let falling =
+            world.get::<CharacterState>(self.explorer.entity).is_some_and(|state| state.vertical_speed < -10.0);
+        let floor = || world.resource::<ActiveMap>().data().and_then(MapData::bounds).map(|(min, _)| min.corner());
+        falling && floor().and_then(|floor| floor.offset_from(self.eye())).is_some_and(|up| up.y > LONGEST_FALL)
     }
 }
 
@@ -288,10 +208,9 @@ fn keep_previous_poses(
 ) {
     for (entity, &position, rotation, kept) in &new {
         if !kept {
-            commands.entity(entity).insert(PreviousPose {
-                position,
-                rotation: rotation.copied().unwrap_or_default().0,
-            });
+            commands
+                .entity(entity)
+                .insert(PreviousPose { position, rotation: rotation.copied().unwrap_or_default().0 });
         }
     }
 }

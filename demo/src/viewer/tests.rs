@@ -21,21 +21,12 @@ const UNDERFOOT: VoxelPos = VoxelPos::new(8, 3, 8);
 /// Four chunks of floor with its top at y = 4, and the eye 4 m above `UNDERFOOT`, facing -z.
 fn sandbox() -> Sandbox {
     let floor = |_| ChunkVoxelData::from_fn(|cell| if cell.y < 4 { Voxel(2) } else { Voxel::AIR });
-    let map = LoadPrimaryMap::generated(
-        "floor",
-        ChunkCoord::new(-1, 0, -1),
-        ChunkCoord::new(0, 0, 0),
-        floor,
-    );
+    let map = LoadPrimaryMap::generated("floor", ChunkCoord::new(-1, 0, -1), ChunkCoord::new(0, 0, 0), floor);
     let mut sim = Simulation::default();
     sim.world_mut().trigger(map.clone());
     sim.tick();
     let mut sandbox = Sandbox::new(sim, map);
-    sandbox.explorer.fly_to(
-        sandbox.sim.world_mut(),
-        WorldPos::from_meters(8.5, 8.0, 8.5),
-        Vec3::NEG_Z,
-    );
+    sandbox.explorer.fly_to(sandbox.sim.world_mut(), WorldPos::from_meters(8.5, 8.0, 8.5), Vec3::NEG_Z);
     wait(&mut sandbox, AFTERGLOW);
     sandbox
 }
@@ -113,9 +104,7 @@ fn a_walker_cannot_build_over_itself() {
 #[test]
 fn a_walker_who_falls_off_the_map_is_flown_home() {
     let mut sandbox = walker();
-    sandbox
-        .sim
-        .edit(VoxelEdit::sphere(UNDERFOOT, 6.0, Voxel::AIR));
+    sandbox.sim.edit(VoxelEdit::sphere(UNDERFOOT, 6.0, Voxel::AIR));
     wait(&mut sandbox, 300);
     assert!(!sandbox.explorer.is_walking(sandbox.sim.world()));
     assert!(sandbox.eye().to_meters().y > 4.0);
@@ -140,10 +129,7 @@ fn a_body_is_drawn_between_its_last_two_poses() {
     let before = figures(&sandbox)[0].position.x;
     sandbox.advance(Steering::default(), TICK / 2);
     let moved = figures(&sandbox)[0].position.x - before;
-    assert!(
-        (moved - 18.0 / 120.0).abs() < 0.01,
-        "it moved {moved} m in half a tick"
-    );
+    assert!((moved - 18.0 / 120.0).abs() < 0.01, "it moved {moved} m in half a tick");
 }
 
 #[test]
@@ -153,26 +139,16 @@ fn only_meshes_that_changed_are_uploaded() {
     let mut uploads_and_drops = |sandbox: &mut Sandbox| {
         wait(sandbox, 5);
         let changes = feed.changes(sandbox.sim.world_mut());
-        let uploads = changes
-            .iter()
-            .filter(|change| matches!(change, MeshChange::Upload(..)))
-            .count();
+        let uploads = changes.iter().filter(|change| matches!(change, MeshChange::Upload(..))).count();
         (uploads, changes.len() - uploads)
     };
     assert_eq!(uploads_and_drops(&mut sandbox), (4, 0));
     assert_eq!(uploads_and_drops(&mut sandbox), (0, 0));
-    for (action, expected) in [
-        (Action::Dig, (1, 0)),
-        (Action::Unload, (0, 4)),
-        (Action::Reload, (4, 0)),
-        (Action::Reload, (0, 0)),
-    ] {
+    for (action, expected) in
+        [(Action::Dig, (1, 0)), (Action::Unload, (0, 4)), (Action::Reload, (4, 0)), (Action::Reload, (0, 0))]
+    {
         act(&mut sandbox, action);
-        assert_eq!(
-            uploads_and_drops(&mut sandbox),
-            expected,
-            "after {action:?}"
-        );
+        assert_eq!(uploads_and_drops(&mut sandbox), expected, "after {action:?}");
     }
 }
 
@@ -182,11 +158,7 @@ fn a_failed_load_is_shown_with_its_file() {
     sim.world_mut().resource_mut::<MapSettings>().load_in_step = true;
     let mut sandbox = Sandbox::new(sim, LoadPrimaryMap::file("absent.vox"));
     act(&mut sandbox, Action::Reload);
-    assert!(
-        sandbox.notice().contains("absent.vox"),
-        "{}",
-        sandbox.notice()
-    );
+    assert!(sandbox.notice().contains("absent.vox"), "{}", sandbox.notice());
 }
 
 #[test]
@@ -196,15 +168,12 @@ fn the_collider_overlay_outlines_terrain_and_bodies() {
     assert!(lines(&sandbox).is_empty());
     act(&mut sandbox, Action::Toggle(Overlay::Colliders));
     let lines = lines(&sandbox);
-    assert_eq!(
+    assert_eq!(lines.iter().filter(|line| line.color == BODY_COLLIDER).count(), 12);
+    assert!(
         lines
             .iter()
-            .filter(|line| line.color == BODY_COLLIDER)
-            .count(),
-        12
+            .any(|line| line.color == TERRAIN_COLLIDER && line.ends.iter().all(|end| (end.y + 4.0).abs() < 0.01))
     );
-    assert!(lines.iter().any(|line| line.color == TERRAIN_COLLIDER
-        && line.ends.iter().all(|end| (end.y + 4.0).abs() < 0.01)));
 }
 
 #[test]
@@ -214,10 +183,7 @@ fn the_rebuild_overlay_marks_the_edited_chunk_for_a_moment() {
     assert!(lines(&sandbox).is_empty());
     act(&mut sandbox, Action::Dig);
     let marked = lines(&sandbox);
-    assert_eq!(
-        (marked.len(), marked[0].color, marked[0].ends[0]),
-        (12, REBUILT_NOW, Vec3::new(-8.5, -8.0, -8.5))
-    );
+    assert_eq!((marked.len(), marked[0].color, marked[0].ends[0]), (12, REBUILT_NOW, Vec3::new(-8.5, -8.0, -8.5)));
     assert!(hud::status(&sandbox, TICK, 0).contains(&("Chunks", "4, 1 rebuilt".into())));
     wait(&mut sandbox, AFTERGLOW);
     assert!(lines(&sandbox).is_empty());
@@ -243,12 +209,7 @@ fn the_island_overlay_follows_the_explorer_at_the_islands_radius() {
     act(&mut sandbox, Action::ScaleIslands(0.125));
     let lines = lines(&sandbox);
     let globe = &lines[3..];
-    assert!(
-        !globe.is_empty()
-            && globe
-                .iter()
-                .all(|line| (line.ends[0].length() - 64.0).abs() < 2.0)
-    );
+    assert!(!globe.is_empty() && globe.iter().all(|line| (line.ends[0].length() - 64.0).abs() < 2.0));
 }
 
 #[test]
@@ -259,10 +220,7 @@ fn a_drag_turns_the_view_and_is_no_click() {
     assert_eq!(pointer.move_to(Vec2::new(102.0, 100.0)), Vec2::ZERO);
     assert!(pointer.release());
     pointer.press();
-    assert_eq!(
-        pointer.move_to(Vec2::new(152.0, 100.0)),
-        Vec2::new(50.0, 0.0)
-    );
+    assert_eq!(pointer.move_to(Vec2::new(152.0, 100.0)), Vec2::new(50.0, 0.0));
     assert!(!pointer.release());
 }
 
@@ -271,37 +229,19 @@ fn the_top_of_the_window_aims_half_the_field_of_view_up() {
     let mut pointer = Pointer::default();
     pointer.move_to(Vec2::new(400.0, 0.0));
     let expected = Quat::from_rotation_x(FIELD_OF_VIEW / 2.0) * Vec3::NEG_Z;
-    assert!(
-        pointer
-            .direction(Vec2::new(800.0, 600.0))
-            .abs_diff_eq(expected, 1e-5)
-    );
+    assert!(pointer.direction(Vec2::new(800.0, 600.0)).abs_diff_eq(expected, 1e-5));
 }
 
 #[test]
 fn a_material_is_painted_where_it_is_sampled_and_again_for_a_new_palette() {
     let mut atlas = Atlas::default();
-    let mut mesh = |material| {
-        atlas.coordinates(&ChunkMesh::build(
-            &ChunkVoxelData::uniform(material),
-            |_| None,
-        ))
-    };
+    let mut mesh = |material| atlas.coordinates(&ChunkMesh::build(&ChunkVoxelData::uniform(material), |_| None));
     let (_, coordinates) = (mesh(Voxel(9000)), mesh(Voxel(1)));
     assert_eq!(atlas.tiles_to_paint(&Palette::default()).len(), 2);
     assert!(atlas.tiles_to_paint(&Palette::default()).is_empty());
 
     let tiles = atlas.tiles_to_paint(&Palette::from_colors([[255, 0, 0, 255]]));
-    let (corner, _) = tiles
-        .iter()
-        .find(|(_, texels)| texels[0] > 200 && texels[1..3] == [0, 0])
-        .unwrap();
-    let in_tile = coordinates
-        .iter()
-        .map(|&at| at * SIDE as f32 - corner.as_vec2());
-    assert!(
-        in_tile
-            .flat_map(|at| at.to_array())
-            .all(|texel| texel > 0.5 && texel < TILE as f32 - 0.5)
-    );
+    let (corner, _) = tiles.iter().find(|(_, texels)| texels[0] > 200 && texels[1..3] == [0, 0]).unwrap();
+    let in_tile = coordinates.iter().map(|&at| at * SIDE as f32 - corner.as_vec2());
+    assert!(in_tile.flat_map(|at| at.to_array()).all(|texel| texel > 0.5 && texel < TILE as f32 - 0.5));
 }

@@ -30,29 +30,19 @@ impl Folder {
 
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_esker-demo"));
-        command
-            .args(arguments.split_whitespace())
-            .current_dir(self.0.path());
+        command.args(arguments.split_whitespace()).current_dir(self.0.path());
         command
     }
 
     pub fn run(&self, arguments: &str) -> Outcome {
         let output = self.command(arguments).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Outcome {
-            status: output.status.code().unwrap(),
-            stdout: text(output.stdout),
-            stderr: text(output.stderr),
-        }
+        Outcome { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
 
     /// The one object that a successful command prints, less its timings.
     pub fn json(&self, arguments: &str) -> Value {
-        let Outcome {
-            status,
-            stdout,
-            stderr,
-        } = self.run(&format!("{arguments} --json"));
+        let Outcome { status, stdout, stderr } = self.run(&format!("{arguments} --json"));
         assert_eq!(status, 0, "{stderr}");
         let mut json: Value = serde_json::from_str(&stdout).unwrap();
         json.as_object_mut().unwrap().remove("tick_ms");
@@ -61,14 +51,9 @@ impl Folder {
 
     /// The width and height of a PNG file that decodes whole.
     pub fn png_size(&self, name: &str) -> (u32, u32) {
-        let mut reader = png::Decoder::new(std::io::Cursor::new(
-            std::fs::read(self.path(name)).unwrap(),
-        ))
-        .read_info()
-        .unwrap();
-        let frame = reader
-            .next_frame(&mut vec![0; reader.output_buffer_size().unwrap()])
-            .unwrap();
+        let mut reader =
+            png::Decoder::new(std::io::Cursor::new(std::fs::read(self.path(name)).unwrap())).read_info().unwrap();
+        let frame = reader.next_frame(&mut vec![0; reader.output_buffer_size().unwrap()]).unwrap();
         (frame.width, frame.height)
     }
 }
@@ -84,5 +69,4 @@ pub fn block([width, height, depth]: [usize; 3]) -> String {
     )
 }
 
-pub const EMPTY_MAP: &str =
-    r#"<map tilewidth="16" tileheight="16"><tileset firstgid="1" source="gone.tsx"/></map>"#;
+pub const EMPTY_MAP: &str = r#"<map tilewidth="16" tileheight="16"><tileset firstgid="1" source="gone.tsx"/></map>"#;

@@ -6,25 +6,11 @@ use esker_physics::prelude::*;
 
 /// A green floor, `chunks` long, with a green pillar on it.
 fn lawn(chunks: i64, bodies: u32, offset: i64) -> Simulation {
-    let pillar =
-        |cell: UVec3| (12..18).contains(&cell.x) && (12..18).contains(&cell.z) && cell.y < 12;
+    let pillar = |cell: UVec3| (12..18).contains(&cell.x) && (12..18).contains(&cell.z) && cell.y < 12;
     let chunk = ChunkVoxelData::from_fn(|cell| Voxel(u16::from(cell.y == 0 || pillar(cell))));
-    let data = MapData::generate(
-        ChunkCoord::default(),
-        ChunkCoord::new(chunks - 1, 0, 0),
-        |_| chunk.clone(),
-    );
-    let land = Land::Map {
-        path: "lawn".into(),
-        data: data.with_palette(Palette::from_colors([[0, 200, 0, 255]])),
-    };
-    let mut scene = Scene::new(SceneOptions {
-        land,
-        bodies,
-        offset,
-        ..SceneOptions::default()
-    })
-    .unwrap();
+    let data = MapData::generate(ChunkCoord::default(), ChunkCoord::new(chunks - 1, 0, 0), |_| chunk.clone());
+    let land = Land::Map { path: "lawn".into(), data: data.with_palette(Palette::from_colors([[0, 200, 0, 255]])) };
+    let mut scene = Scene::new(SceneOptions { land, bodies, offset, ..SceneOptions::default() }).unwrap();
     (0..60).for_each(|_| scene.tick());
     scene.sim
 }
@@ -41,25 +27,10 @@ fn green([r, g, b]: [u8; 3]) -> bool {
 fn the_map_fills_the_frame_in_its_own_colours_with_light_and_shadow() {
     let picture = Picture::of(&lawn(1, 0, 0), 200);
     assert!(share(&picture, green) > 0.25);
-    assert!(
-        share(&picture, |pixel| green(pixel) && pixel[1] > 165) > 0.15,
-        "sunlit"
-    );
-    assert!(
-        share(&picture, |pixel| green(pixel)
-            && (114..122).contains(&pixel[1]))
-            > 0.005,
-        "level ground in shadow"
-    );
-    assert_eq!(
-        share(&picture, |[r, ..]| r > 100),
-        0.0,
-        "nothing else is drawn"
-    );
-    let mut border = picture
-        .pixels
-        .chunks(picture.width as usize)
-        .flat_map(|row| [row[0], row[row.len() - 1]]);
+    assert!(share(&picture, |pixel| green(pixel) && pixel[1] > 165) > 0.15, "sunlit");
+    assert!(share(&picture, |pixel| green(pixel) && (114..122).contains(&pixel[1])) > 0.005, "level ground in shadow");
+    assert_eq!(share(&picture, |[r, ..]| r > 100), 0.0, "nothing else is drawn");
+    let mut border = picture.pixels.chunks(picture.width as usize).flat_map(|row| [row[0], row[row.len() - 1]]);
     assert!(!border.any(green), "the map is not cropped");
 }
 
@@ -71,15 +42,9 @@ fn bodies_are_drawn() {
 #[test]
 fn voxels_that_physics_has_not_heard_of_are_not_drawn() {
     let mut sim = lawn(1, 0, 0);
-    sim.world_mut()
-        .resource_mut::<PhysicsIsland>()
-        .set_center(WorldPos::from_meters(5000.0, 0.0, 0.0))
-        .unwrap();
+    sim.world_mut().resource_mut::<PhysicsIsland>().set_center(WorldPos::from_meters(5000.0, 0.0, 0.0)).unwrap();
     sim.tick();
-    sim.world_mut()
-        .resource_mut::<PhysicsIsland>()
-        .set_center(WorldPos::ZERO)
-        .unwrap();
+    sim.world_mut().resource_mut::<PhysicsIsland>().set_center(WorldPos::ZERO).unwrap();
     assert_eq!(share(&Picture::of(&sim, 100), green), 0.0);
 }
 

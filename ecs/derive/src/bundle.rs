@@ -10,11 +10,7 @@ use crate::fields::Fields;
 pub(crate) fn derive(input: &DeriveInput) -> Result<TokenStream> {
     let ecs = crate_path::ecs();
     let name = &input.ident;
-    let Fields {
-        types,
-        pairs,
-        whole,
-    } = Fields::of(input, "Bundle")?;
+    let Fields { types, pairs, whole } = Fields::of(input, "Bundle")?;
     let (params, arguments, bounds) = input.generics.split_for_impl();
     let parts = quote!(<#types as #ecs::Bundle>);
     let target = quote!(target: &mut #ecs::internal::Target<'_>);

@@ -6,11 +6,7 @@ use quote::{format_ident, quote};
 
 /// The ECS itself if it is a dependency, else the `ecs` module of a crate that re-exports it.
 pub(crate) fn ecs() -> TokenStream {
-    let routes = [
-        ("esker-ecs", quote!()),
-        ("esker-physics", quote!(::ecs)),
-        ("esker-voxel", quote!(::ecs)),
-    ];
+    let routes = [("esker-ecs", quote!()), ("esker-physics", quote!(::ecs)), ("esker-voxel", quote!(::ecs))];
     for (package, module) in routes {
         match crate_name(package) {
             Ok(FoundCrate::Name(name)) => {

@@ -18,14 +18,9 @@ impl Fields {
     pub fn of(input: &DeriveInput, derive: &str) -> Result<Self> {
         let name = &input.ident;
         let Data::Struct(data) = &input.data else {
-            return Err(Error::new_spanned(
-                name,
-                format!("only a struct can derive `{derive}`"),
-            ));
+            return Err(Error::new_spanned(name, format!("only a struct can derive `{derive}`")));
         };
-        let variables: Vec<_> = (0..data.fields.len())
-            .map(|index| format_ident!("__field{index}"))
-            .collect();
+        let variables: Vec<_> = (0..data.fields.len()).map(|index| format_ident!("__field{index}")).collect();
         let members = data.fields.members();
         Ok(Self {
             types: nest(data.fields.iter().map(|field| &field.ty)),

@@ -40,18 +40,14 @@ pub fn derive_event(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Bundle)]
 pub fn derive_bundle(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);
-    bundle::derive(&input)
-        .unwrap_or_else(syn::Error::into_compile_error)
-        .into()
+    bundle::derive(&input).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Lets a struct of system parameters be taken as one. Its lifetimes are `'w` and `'s`.
 #[proc_macro_derive(SystemParam)]
 pub fn derive_system_param(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);
-    system_param::derive(&input)
-        .unwrap_or_else(syn::Error::into_compile_error)
-        .into()
+    system_param::derive(&input).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Lets values of the type name groups of systems.

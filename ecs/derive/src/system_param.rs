@@ -10,11 +10,7 @@ use crate::fields::Fields;
 pub(crate) fn derive(input: &DeriveInput) -> Result<TokenStream> {
     let ecs = crate_path::ecs();
     let name = &input.ident;
-    let Fields {
-        types,
-        pairs,
-        whole,
-    } = Fields::of(input, "SystemParam")?;
+    let Fields { types, pairs, whole } = Fields::of(input, "SystemParam")?;
 
     // The struct's generic arguments, with the lifetimes of `Item`; and those that are no lifetime.
     let (mut item_arguments, mut plain_arguments) = (Vec::new(), Vec::new());
@@ -27,10 +23,7 @@ pub(crate) fn derive(input: &DeriveInput) -> Result<TokenStream> {
                     "w" => quote!('__w),
                     "s" => quote!('__s),
                     _ => {
-                        return Err(Error::new_spanned(
-                            param,
-                            "the lifetimes of a `SystemParam` are `'w` and `'s`",
-                        ));
+                        return Err(Error::new_spanned(param, "the lifetimes of a `SystemParam` are `'w` and `'s`"));
                     }
                 });
                 continue;
@@ -46,10 +39,7 @@ pub(crate) fn derive(input: &DeriveInput) -> Result<TokenStream> {
     let (params, arguments, bounds) = input.generics.split_for_impl();
     let mut read_only = input.generics.clone();
     // The binder keeps a bound that does not hold from being an error.
-    read_only
-        .make_where_clause()
-        .predicates
-        .push(parse_quote!(for<'__any> #types: #ecs::ReadOnlySystemParam));
+    read_only.make_where_clause().predicates.push(parse_quote!(for<'__any> #types: #ecs::ReadOnlySystemParam));
     let read_only_bounds = &read_only.where_clause;
     let parts = quote!(<__Parts<'static, 'static, #(#plain_arguments),*> as #ecs::SystemParam>);
 

@@ -40,8 +40,7 @@ impl Row {
     #[inline(always)]
     pub(super) unsafe fn entity(self) -> Entity {
         // SAFETY: a row with no entity has a source, which has this slot.
-        self.entity
-            .unwrap_or_else(|| unsafe { *(*self.source).entities().get_unchecked(self.slot) })
+        self.entity.unwrap_or_else(|| unsafe { *(*self.source).entities().get_unchecked(self.slot) })
     }
 }
 
@@ -93,11 +92,7 @@ pub unsafe trait QueryData {
     /// The slots are aligned with no shift, and `visit` is the only one to fetch them.
     #[doc(hidden)]
     #[inline(always)]
-    unsafe fn isolate<'w, R>(
-        view: Self::View<'w>,
-        _run: Range<usize>,
-        visit: impl FnOnce(Self::View<'w>) -> R,
-    ) -> R {
+    unsafe fn isolate<'w, R>(view: Self::View<'w>, _run: Range<usize>, visit: impl FnOnce(Self::View<'w>) -> R) -> R {
         visit(view)
     }
 
@@ -113,22 +108,9 @@ pub unsafe trait QueryData {
 /// # Safety
 /// As for `QueryData::fetch`, of a view with no shift.
 #[inline(always)]
-pub(super) unsafe fn fetch_if_whole<'w, D: QueryData>(
-    mut view: D::View<'w>,
-    row: Row,
-) -> Option<D::Item<'w>> {
+pub(super) unsafe fn fetch_if_whole<'w, D: QueryData>(mut view: D::View<'w>, row: Row) -> Option<D::Item<'w>> {
     // SAFETY: the caller's promise, and seeking aligns the row.
-    unsafe {
-        D::seek(&mut view, row).then(|| {
-            D::fetch(
-                &view,
-                Row {
-                    aligned: true,
-                    ..row
-                },
-            )
-        })?
-    }
+    unsafe { D::seek(&mut view, row).then(|| D::fetch(&view, Row { aligned: true, ..row }))? }
 }
 
 /// Query data with no `&mut T`.
@@ -184,15 +166,9 @@ unsafe impl<T: Component> QueryData for &T {
     }
 
     #[inline(always)]
-    unsafe fn isolate<'w, R>(
-        view: Self::View<'w>,
-        run: Range<usize>,
-        visit: impl FnOnce(Self::View<'w>) -> R,
-    ) -> R {
+    unsafe fn isolate<'w, R>(view: Self::View<'w>, run: Range<usize>, visit: impl FnOnce(Self::View<'w>) -> R) -> R {
         // SAFETY: the column has these slots, which nothing writes, and `Lent` is transparent.
-        let values = unsafe {
-            std::slice::from_raw_parts(view.values.add(run.start).cast::<T>(), run.len())
-        };
+        let values = unsafe { std::slice::from_raw_parts(view.values.add(run.start).cast::<T>(), run.len()) };
         let isolated: fn(&[T], _) -> R = with_shared;
         isolated(values, move |first: *const T| {
             // SAFETY: `first` is the start of `values`.
@@ -237,12 +213,7 @@ unsafe impl<T: Component> QueryData for Ref<'_, T> {
     unsafe fn fetch<'w>((column, ticks): &Self::View<'w>, row: Row) -> Option<Self::Item<'w>> {
         // SAFETY: the caller's promise.
         let (slot, value) = unsafe { column.find(row) }?;
-        Some(Ref {
-            value: value.read(),
-            stamps: column.stamps.read(),
-            slot,
-            last_run: ticks.last_run,
-        })
+        Some(Ref { value: value.read(), stamps: column.stamps.read(), slot, last_run: ticks.last_run })
     }
 }
 
@@ -257,12 +228,7 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
     type View<'w> = (ColumnView<'w, T>, *const AtomicU8, Ticks);
 
     fn init(world: &mut World, terms: &mut Vec<Term>) -> Id<T> {
-        const {
-            assert!(
-                T::MUTABLE,
-                "the hierarchy is changed by inserting `ChildOf`, not in place"
-            )
-        };
+        const { assert!(T::MUTABLE, "the hierarchy is changed by inserting `ChildOf`, not in place") };
         ColumnView::init(world, terms, true)
     }
 
@@ -298,12 +264,8 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
     ) -> R {
         // SAFETY: the column has these slots, which nothing else borrows, and `Lent` is a
         // transparent cell.
-        let values = unsafe {
-            std::slice::from_raw_parts_mut(
-                column.values.add(run.start).cast::<T>().cast_mut(),
-                run.len(),
-            )
-        };
+        let values =
+            unsafe { std::slice::from_raw_parts_mut(column.values.add(run.start).cast::<T>().cast_mut(), run.len()) };
         let isolated: fn(&mut [T], _) -> R = with_exclusive;
         isolated(values, move |first: *const T| {
             // SAFETY: `first` is the start of `values`.
@@ -312,10 +274,7 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
     }
 
     #[inline(always)]
-    unsafe fn fetch<'w>(
-        &(column, flags, ticks): &Self::View<'w>,
-        row: Row,
-    ) -> Option<Self::Item<'w>> {
+    unsafe fn fetch<'w>(&(column, flags, ticks): &Self::View<'w>, row: Row) -> Option<Self::Item<'w>> {
         let stamps = column.stamps.read();
         // SAFETY: the caller's promise.
         let (slot, value) = unsafe { column.find(row) }?;
@@ -323,13 +282,8 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
             stamps.lend_slot(slot);
         }
         // SAFETY: an open column has a flag for each slot, and nothing else borrows the value.
-        let (flag, value) =
-            unsafe { (stamps.flag(&*flags.add(slot), row.in_order), value.write()) };
-        Some(Mut {
-            value,
-            mark: Mark::Flag { flag, stamps, slot },
-            ticks,
-        })
+        let (flag, value) = unsafe { (stamps.flag(&*flags.add(slot), row.in_order), value.write()) };
+        Some(Mut { value, mark: Mark::Flag { flag, stamps, slot }, ticks })
     }
 }
 
@@ -344,9 +298,7 @@ unsafe impl<D: QueryData> QueryData for Option<D> {
     fn init(world: &mut World, terms: &mut Vec<Term>) -> D::State {
         let first = terms.len();
         let state = D::init(world, terms);
-        terms[first..]
-            .iter_mut()
-            .for_each(|term| term.required = false);
+        terms[first..].iter_mut().for_each(|term| term.required = false);
         state
     }
 
@@ -359,15 +311,7 @@ unsafe impl<D: QueryData> QueryData for Option<D> {
     #[inline(always)]
     unsafe fn fetch<'w>(view: &Self::View<'w>, row: Row) -> Option<Self::Item<'w>> {
         // SAFETY: the caller's promise, less the alignment, which covers only required columns.
-        Some(unsafe {
-            D::fetch(
-                view,
-                Row {
-                    aligned: false,
-                    ..row
-                },
-            )
-        })
+        Some(unsafe { D::fetch(view, Row { aligned: false, ..row }) })
     }
 }
 

@@ -45,10 +45,7 @@ impl Source {
         };
         let stamps = column.stamps.read();
         stamps.any_since(stamp, since)
-            && column
-                .rows
-                .slot(entity)
-                .is_some_and(|slot| stamps.is_since(stamp, slot, since))
+            && column.rows.slot(entity).is_some_and(|slot| stamps.is_since(stamp, slot, since))
     }
 
     /// The slots of `mask` whose entities are in this source.
@@ -57,18 +54,11 @@ impl Source {
         if self.is_empty(block.world, block.since) {
             0
         } else if std::ptr::eq(block.rows, &column.rows) {
-            let recent = |stamp| {
-                column
-                    .stamps
-                    .read()
-                    .slots_since(stamp, block.index, block.since)
-            };
+            let recent = |stamp| column.stamps.read().slots_since(stamp, block.index, block.since);
             mask & self.stamp.map_or(u64::MAX, recent)
         } else {
             let entities = &block.rows.entities()[block.index * BLOCK..];
-            retain_bits(mask, |bit| {
-                self.contains(block.world, block.since, entities[bit])
-            })
+            retain_bits(mask, |bit| self.contains(block.world, block.since, entities[bit]))
         }
     }
 
@@ -76,10 +66,7 @@ impl Source {
     #[inline]
     pub(super) fn is_empty(self, world: &World, since: Tick) -> bool {
         let column = world.any_column(self.column);
-        column.rows.len() == 0
-            || self
-                .stamp
-                .is_some_and(|stamp| !column.stamps.read().any_since(stamp, since))
+        column.rows.len() == 0 || self.stamp.is_some_and(|stamp| !column.stamps.read().any_since(stamp, since))
     }
 }
 
@@ -115,19 +102,9 @@ impl Filter {
         match self {
             _ if mask == 0 => 0,
             Self::In(source, _) => source.retain(block, mask),
-            &Self::Lacks(column) => {
-                mask & !Source {
-                    column,
-                    stamp: None,
-                }
-                .retain(block, mask)
-            }
-            Self::All(parts) => parts
-                .iter()
-                .fold(mask, |left, part| part.retain(block, left)),
-            Self::Any(parts) => parts
-                .iter()
-                .fold(0, |kept, part| kept | part.retain(block, mask & !kept)),
+            &Self::Lacks(column) => mask & !Source { column, stamp: None }.retain(block, mask),
+            Self::All(parts) => parts.iter().fold(mask, |left, part| part.retain(block, left)),
+            Self::Any(parts) => parts.iter().fold(0, |kept, part| kept | part.retain(block, mask & !kept)),
         }
     }
 
@@ -138,16 +115,9 @@ impl Filter {
             Self::Lacks(_) => Vec::new(),
             Self::All(parts) => parts.iter().flat_map(Self::routes).collect(),
             Self::Any(parts) => {
-                let whole_columns = |route: &Vec<Source>| {
-                    route.iter().filter(|source| source.stamp.is_none()).count()
-                };
-                let best = parts
-                    .iter()
-                    .map(|part| part.routes().into_iter().min_by_key(whole_columns));
-                best.collect::<Option<Vec<_>>>()
-                    .iter()
-                    .map(|routes| routes.concat())
-                    .collect()
+                let whole_columns = |route: &Vec<Source>| route.iter().filter(|source| source.stamp.is_none()).count();
+                let best = parts.iter().map(|part| part.routes().into_iter().min_by_key(whole_columns));
+                best.collect::<Option<Vec<_>>>().iter().map(|routes| routes.concat()).collect()
             }
         }
     }
@@ -155,35 +125,23 @@ impl Filter {
     /// Reports each column whose stamps are read.
     pub(crate) fn stamps_read(&self, report: &mut impl FnMut(u32, &'static str)) {
         match self {
-            Self::In(
-                Source {
-                    column,
-                    stamp: Some(_),
-                },
-                name,
-            ) => report(*column, name),
+            Self::In(Source { column, stamp: Some(_) }, name) => report(*column, name),
             Self::In(..) | Self::Lacks(_) => {}
-            Self::All(parts) | Self::Any(parts) => {
-                parts.iter().for_each(|part| part.stamps_read(report))
-            }
+            Self::All(parts) | Self::Any(parts) => parts.iter().for_each(|part| part.stamps_read(report)),
         }
     }
 
     /// True only if no entity can match both. Queries rely on it not to alias.
     pub(crate) fn excludes(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Any(parts), whole) | (whole, Self::Any(parts)) => {
-                parts.iter().all(|part| part.excludes(whole))
-            }
+            (Self::Any(parts), whole) | (whole, Self::Any(parts)) => parts.iter().all(|part| part.excludes(whole)),
             (Self::All(ours), Self::All(theirs)) => {
-                ours.iter().any(|part| part.excludes(other))
-                    || theirs.iter().any(|part| part.excludes(self))
+                ours.iter().any(|part| part.excludes(other)) || theirs.iter().any(|part| part.excludes(self))
             }
-            (Self::All(parts), whole) | (whole, Self::All(parts)) => {
-                parts.iter().any(|part| part.excludes(whole))
+            (Self::All(parts), whole) | (whole, Self::All(parts)) => parts.iter().any(|part| part.excludes(whole)),
+            (Self::In(source, _), Self::Lacks(column)) | (Self::Lacks(column), Self::In(source, _)) => {
+                source.column == *column
             }
-            (Self::In(source, _), Self::Lacks(column))
-            | (Self::Lacks(column), Self::In(source, _)) => source.column == *column,
             _ => false,
         }
     }

@@ -20,15 +20,8 @@ impl Chunk<'_> {
     #[inline(always)]
     fn lend<D: QueryData>(&self, view: &D::View<'_>) {
         if self.aligned {
-            let (first, end) = (
-                self.first / BLOCK,
-                (self.first + self.run.max(1)).div_ceil(BLOCK),
-            );
-            D::lend(
-                view,
-                first / BLOCK,
-                low_bits(end - first) << (first % BLOCK),
-            );
+            let (first, end) = (self.first / BLOCK, (self.first + self.run.max(1)).div_ceil(BLOCK));
+            D::lend(view, first / BLOCK, low_bits(end - first) << (first % BLOCK));
         }
     }
 
@@ -36,29 +29,15 @@ impl Chunk<'_> {
     #[inline(always)]
     fn row_in_run(&self, slot: usize) -> Row {
         let source = self.rows.map_or(std::ptr::null(), std::ptr::from_ref);
-        Row {
-            entity: None,
-            source,
-            slot,
-            aligned: true,
-            in_order: false,
-        }
+        Row { entity: None, source, slot, aligned: true, in_order: false }
     }
 
     /// True for a bit of the mask.
     #[inline(always)]
     fn row_in_mask(&self, world: &World, bit: usize) -> Row {
         let slot = self.first + bit;
-        let entity = if self.rows.is_none() {
-            world.entities.at(slot)
-        } else {
-            None
-        };
-        Row {
-            entity,
-            aligned: self.aligned,
-            ..self.row_in_run(slot)
-        }
+        let entity = if self.rows.is_none() { world.entities.at(slot) } else { None };
+        Row { entity, aligned: self.aligned, ..self.row_in_run(slot) }
     }
 
     /// # Safety
@@ -78,15 +57,7 @@ impl Chunk<'_> {
             let run = |view| {
                 (next..end).fold(result, |result, slot| {
                     // SAFETY: the caller's promise.
-                    match unsafe {
-                        D::fetch(
-                            &view,
-                            Row {
-                                in_order,
-                                ..self.row_in_run(slot)
-                            },
-                        )
-                    } {
+                    match unsafe { D::fetch(&view, Row { in_order, ..self.row_in_run(slot) }) } {
                         Some(item) => visit(result, item),
                         None => result,
                     }
@@ -97,8 +68,7 @@ impl Chunk<'_> {
         }
         for bit in bits(self.mask) {
             // SAFETY: the caller's promise.
-            if let Some(item) = unsafe { fetch_if_whole::<D>(*view, self.row_in_mask(world, bit)) }
-            {
+            if let Some(item) = unsafe { fetch_if_whole::<D>(*view, self.row_in_mask(world, bit)) } {
                 result = visit(result, item);
             }
         }
@@ -108,11 +78,7 @@ impl Chunk<'_> {
     /// Cuts the chunk into pieces of at most `size` slots.
     fn split(self, size: usize, pieces: &mut Vec<Self>) {
         let end = self.first + self.run;
-        pieces.extend((self.first..end).step_by(size).map(|first| Self {
-            first,
-            run: size.min(end - first),
-            ..self
-        }));
+        pieces.extend((self.first..end).step_by(size).map(|first| Self { first, run: size.min(end - first), ..self }));
         let mut left = self.mask;
         while left != 0 {
             let mask = bits(left).take(size).fold(0, |mask, bit| mask | 1 << bit);
@@ -167,11 +133,7 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for QueryIter<'w, '_, D, F> {
             std::hint::cold_path();
             self.start_run()?;
         }
-        let row = Row {
-            aligned: true,
-            in_order: true,
-            ..self.row
-        };
+        let row = Row { aligned: true, in_order: true, ..self.row };
         self.row.slot += 1;
         // SAFETY: the view was shifted for this run, and the iterator has passed the slot for good.
         unsafe { D::fetch(&self.view, row) }
@@ -179,29 +141,14 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for QueryIter<'w, '_, D, F> {
 
     #[inline(always)]
     fn fold<B, V: FnMut(B, Self::Item) -> B>(self, mut result: B, mut visit: V) -> B {
-        let Self {
-            mut view,
-            mut scan,
-            mut chunk,
-            row,
-            end,
-            ..
-        } = self;
+        let Self { mut view, mut scan, mut chunk, row, end, .. } = self;
         // A shifted run has one slot, which `next` has taken. What is left of any other is aligned.
         chunk.run = end - row.slot;
         if chunk.run > 0 {
             chunk.first = row.slot;
         } else {
             // SAFETY: an aligned row only clears the shift.
-            unsafe {
-                D::seek(
-                    &mut view,
-                    Row {
-                        aligned: true,
-                        ..row
-                    },
-                )
-            };
+            unsafe { D::seek(&mut view, Row { aligned: true, ..row }) };
         }
         loop {
             // SAFETY: the chunk is what is left of this query's, which was lent.
@@ -252,10 +199,7 @@ impl<'w, D: QueryData, F: QueryFilter> QueryParIter<'w, '_, D, F> {
         let mut chunks: Vec<_> = query.scan().collect();
         let wanted = rayon::current_num_threads() * PIECES;
         if chunks.len() < wanted {
-            let slots: usize = chunks
-                .iter()
-                .map(|chunk| chunk.run + chunk.mask.count_ones() as usize)
-                .sum();
+            let slots: usize = chunks.iter().map(|chunk| chunk.run + chunk.mask.count_ones() as usize).sum();
             for chunk in std::mem::take(&mut chunks) {
                 chunk.split(slots.div_ceil(wanted).max(1), &mut chunks);
             }
@@ -264,9 +208,7 @@ impl<'w, D: QueryData, F: QueryFilter> QueryParIter<'w, '_, D, F> {
             let view = query.view();
             chunk.lend::<D>(&view);
             // SAFETY: the query is consumed, and no entity is in two chunks.
-            unsafe {
-                chunk.fold::<D, ()>(query.world, false, &view, (), &mut |(), item| visit(item))
-            };
+            unsafe { chunk.fold::<D, ()>(query.world, false, &view, (), &mut |(), item| visit(item)) };
         });
     }
 }

@@ -66,25 +66,13 @@ impl<'w, 's, D: QueryData, F: QueryFilter> Query<'w, 's, D, F> {
     /// The same query, with each `&mut T` as `&T`.
     #[inline]
     pub fn as_readonly(&self) -> Query<'_, 's, D::ReadOnly, F> {
-        Query {
-            world: self.world,
-            data: self.data,
-            plan: self.plan,
-            ticks: self.ticks,
-            filter: PhantomData,
-        }
+        Query { world: self.world, data: self.data, plan: self.plan, ticks: self.ticks, filter: PhantomData }
     }
 
     /// A shorter-lived copy, to pass by value.
     #[inline]
     pub fn reborrow(&mut self) -> Query<'_, 's, D, F> {
-        Query {
-            world: self.world,
-            data: self.data,
-            plan: self.plan,
-            ticks: self.ticks,
-            filter: PhantomData,
-        }
+        Query { world: self.world, data: self.data, plan: self.plan, ticks: self.ticks, filter: PhantomData }
     }
 
     /// Reads every match.
@@ -114,9 +102,7 @@ impl<'w, 's, D: QueryData, F: QueryFilter> Query<'w, 's, D, F> {
         &self,
         entities: impl IntoIterator<Item: Borrow<Entity>>,
     ) -> impl Iterator<Item = ReadItem<'_, D>> {
-        entities
-            .into_iter()
-            .filter_map(|entity| self.get(*entity.borrow()).ok())
+        entities.into_iter().filter_map(|entity| self.get(*entity.borrow()).ok())
     }
 
     /// Reads one entity.
@@ -139,10 +125,7 @@ impl<'w, 's, D: QueryData, F: QueryFilter> Query<'w, 's, D, F> {
     }
 
     /// Reads several entities.
-    pub fn get_many<const N: usize>(
-        &self,
-        entities: [Entity; N],
-    ) -> Result<[ReadItem<'_, D>; N], QueryEntityError> {
+    pub fn get_many<const N: usize>(&self, entities: [Entity; N]) -> Result<[ReadItem<'_, D>; N], QueryEntityError> {
         all_ok(entities.map(|entity| self.get(entity)))
     }
 
@@ -191,10 +174,7 @@ impl<'w, 's, D: QueryData, F: QueryFilter> Query<'w, 's, D, F> {
         self.iter().count()
     }
 
-    pub(crate) fn into_many<const N: usize>(
-        self,
-        entities: [Entity; N],
-    ) -> Result<[D::Item<'w>; N], QueryEntityError> {
+    pub(crate) fn into_many<const N: usize>(self, entities: [Entity; N]) -> Result<[D::Item<'w>; N], QueryEntityError> {
         if let Some(twice) = (0..N).find(|&index| entities[..index].contains(&entities[index])) {
             return Err(QueryEntityError::AliasedMutability(entities[twice]));
         }
@@ -206,13 +186,8 @@ impl<'w, 's, D: QueryData, F: QueryFilter> Query<'w, 's, D, F> {
     /// Unless `D` is read-only, this query gives out no other item of the entity.
     #[inline]
     unsafe fn fetch(&self, entity: Entity) -> Result<D::Item<'w>, QueryEntityError> {
-        let row = data::Row {
-            entity: Some(entity),
-            source: std::ptr::null(),
-            slot: 0,
-            aligned: false,
-            in_order: false,
-        };
+        let row =
+            data::Row { entity: Some(entity), source: std::ptr::null(), slot: 0, aligned: false, in_order: false };
         // The filter comes first: what fails it may be lent to another query.
         if self.plan.admits(self.world, self.ticks.last_run, entity)
             // SAFETY: the row claims nothing, and the caller promises the rest.
@@ -236,9 +211,7 @@ impl<'w, 's, D: QueryData, F: QueryFilter> Query<'w, 's, D, F> {
     }
 }
 
-fn all_ok<T, const N: usize>(
-    results: [Result<T, QueryEntityError>; N],
-) -> Result<[T; N], QueryEntityError> {
+fn all_ok<T, const N: usize>(results: [Result<T, QueryEntityError>; N]) -> Result<[T; N], QueryEntityError> {
     match results.iter().find_map(|result| result.as_ref().err()) {
         Some(&error) => Err(error),
         None => Ok(results.map(|result| result.unwrap_or_else(|_| unreachable!()))),

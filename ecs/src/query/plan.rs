@@ -29,103 +29,46 @@ pub struct Plan {
 
 impl Plan {
     /// Fails with the name of a component that the data both writes and mentions again.
-    pub(super) fn new(
-        terms: Vec<Term>,
-        reads_ids: bool,
-        filter: Filter,
-    ) -> Result<Self, &'static str> {
+    pub(super) fn new(terms: Vec<Term>, reads_ids: bool, filter: Filter) -> Result<Self, &'static str> {
         for (index, term) in terms.iter().enumerate() {
-            if terms[..index]
-                .iter()
-                .any(|other| other.column == term.column && (other.writes || term.writes))
-            {
+            if terms[..index].iter().any(|other| other.column == term.column && (other.writes || term.writes)) {
                 return Err(term.name);
             }
         }
-        let required: Vec<_> = terms
-            .iter()
-            .filter(|term| term.required)
-            .map(|term| term.column)
-            .collect();
+        let required: Vec<_> = terms.iter().filter(|term| term.required).map(|term| term.column).collect();
         let filtered = filter.routes();
         // A column that the filter narrows by itself is never worth visiting whole.
-        let narrowed = |column| {
-            filtered
-                .iter()
-                .any(|route| matches!(route[..], [only] if only.column == column))
-        };
+        let narrowed = |column| filtered.iter().any(|route| matches!(route[..], [only] if only.column == column));
         let whole = required.iter().filter(|&&column| !narrowed(column));
-        let mut routes: Vec<_> = whole
-            .map(|&column| {
-                vec![Source {
-                    column,
-                    stamp: None,
-                }]
-            })
-            .collect();
+        let mut routes: Vec<_> = whole.map(|&column| vec![Source { column, stamp: None }]).collect();
         routes.extend(filtered);
-        let filter =
-            Some(filter).filter(|filter| !matches!(filter, Filter::All(parts) if parts.is_empty()));
-        Ok(Self {
-            terms,
-            filter,
-            required,
-            reads_ids,
-
-            routes,
-            aligned: AtomicUsize::new(0),
-            moves: 0,
-        })
+        let filter = Some(filter).filter(|filter| !matches!(filter, Filter::All(parts) if parts.is_empty()));
+        Ok(Self { terms, filter, required, reads_ids, routes, aligned: AtomicUsize::new(0), moves: 0 })
     }
 
     /// Every entity that the query can reach passes this.
     pub(crate) fn scope(&self) -> Filter {
         let required = self.terms.iter().filter(|term| term.required);
-        let present = required.map(|term| {
-            Filter::In(
-                Source {
-                    column: term.column,
-                    stamp: None,
-                },
-                term.name,
-            )
-        });
+        let present = required.map(|term| Filter::In(Source { column: term.column, stamp: None }, term.name));
         Filter::All(present.chain(self.filter.clone()).collect())
     }
 
     /// The columns that are walked together, if that is how the query runs.
     pub(crate) fn join(&self) -> Option<Vec<u32>> {
         let whole_column = |route: &Vec<Source>| match route[..] {
-            [
-                Source {
-                    column,
-                    stamp: None,
-                },
-            ] => Some(column),
+            [Source { column, stamp: None }] => Some(column),
             _ => None,
         };
-        let by_changes = self
-            .routes
-            .iter()
-            .any(|route| route.iter().all(|source| source.stamp.is_some()));
-        Some(
-            self.routes
-                .iter()
-                .filter_map(whole_column)
-                .collect::<Vec<_>>(),
-        )
-        .filter(|join| join.len() > 1 && !by_changes)
+        let by_changes = self.routes.iter().any(|route| route.iter().all(|source| source.stamp.is_some()));
+        Some(self.routes.iter().filter_map(whole_column).collect::<Vec<_>>())
+            .filter(|join| join.len() > 1 && !by_changes)
     }
 
     /// Forgets the alignment if a column has been reordered. Comes before each use of the plan.
     #[inline]
     pub(super) fn refresh(&mut self, world: &World) {
         if self.required.len() > 1 {
-            let moves = self
-                .required
-                .iter()
-                .map(|&column| world.any_column(column).rows.moves())
-                .sum();
+            let moves = self.required.iter().map(|&column| world.any_column(column).rows.moves()).sum();
             if std::mem::replace(&mut self.moves, moves) != moves {
                 *self.aligned.get_mut() = 0;
             }
@@ -136,10 +79,7 @@ impl Plan {
     #[inline]
     pub(super) fn admits(&self, world: &World, since: Tick, entity: Entity) -> bool {
         (!self.required.is_empty() || world.contains(entity))
-            && self
-                .filter
-                .as_ref()
-                .is_none_or(|filter| filter.matches(world, since, entity))
+            && self.filter.as_ref().is_none_or(|filter| filter.matches(world, since, entity))
     }
 
     /// The cheapest route, or `None` if all entities must be visited.
@@ -148,16 +88,8 @@ impl Plan {
         if let [only] = &self.routes[..] {
             return Some(only);
         }
-        let cost = |route: &[Source]| {
-            route
-                .iter()
-                .map(|&source| cost(source, world, since))
-                .sum::<usize>()
-        };
-        self.routes
-            .iter()
-            .map(Vec::as_slice)
-            .min_by_key(|route| cost(route))
+        let cost = |route: &[Source]| route.iter().map(|&source| cost(source, world, since)).sum::<usize>();
+        self.routes.iter().map(Vec::as_slice).min_by_key(|route| cost(route))
     }
 
     /// How many leading slots of `source` are known to be aligned with every required column.
@@ -172,29 +104,15 @@ impl Plan {
     }
 
     /// Whether every required column has the entities of `source` in `slots`. Remembers it if so.
-    pub(super) fn check_aligned(
-        &self,
-        world: &World,
-        source: u32,
-        rows: &Rows,
-        slots: std::ops::Range<usize>,
-    ) -> bool {
+    pub(super) fn check_aligned(&self, world: &World, source: u32, rows: &Rows, slots: std::ops::Range<usize>) -> bool {
         let expected = &rows.entities()[slots.clone()];
-        let aligned = self
-            .required
-            .iter()
-            .filter(|&&column| column != source)
-            .all(|&column| {
-                let found = world.any_column(column).rows.entities().get(slots.clone());
-                let differences = |found: &[Entity]| {
-                    found
-                        .iter()
-                        .zip(expected)
-                        .fold(0, |bits, (a, b)| bits | (a.to_bits() ^ b.to_bits()))
-                };
-                found
-                    .is_some_and(|found| found.last() == expected.last() && differences(found) == 0)
-            });
+        let aligned = self.required.iter().filter(|&&column| column != source).all(|&column| {
+            let found = world.any_column(column).rows.entities().get(slots.clone());
+            let differences = |found: &[Entity]| {
+                found.iter().zip(expected).fold(0, |bits, (a, b)| bits | (a.to_bits() ^ b.to_bits()))
+            };
+            found.is_some_and(|found| found.last() == expected.last() && differences(found) == 0)
+        });
         if aligned && (slots.start..slots.end).contains(&self.aligned.load(Relaxed)) {
             self.aligned.store(slots.end, Relaxed);
         }
@@ -209,13 +127,7 @@ fn cost(source: Source, world: &World, since: Tick) -> usize {
         None => len,
         Some(_) if source.is_empty(world, since) => 0,
         Some(stamp) => {
-            let blocks = |group| {
-                column
-                    .stamps
-                    .read()
-                    .blocks_since(stamp, group, since)
-                    .count_ones() as usize
-            };
+            let blocks = |group| column.stamps.read().blocks_since(stamp, group, since).count_ones() as usize;
             len.min((0..len.div_ceil(BLOCK * BLOCK)).map(blocks).sum::<usize>() * BLOCK_COST)
         }
     }

@@ -11,10 +11,7 @@ pub(crate) struct Addresses {
 
 impl Addresses {
     pub fn of<T>(items: &[T]) -> Self {
-        Self {
-            first: items.as_ptr().cast(),
-            stride: size_of::<T>(),
-        }
+        Self { first: items.as_ptr().cast(), stride: size_of::<T>() }
     }
 
     #[inline(always)]

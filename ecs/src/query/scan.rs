@@ -58,16 +58,7 @@ impl<'w, 's> Scan<'w, 's> {
                 shortcut = Shortcut::Whole(Some(rows));
             }
         }
-        Self {
-            world,
-            plan,
-            since,
-            route,
-            source: 0,
-            next_group: 0,
-            blocks: 0,
-            shortcut,
-        }
+        Self { world, plan, since, route, source: 0, next_group: 0, blocks: 0, shortcut }
     }
 
     #[inline(always)]
@@ -97,11 +88,8 @@ impl<'w, 's> Scan<'w, 's> {
         let (world, since) = (self.world, self.since);
         let column = world.any_column(source.column);
         let (rows, len) = (&column.rows, column.rows.len());
-        let filter = self
-            .plan
-            .filter
-            .as_ref()
-            .filter(|filter| !matches!(filter, Filter::In(only, _) if *only == source));
+        let filter =
+            self.plan.filter.as_ref().filter(|filter| !matches!(filter, Filter::In(only, _) if *only == source));
         let known_aligned = self.plan.known_aligned(source.column).min(len);
         loop {
             while self.blocks == 0 {
@@ -117,13 +105,7 @@ impl<'w, 's> Scan<'w, 's> {
                 if let Some(stamp) = source.stamp {
                     self.blocks &= column.stamps.read().blocks_since(stamp, group, since);
                     if end < len {
-                        self.prefetch_changes(
-                            source.column,
-                            stamp,
-                            group + 1,
-                            known_aligned,
-                            filter.is_some(),
-                        );
+                        self.prefetch_changes(source.column, stamp, group + 1, known_aligned, filter.is_some());
                     }
                     if plain && end - first == GROUP {
                         self.shortcut = Shortcut::Changes(rows, column.stamps.read(), stamp);
@@ -131,13 +113,7 @@ impl<'w, 's> Scan<'w, 's> {
                 } else if plain {
                     self.blocks = 0;
 
-                    return Some(Chunk {
-                        rows: Some(rows),
-                        first,
-                        run: end - first,
-                        mask: 0,
-                        aligned: true,
-                    });
+                    return Some(Chunk { rows: Some(rows), first, run: end - first, mask: 0, aligned: true });
                 }
             }
             let index = self.pop_block();
@@ -149,15 +125,8 @@ impl<'w, 's> Scan<'w, 's> {
             };
 
             // An entity never leaves a source during a scan, so its first source alone yields it.
-            let block = Block {
-                world,
-                since,
-                rows,
-                index,
-            };
-            let mut mask = earlier
-                .iter()
-                .fold(candidates, |mask, other| mask & !other.retain(&block, mask));
+            let block = Block { world, since, rows, index };
+            let mut mask = earlier.iter().fold(candidates, |mask, other| mask & !other.retain(&block, mask));
             if let Some(filter) = filter {
                 mask = filter.retain(&block, mask);
             }
@@ -165,34 +134,14 @@ impl<'w, 's> Scan<'w, 's> {
                 continue;
             }
             let aligned = end <= known_aligned
-                || candidates == held
-                    && self
-                        .plan
-                        .check_aligned(world, source.column, rows, first..end);
-            let (run, mask) = if aligned && mask == held {
-                (end - first, 0)
-            } else {
-                (0, mask)
-            };
-            return Some(Chunk {
-                rows: Some(rows),
-                first,
-                run,
-                mask,
-                aligned,
-            });
+                || candidates == held && self.plan.check_aligned(world, source.column, rows, first..end);
+            let (run, mask) = if aligned && mask == held { (end - first, 0) } else { (0, mask) };
+            return Some(Chunk { rows: Some(rows), first, run, mask, aligned });
         }
     }
 
     /// Scattered changes miss the cache one by one, and each miss takes longer than finding ten.
-    fn prefetch_changes(
-        &self,
-        source: u32,
-        stamp: Stamp,
-        group: usize,
-        known_aligned: usize,
-        filtered: bool,
-    ) {
+    fn prefetch_changes(&self, source: u32, stamp: Stamp, group: usize, known_aligned: usize, filtered: bool) {
         let column = self.world.any_column(source);
         let stamps = column.stamps.read();
         let blocks = stamps.blocks_since(stamp, group, self.since);
@@ -201,17 +150,10 @@ impl<'w, 's> Scan<'w, 's> {
             return;
         }
         let prefetch = |addresses: Addresses| {
-            stamps
-                .newest_slots(stamp, group, blocks)
-                .for_each(|slot| addresses.prefetch(slot));
+            stamps.newest_slots(stamp, group, blocks).for_each(|slot| addresses.prefetch(slot));
         };
         let aligned = group * GROUP < known_aligned;
-        for &id in self
-            .plan
-            .required
-            .iter()
-            .filter(|&&id| aligned || id == source)
-        {
+        for &id in self.plan.required.iter().filter(|&&id| aligned || id == source) {
             prefetch(self.world.any_column(id).store.addresses());
         }
         if self.plan.reads_ids || filtered || !aligned {
@@ -225,20 +167,10 @@ impl<'w, 's> Scan<'w, 's> {
             return None;
         }
         self.next_group += 1;
-        let passes = |entity| {
-            self.plan
-                .filter
-                .as_ref()
-                .is_none_or(|filter| filter.matches(self.world, self.since, entity))
-        };
-        let mask = retain_bits(u64::MAX, |bit| {
-            self.world.entities.at(first + bit).is_some_and(passes)
-        });
-        Some(Chunk {
-            first,
-            mask,
-            ..Chunk::default()
-        })
+        let passes =
+            |entity| self.plan.filter.as_ref().is_none_or(|filter| filter.matches(self.world, self.since, entity));
+        let mask = retain_bits(u64::MAX, |bit| self.world.entities.at(first + bit).is_some_and(passes));
+        Some(Chunk { first, mask, ..Chunk::default() })
     }
 }
 
@@ -250,29 +182,13 @@ impl<'w> Iterator for Scan<'w, '_> {
         match self.shortcut {
             Shortcut::Whole(ref mut rows) => {
                 let rows = rows.take()?;
-                Some(Chunk {
-                    rows: Some(rows),
-                    first: 0,
-                    run: rows.len(),
-                    mask: 0,
-                    aligned: true,
-                })
+                Some(Chunk { rows: Some(rows), first: 0, run: rows.len(), mask: 0, aligned: true })
             }
             Shortcut::Changes(rows, stamps, stamp) if self.blocks != 0 => {
                 let index = self.pop_block();
                 let slots = stamps.slots_since(stamp, index, self.since);
-                let (run, mask) = if slots == u64::MAX {
-                    (BLOCK, 0)
-                } else {
-                    (0, slots)
-                };
-                Some(Chunk {
-                    rows: Some(rows),
-                    first: index * BLOCK,
-                    run,
-                    mask,
-                    aligned: true,
-                })
+                let (run, mask) = if slots == u64::MAX { (BLOCK, 0) } else { (0, slots) };
+                Some(Chunk { rows: Some(rows), first: index * BLOCK, run, mask, aligned: true })
             }
             _ => {
                 // The call gets a copy: a pointer into an iterator would keep it out of registers.

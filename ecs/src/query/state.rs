@@ -8,9 +8,7 @@ use std::marker::PhantomData;
 use super::{Plan, ReadItem};
 use crate::change::Ticks;
 use crate::world::WorldId;
-use crate::{
-    Entity, Query, QueryData, QueryEntityError, QueryFilter, QueryIter, QuerySingleError, World,
-};
+use crate::{Entity, Query, QueryData, QueryEntityError, QueryFilter, QueryIter, QuerySingleError, World};
 
 /// What a query keeps between runs. It does not name the query's types, which need not be `'static`.
 pub struct Prepared<S> {
@@ -19,17 +17,11 @@ pub struct Prepared<S> {
 }
 
 impl<S: Copy> Prepared<S> {
-    pub(crate) fn new<D: QueryData<State = S>, F: QueryFilter>(
-        world: &mut World,
-        user: &str,
-    ) -> Self {
+    pub(crate) fn new<D: QueryData<State = S>, F: QueryFilter>(world: &mut World, user: &str) -> Self {
         let mut terms = Vec::new();
         let data = D::init(world, &mut terms);
         let plan = Plan::new(terms, D::READS_ID, F::describe(world)).unwrap_or_else(|component| {
-            panic!(
-                "in `{user}`, the query `{}` has conflicting access to `{component}`",
-                type_name::<D>()
-            )
+            panic!("in `{user}`, the query `{}` has conflicting access to `{component}`", type_name::<D>())
         });
         Self { data, plan }
     }
@@ -44,13 +36,7 @@ impl<S: Copy> Prepared<S> {
         ticks: Ticks,
     ) -> Query<'w, '_, D, F> {
         self.plan.refresh(world);
-        Query {
-            world,
-            data: self.data,
-            plan: &self.plan,
-            ticks,
-            filter: PhantomData,
-        }
+        Query { world, data: self.data, plan: &self.plan, ticks, filter: PhantomData }
     }
 }
 
@@ -72,11 +58,7 @@ impl<D: QueryData, F: QueryFilter> QueryState<D, F> {
     /// # Panics
     /// If `D` writes a component that it also mentions elsewhere.
     pub fn new(world: &mut World) -> Self {
-        Self {
-            world: world.id,
-            prepared: Prepared::new::<D, F>(world, "World::query"),
-            filter: PhantomData,
-        }
+        Self { world: world.id, prepared: Prepared::new::<D, F>(world, "World::query"), filter: PhantomData }
     }
 
     /// The query, for reading.
@@ -118,21 +100,13 @@ impl<D: QueryData, F: QueryFilter> QueryState<D, F> {
 
     /// As [`Query::get`].
     #[inline]
-    pub fn get<'w>(
-        &mut self,
-        world: &'w World,
-        entity: Entity,
-    ) -> Result<ReadItem<'w, D>, QueryEntityError> {
+    pub fn get<'w>(&mut self, world: &'w World, entity: Entity) -> Result<ReadItem<'w, D>, QueryEntityError> {
         self.query(world).get_inner(entity)
     }
 
     /// As [`Query::get_mut`].
     #[inline]
-    pub fn get_mut<'w>(
-        &mut self,
-        world: &'w mut World,
-        entity: Entity,
-    ) -> Result<D::Item<'w>, QueryEntityError> {
+    pub fn get_mut<'w>(&mut self, world: &'w mut World, entity: Entity) -> Result<D::Item<'w>, QueryEntityError> {
         self.query_mut(world).get_inner(entity)
     }
 
@@ -151,10 +125,7 @@ impl<D: QueryData, F: QueryFilter> QueryState<D, F> {
     }
 
     /// As [`Query::single_mut`].
-    pub fn single_mut<'w>(
-        &mut self,
-        world: &'w mut World,
-    ) -> Result<D::Item<'w>, QuerySingleError> {
+    pub fn single_mut<'w>(&mut self, world: &'w mut World) -> Result<D::Item<'w>, QuerySingleError> {
         self.query_mut(world).single_inner()
     }
 }

@@ -30,12 +30,7 @@ impl<T> Copy for ColumnView<'_, T> {}
 impl<'w, T: Component> ColumnView<'w, T> {
     pub(super) fn init(world: &mut World, terms: &mut Vec<Term>, writes: bool) -> Id<T> {
         let id = world.columns.register(T::type_key()).0;
-        terms.push(Term {
-            column: id.0,
-            name: type_name::<T>(),
-            writes,
-            required: true,
-        });
+        terms.push(Term { column: id.0, name: type_name::<T>(), writes, required: true });
         id
     }
 
@@ -46,13 +41,7 @@ impl<'w, T: Component> ColumnView<'w, T> {
         // SAFETY: the caller's promise.
         let column = unsafe { world.columns.at(id) };
         let values = column.store.values.as_ptr();
-        Self {
-            rows: &column.rows,
-            values,
-            stamps: &column.stamps,
-            shift: 0,
-            shifted: values,
-        }
+        Self { rows: &column.rows, values, stamps: &column.stamps, shift: 0, shifted: values }
     }
 
     /// The same view, reaching its aligned values through the pointer to `slot`.
@@ -93,10 +82,7 @@ impl<'w, T: Component> ColumnView<'w, T> {
     #[inline(always)]
     pub(super) unsafe fn find(&self, row: Row) -> Option<(usize, &'w Lent<T>)> {
         let (slot, value) = if row.aligned {
-            (
-                row.slot.wrapping_add(self.shift),
-                self.shifted.wrapping_add(row.slot),
-            )
+            (row.slot.wrapping_add(self.shift), self.shifted.wrapping_add(row.slot))
         } else {
             // SAFETY: the caller's promise.
             let slot = unsafe { self.locate(row) }?;

@@ -36,15 +36,7 @@ pub(super) struct Runner {
 
 impl Runner {
     pub fn new(id: usize, (system, access): (Box<dyn System<()>>, Access)) -> Self {
-        Self {
-            system,
-            access,
-            id,
-            conditions: Vec::new(),
-            enabled: true,
-            lane: 0,
-            took: Duration::ZERO,
-        }
+        Self { system, access, id, conditions: Vec::new(), enabled: true, lane: 0, took: Duration::ZERO }
     }
 
     /// # Safety
@@ -84,43 +76,25 @@ struct Place {
 }
 
 /// Sorts `runners` into the order in which they run, and cuts them into batches.
-pub(super) fn arrange(
-    runners: &mut [Runner],
-    steps: &[Step],
-    condition_access: &[&Access],
-) -> Vec<Batch> {
+pub(super) fn arrange(runners: &mut [Runner], steps: &[Step], condition_access: &[&Access]) -> Vec<Batch> {
     runners.sort_by_key(|runner| runner.id);
     let mut places = vec![Place::default(); runners.len()];
     let mut ranks = vec![0; runners.len()];
     let mut placed: Vec<(Place, Access)> = Vec::new();
     for (rank, step) in steps.iter().enumerate() {
         let mut access = runners[step.system].access.clone();
-        step.conditions
-            .iter()
-            .for_each(|&condition| access.include(condition_access[condition]));
+        step.conditions.iter().for_each(|&condition| access.include(condition_access[condition]));
         let following = |&earlier: &usize| match places[earlier] {
-            Place { phase, .. } if runners[earlier].access.defers => Place {
-                phase: phase + 1,
-                level: 0,
-            },
-            Place { phase, level } => Place {
-                phase,
-                level: level + 1,
-            },
+            Place { phase, .. } if runners[earlier].access.defers => Place { phase: phase + 1, level: 0 },
+            Place { phase, level } => Place { phase, level: level + 1 },
         };
         let mut place = step.after.iter().map(following).max().unwrap_or_default();
-        for (other, _) in placed
-            .iter()
-            .filter(|(other, theirs)| other.phase == place.phase && access.conflicts_with(theirs))
+        for (other, _) in
+            placed.iter().filter(|(other, theirs)| other.phase == place.phase && access.conflicts_with(theirs))
         {
             place.level = place.level.max(other.level + 1);
         }
-        let lanes_taken = |place| {
-            placed
-                .iter()
-                .filter(|(other, theirs)| *other == place && theirs.defers)
-                .count()
-        };
+        let lanes_taken = |place| placed.iter().filter(|(other, theirs)| *other == place && theirs.defers).count();
         while access.defers && lanes_taken(place) == LANES {
             place.level += 1;
         }
@@ -139,17 +113,11 @@ pub(super) fn arrange(
     for members in runners.chunk_by(|a, b| places[a.id] == places[b.id]) {
         let end = start + members.len();
         deferring.extend((start..end).filter(|&index| runners[index].access.defers));
-        let phase_ends = runners
-            .get(end)
-            .is_none_or(|next| places[next.id].phase != places[members[0].id].phase);
+        let phase_ends = runners.get(end).is_none_or(|next| places[next.id].phase != places[members[0].id].phase);
         deferring.sort_by_key(|&index| ranks[runners[index].id]);
         batches.push(Batch {
             runners: start..end,
-            then_apply: if phase_ends {
-                std::mem::take(&mut deferring)
-            } else {
-                Vec::new()
-            },
+            then_apply: if phase_ends { std::mem::take(&mut deferring) } else { Vec::new() },
             has_conditions: members.iter().any(|runner| !runner.conditions.is_empty()),
             lanes: members.iter().filter(|runner| runner.access.defers).count(),
             untimed: 0,
@@ -201,11 +169,7 @@ impl Batch {
             unsafe { runner.run(world, first + index as Tick) };
             runner.took = start.elapsed();
         };
-        let threads = if self.parallel {
-            rayon::current_num_threads().min(runners.len())
-        } else {
-            1
-        };
+        let threads = if self.parallel { rayon::current_num_threads().min(runners.len()) } else { 1 };
         let start = Instant::now();
         if threads > 1 {
             // The calling thread works too, so that nothing waits for the pool to wake. If it is not
@@ -227,19 +191,11 @@ impl Batch {
         let saving = total - times().max().unwrap_or_default();
         if threads > 1 {
             // A pool that is too busy to help is left alone for longer each time.
-            self.backoff = if wall < total {
-                0
-            } else {
-                (self.backoff * 2 + 1).min(MAX_BACKOFF)
-            };
+            self.backoff = if wall < total { 0 } else { (self.backoff * 2 + 1).min(MAX_BACKOFF) };
         }
         // It takes two slow runs in a row, as one may be a pause of the thread.
         self.parallel = saving.min(self.last_saving) >= WORTH_THREADS;
-        self.untimed = if saving >= WORTH_THREADS {
-            self.backoff
-        } else {
-            TIMED_EVERY - 1
-        };
+        self.untimed = if saving >= WORTH_THREADS { self.backoff } else { TIMED_EVERY - 1 };
         self.last_saving = saving;
         self.slow = total >= WORTH_THREADS;
     }

@@ -2,8 +2,8 @@
 
 use crate::system::{Access, Mapped, System};
 use crate::{
-    Component, DetectChanges, IntoSystem, Local, Message, MessageReader, Query, RemovedComponents,
-    Res, Resource, With, World,
+    Component, DetectChanges, IntoSystem, Local, Message, MessageReader, Query, RemovedComponents, Res, Resource, With,
+    World,
 };
 
 /// True the first time.

@@ -101,17 +101,7 @@ pub struct ScheduleConfigs<T>(pub(super) Config, PhantomData<T>);
 impl<T> ScheduleConfigs<T> {
     fn new(subject: Subject) -> Self {
         let (sets, before, after, conditions) = Default::default();
-        Self(
-            Config {
-                subject,
-                chained: false,
-                sets,
-                before,
-                after,
-                conditions,
-            },
-            PhantomData,
-        )
+        Self(Config { subject, chained: false, sets, before, after, conditions }, PhantomData)
     }
 
     fn with(mut self, change: impl FnOnce(&mut Config)) -> Self {
@@ -133,20 +123,17 @@ pub trait IntoScheduleConfigs<T, Marker>: Sized {
 
     /// Puts these in a set.
     fn in_set(self, set: impl SystemSet) -> ScheduleConfigs<T> {
-        self.into_configs()
-            .with(|config| config.sets.push(set.into_label()))
+        self.into_configs().with(|config| config.sets.push(set.into_label()))
     }
 
     /// Runs these before a system or a set.
     fn before<M>(self, other: impl IntoSystemSet<M>) -> ScheduleConfigs<T> {
-        self.into_configs()
-            .with(|config| config.before.push(other.into_label()))
+        self.into_configs().with(|config| config.before.push(other.into_label()))
     }
 
     /// Runs these after a system or a set.
     fn after<M>(self, other: impl IntoSystemSet<M>) -> ScheduleConfigs<T> {
-        self.into_configs()
-            .with(|config| config.after.push(other.into_label()))
+        self.into_configs().with(|config| config.after.push(other.into_label()))
     }
 
     /// Runs the members of this tuple one after another.
@@ -159,15 +146,10 @@ pub trait IntoScheduleConfigs<T, Marker>: Sized {
     fn run_if<M: 'static>(self, condition: impl IntoSystem<bool, M>) -> ScheduleConfigs<T> {
         let build: Unbuilt<bool> = Box::new(|world| {
             let (system, access) = condition.into_system(world);
-            assert!(
-                access.is_read_only(),
-                "the run condition `{}` must only read",
-                access.system
-            );
+            assert!(access.is_read_only(), "the run condition `{}` must only read", access.system);
             (Box::new(system), access)
         });
-        self.into_configs()
-            .with(|config| config.conditions.push(build))
+        self.into_configs().with(|config| config.conditions.push(build))
     }
 }
 
@@ -177,17 +159,12 @@ impl<T> IntoScheduleConfigs<T, ()> for ScheduleConfigs<T> {
     }
 }
 
-impl<Out: SystemOutput, M: 'static, F: IntoSystem<Out, M>>
-    IntoScheduleConfigs<ScheduleSystem, fn(M) -> Out> for F
-{
+impl<Out: SystemOutput, M: 'static, F: IntoSystem<Out, M>> IntoScheduleConfigs<ScheduleSystem, fn(M) -> Out> for F {
     fn into_configs(self) -> ScheduleConfigs<ScheduleSystem> {
         let build: Unbuilt<()> = Box::new(|world| {
             let (system, access) = self.into_system(world);
             let name = access.system;
-            (
-                Box::new(Mapped::new(system, move |output: Out| output.finish(name))),
-                access,
-            )
+            (Box::new(Mapped::new(system, move |output: Out| output.finish(name))), access)
         });
         ScheduleConfigs::new(Subject::System(build, Label::of_function::<F>()))
     }

@@ -48,11 +48,7 @@ impl Graph {
         let node = match config.subject {
             Subject::Set(label) => self.labelled(label),
             Subject::System(system, label) => {
-                let node = self.node(Node {
-                    name: Some(label.name()),
-                    system: Some(self.systems),
-                    ..Node::default()
-                });
+                let node = self.node(Node { name: Some(label.name()), system: Some(self.systems), ..Node::default() });
                 self.systems += 1;
                 pending.systems.push_back(system);
                 let function = self.labelled(label);
@@ -61,15 +57,10 @@ impl Graph {
             }
             Subject::Tuple(configs) => {
                 let node = self.node(Node::default());
-                let members: Vec<_> = configs
-                    .into_iter()
-                    .map(|config| self.add(config, pending))
-                    .collect();
+                let members: Vec<_> = configs.into_iter().map(|config| self.add(config, pending)).collect();
                 members.iter().for_each(|&member| self.nest(member, node));
                 if config.chained {
-                    members
-                        .windows(2)
-                        .for_each(|pair| self.order(pair[0], pair[1]));
+                    members.windows(2).for_each(|pair| self.order(pair[0], pair[1]));
                 }
                 node
             }
@@ -102,23 +93,11 @@ impl Graph {
     /// The systems in an order that respects every edge, and otherwise that in which they came.
     pub fn steps(&self) -> Result<Vec<Step>, ScheduleBuildError> {
         let mut waiting = vec![0_usize; self.successors.len()];
-        self.successors
-            .iter()
-            .flatten()
-            .for_each(|&vertex| waiting[vertex] += 1);
+        self.successors.iter().flatten().for_each(|&vertex| waiting[vertex] += 1);
         // `None` sorts first, so everything that is not a system gets out of the way at once.
-        let rank = |vertex: usize| {
-            Reverse((
-                self.nodes[vertex / 2]
-                    .system
-                    .filter(|_| vertex.is_multiple_of(2)),
-                vertex,
-            ))
-        };
-        let mut ready: BinaryHeap<_> = (0..waiting.len())
-            .filter(|&vertex| waiting[vertex] == 0)
-            .map(rank)
-            .collect();
+        let rank =
+            |vertex: usize| Reverse((self.nodes[vertex / 2].system.filter(|_| vertex.is_multiple_of(2)), vertex));
+        let mut ready: BinaryHeap<_> = (0..waiting.len()).filter(|&vertex| waiting[vertex] == 0).map(rank).collect();
         let mut nearest_systems = vec![Vec::new(); waiting.len()];
         let mut steps = Vec::new();
         while let Some(Reverse((system, vertex))) = ready.pop() {
@@ -127,11 +106,7 @@ impl Graph {
             after.dedup();
             if let Some(system) = system {
                 let after = std::mem::replace(&mut after, vec![system]);
-                steps.push(Step {
-                    system,
-                    after,
-                    conditions: self.conditions_of(vertex / 2),
-                });
+                steps.push(Step { system, after, conditions: self.conditions_of(vertex / 2) });
             }
             for &next in &self.successors[vertex] {
                 nearest_systems[next].extend(&after);
@@ -142,9 +117,7 @@ impl Graph {
             }
         }
         match waiting.iter().position(|&edges| edges > 0) {
-            Some(stuck) => Err(ScheduleBuildError::Cycle(
-                self.cycle_before(stuck, &waiting),
-            )),
+            Some(stuck) => Err(ScheduleBuildError::Cycle(self.cycle_before(stuck, &waiting))),
             None => Ok(steps),
         }
     }
@@ -160,12 +133,7 @@ impl Graph {
             }
             next += 1;
         }
-        nodes
-            .iter()
-            .rev()
-            .flat_map(|&node| &self.nodes[node].conditions)
-            .copied()
-            .collect()
+        nodes.iter().rev().flat_map(|&node| &self.nodes[node].conditions).copied().collect()
     }
 
     /// A vertex that still waits has a predecessor that does too, so walking back finds a cycle.
@@ -174,18 +142,12 @@ impl Graph {
         let mut vertex = stuck;
         while !path.contains(&vertex) {
             path.push(vertex);
-            let blocks =
-                |&other: &usize| waiting[other] > 0 && self.successors[other].contains(&vertex);
-            vertex = (0..waiting.len())
-                .find(blocks)
-                .expect("it waits for something");
+            let blocks = |&other: &usize| waiting[other] > 0 && self.successors[other].contains(&vertex);
+            vertex = (0..waiting.len()).find(blocks).expect("it waits for something");
         }
         let start = path.iter().position(|&seen| seen == vertex).unwrap_or(0);
-        let mut names: Vec<_> = path[start..]
-            .iter()
-            .rev()
-            .filter_map(|vertex| self.nodes[vertex / 2].name.clone())
-            .collect();
+        let mut names: Vec<_> =
+            path[start..].iter().rev().filter_map(|vertex| self.nodes[vertex / 2].name.clone()).collect();
         names.dedup();
         if names.len() > 1 && names.first() == names.last() {
             names.pop();
@@ -204,10 +166,7 @@ impl Graph {
         if let Some(&(_, node)) = self.labels.iter().find(|(known, _)| *known == label) {
             return node;
         }
-        let node = self.node(Node {
-            name: Some(label.name()),
-            ..Node::default()
-        });
+        let node = self.node(Node { name: Some(label.name()), ..Node::default() });
         self.labels.push((label, node));
         node
     }

@@ -7,9 +7,7 @@ mod graph;
 
 use std::fmt;
 
-pub use config::{
-    IntoScheduleConfigs, IntoSystemSet, ScheduleConfigs, ScheduleSet, ScheduleSystem, SystemSet,
-};
+pub use config::{IntoScheduleConfigs, IntoSystemSet, ScheduleConfigs, ScheduleSet, ScheduleSystem, SystemSet};
 
 use crate::commands::CommandQueue;
 use crate::storage::Joins;
@@ -64,18 +62,12 @@ pub struct Schedule {
 
 impl Schedule {
     /// Adds a system, or a tuple of them.
-    pub fn add_systems<M>(
-        &mut self,
-        systems: impl IntoScheduleConfigs<ScheduleSystem, M>,
-    ) -> &mut Self {
+    pub fn add_systems<M>(&mut self, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) -> &mut Self {
         self.add(systems.into_configs())
     }
 
     /// Orders sets, nests them, or gives them conditions.
-    pub fn configure_sets<M>(
-        &mut self,
-        sets: impl IntoScheduleConfigs<ScheduleSet, M>,
-    ) -> &mut Self {
+    pub fn configure_sets<M>(&mut self, sets: impl IntoScheduleConfigs<ScheduleSet, M>) -> &mut Self {
         self.add(sets.into_configs())
     }
 
@@ -96,9 +88,7 @@ impl Schedule {
     /// If a system's parameters conflict, or if the schedule has met another world.
     #[track_caller]
     pub fn initialize(&mut self, world: &mut World) -> Result<(), ScheduleBuildError> {
-        self.world
-            .get_or_insert(world.id)
-            .check(world, "this schedule");
+        self.world.get_or_insert(world.id).check(world, "this schedule");
         if self.arranged {
             return Ok(());
         }
@@ -106,30 +96,18 @@ impl Schedule {
         // One at a time, so that a panic loses only the system that caused it.
         while let Some(build) = self.pending.systems.pop_front() {
             let runner = Runner::new(self.runners.len(), build(world));
-            runner
-                .access
-                .joins
-                .iter()
-                .for_each(|join| self.joins.add(join));
+            runner.access.joins.iter().for_each(|join| self.joins.add(join));
             self.runners.push(runner);
         }
         while let Some(build) = self.pending.conditions.pop_front() {
             let (system, access) = build(world);
-            self.conditions.push(Condition {
-                system,
-                access,
-                answer: None,
-            });
+            self.conditions.push(Condition { system, access, answer: None });
         }
         assert!(
             self.graph.counts() == (self.runners.len(), self.conditions.len()),
             "this schedule cannot run: one of its systems panicked while it was being prepared",
         );
-        let condition_access: Vec<_> = self
-            .conditions
-            .iter()
-            .map(|condition| &condition.access)
-            .collect();
+        let condition_access: Vec<_> = self.conditions.iter().map(|condition| &condition.access).collect();
         self.batches = batch::arrange(&mut self.runners, &steps, &condition_access);
         self.arranged = true;
         Ok(())
@@ -146,9 +124,7 @@ impl Schedule {
             panic!("{error}");
         }
         self.joins.align(&mut world.columns);
-        self.conditions
-            .iter_mut()
-            .for_each(|condition| condition.answer = None);
+        self.conditions.iter_mut().for_each(|condition| condition.answer = None);
         for batch in &mut self.batches {
             if batch.has_conditions {
                 for runner in &mut self.runners[batch.runners.clone()] {
@@ -175,16 +151,12 @@ impl Schedule {
 
 impl Condition {
     fn holds(&mut self, world: &mut World) -> bool {
-        *self
-            .answer
-            .get_or_insert_with(|| unless_skipped(self.system.run_alone(world)).unwrap_or(false))
+        *self.answer.get_or_insert_with(|| unless_skipped(self.system.run_alone(world)).unwrap_or(false))
     }
 }
 
 impl fmt::Debug for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Schedule")
-            .field("systems", &self.systems_len())
-            .finish_non_exhaustive()
+        f.debug_struct("Schedule").field("systems", &self.systems_len()).finish_non_exhaustive()
     }
 }

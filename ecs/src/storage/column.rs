@@ -86,15 +86,13 @@ impl<T> TypedColumn<T> {
     pub fn overwrite(&mut self, slot: usize, value: T, now: Tick) {
         let old = std::mem::replace(self.store.values[slot].get_mut(), value);
         self.stamps.get_mut().write(slot, now);
-        self.store
-            .retire(self.rows.entities()[slot], old, RemovalCause::Overwritten);
+        self.store.retire(self.rows.entities()[slot], old, RemovalCause::Overwritten);
     }
 
     /// Moves the value out. Journalling it is left to the caller.
     #[inline]
     pub fn take(&mut self, entity: Entity) -> Option<T> {
-        self.store
-            .take(&mut self.rows, self.stamps.get_mut(), entity)
+        self.store.take(&mut self.rows, self.stamps.get_mut(), entity)
     }
 
     #[inline]
@@ -117,8 +115,7 @@ impl<T> TypedColumn<T> {
 impl AnyColumn {
     #[inline]
     pub fn remove(&mut self, entity: Entity, cause: RemovalCause) {
-        self.store
-            .remove(&mut self.rows, self.stamps.get_mut(), entity, cause);
+        self.store.remove(&mut self.rows, self.stamps.get_mut(), entity, cause);
     }
 
     pub fn sort_some(&mut self) {
@@ -136,13 +133,7 @@ pub(crate) trait AnyStore: Send + Sync {
 }
 
 impl<T: Send + Sync> AnyStore for Store<T> {
-    fn remove(
-        &mut self,
-        rows: &mut Rows,
-        stamps: &mut Stamps,
-        entity: Entity,
-        cause: RemovalCause,
-    ) {
+    fn remove(&mut self, rows: &mut Rows, stamps: &mut Stamps, entity: Entity, cause: RemovalCause) {
         if let Some(value) = self.take(rows, stamps, entity) {
             self.retire(entity, value, cause);
         }
@@ -175,15 +166,7 @@ unsafe impl Family for Columns {
     type Cell<T: Send + Sync + 'static> = TypedColumn<T>;
 
     fn create<T: Send + Sync + 'static>() -> Box<AnyColumn> {
-        let store = Store::<T> {
-            values: Vec::new(),
-            value_journal: Log::default(),
-            entity_journal: Log::default(),
-        };
-        Box::new(Column {
-            rows: Rows::default(),
-            stamps: Lent::default(),
-            store,
-        })
+        let store = Store::<T> { values: Vec::new(), value_journal: Log::default(), entity_journal: Log::default() };
+        Box::new(Column { rows: Rows::default(), stamps: Lent::default(), store })
     }
 }

@@ -20,9 +20,7 @@ impl Flags {
 
     #[cold]
     pub fn peek(&self) -> u64 {
-        self.0
-            .iter()
-            .rfold(0, |mask, flag| mask << 1 | u64::from(flag.load(Relaxed)))
+        self.0.iter().rfold(0, |mask, flag| mask << 1 | u64::from(flag.load(Relaxed)))
     }
 
     /// Lowers the flags, and returns those that were raised.
@@ -31,17 +29,12 @@ impl Flags {
         const ALL_RAISED: u64 = u64::from_le_bytes([1; 8]);
         /// Multiplying by this gathers the low bit of each byte in the top byte.
         const GATHER: u64 = 0x0102_0408_1020_4080;
-        let bytes = std::mem::replace(self, Self::lowered())
-            .0
-            .map(AtomicU8::into_inner);
-        let words: [u64; 8] =
-            std::array::from_fn(|word| u64::from_le_bytes(bytes.as_chunks().0[word]));
+        let bytes = std::mem::replace(self, Self::lowered()).0.map(AtomicU8::into_inner);
+        let words: [u64; 8] = std::array::from_fn(|word| u64::from_le_bytes(bytes.as_chunks().0[word]));
         if words.iter().fold(ALL_RAISED, |all, word| all & word) == ALL_RAISED {
             return u64::MAX;
         }
-        words
-            .iter()
-            .rfold(0, |mask, &word| mask << 8 | word.wrapping_mul(GATHER) >> 56)
+        words.iter().rfold(0, |mask, &word| mask << 8 | word.wrapping_mul(GATHER) >> 56)
     }
 }
 

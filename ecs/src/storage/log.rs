@@ -49,11 +49,7 @@ pub(crate) struct Log<T, const BACKLOG: usize = 0> {
 
 impl<T, const BACKLOG: usize> Default for Log<T, BACKLOG> {
     fn default() -> Self {
-        Self {
-            entries: VecDeque::new(),
-            first: 0,
-            readers: Vec::new(),
-        }
+        Self { entries: VecDeque::new(), first: 0, readers: Vec::new() }
     }
 }
 
@@ -93,13 +89,11 @@ impl<T, const BACKLOG: usize> Log<T, BACKLOG> {
     #[inline]
     pub fn read<'a>(&'a self, cursor: &mut Cursor) -> impl ExactSizeIterator<Item = &'a T> {
         let mut position = cursor.position.load(Relaxed);
-        self.entries
-            .range((position - self.first) as usize..)
-            .inspect(move |_| {
-                position += 1;
-                cursor.position.store(position, Relaxed);
-                cursor.signal.raise();
-            })
+        self.entries.range((position - self.first) as usize..).inspect(move |_| {
+            position += 1;
+            cursor.position.store(position, Relaxed);
+            cursor.signal.raise();
+        })
     }
 
     #[inline]
@@ -122,10 +116,7 @@ impl<T, const BACKLOG: usize> Log<T, BACKLOG> {
             }
             position & CLOSED == 0
         });
-        let backlog = self
-            .end()
-            .saturating_sub(BACKLOG as u64)
-            .max(furthest_closed);
+        let backlog = self.end().saturating_sub(BACKLOG as u64).max(furthest_closed);
         // One at a time, so that the numbering holds if a `Drop` panics.
         while self.first < slowest.unwrap_or(backlog) {
             self.first += 1;
@@ -141,9 +132,6 @@ impl<T, const BACKLOG: usize> Log<T, BACKLOG> {
     fn reader_at(&mut self, position: u64, signal: &TrimSignal) -> Cursor {
         let position = Arc::new(AtomicU64::new(position));
         self.readers.push(Arc::clone(&position));
-        Cursor {
-            position,
-            signal: signal.clone(),
-        }
+        Cursor { position, signal: signal.clone() }
     }
 }

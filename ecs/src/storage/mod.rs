@@ -40,11 +40,7 @@ pub(crate) fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
 /// A mask of the lowest `count` bits, or of all.
 #[inline]
 pub(crate) fn low_bits(count: usize) -> u64 {
-    if count >= BLOCK {
-        u64::MAX
-    } else {
-        (1 << count) - 1
-    }
+    if count >= BLOCK { u64::MAX } else { (1 << count) - 1 }
 }
 
 /// The bits of `mask` whose position passes `keep`.

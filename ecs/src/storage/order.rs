@@ -65,9 +65,7 @@ pub(super) fn sort_some(rows: &mut Rows, mut swap: impl FnMut(&mut Rows, usize, 
         return;
     };
     for _ in 0..MIN_STEP.max(rows.len().div_ceil(STEPS)) {
-        let next = rows
-            .next_listed(sort.next_index)
-            .filter(|_| sort.next_slot < rows.len());
+        let next = rows.next_listed(sort.next_index).filter(|_| sort.next_slot < rows.len());
         let Some((index, slot)) = next else {
             rows.order.highest_index = rows.entities().last().map_or(0, |last| last.index());
             return;
@@ -75,10 +73,7 @@ pub(super) fn sort_some(rows: &mut Rows, mut swap: impl FnMut(&mut Rows, usize, 
         if slot != sort.next_slot {
             swap(rows, sort.next_slot, slot);
         }
-        sort = Sort {
-            next_index: index + 1,
-            next_slot: sort.next_slot + 1,
-        };
+        sort = Sort { next_index: index + 1, next_slot: sort.next_slot + 1 };
     }
     rows.order.sort = Some(sort);
 }
@@ -110,10 +105,7 @@ impl Joins {
             if rows.order.sort.is_some() {
                 any_sorting = true;
             } else if rows.order.is_due(len)
-                && self
-                    .joins
-                    .iter()
-                    .any(|join| join.contains(&id) && gains(join, id, columns))
+                && self.joins.iter().any(|join| join.contains(&id) && gains(join, id, columns))
                 && let Some(rows) = rows_mut(columns, id)
             {
                 rows.order.sort = Some(Sort::default());
@@ -142,6 +134,5 @@ fn gains(join: &[u32], column: u32, columns: &Table<Columns>) -> bool {
     let own = entities(column);
     let visited = join.iter().map(|&id| entities(id).len()).min().unwrap_or(0);
     let mut samples = (0..SAMPLES).map(|sample| sample * visited / SAMPLES);
-    visited >= own.len() / STEPS
-        && samples.any(|slot| join.iter().any(|&id| entities(id)[slot] != own[slot]))
+    visited >= own.len() / STEPS && samples.any(|slot| join.iter().any(|&id| entities(id)[slot] != own[slot]))
 }

@@ -13,10 +13,7 @@ struct Entry {
     slot: u32,
 }
 
-const VACANT: Entry = Entry {
-    generation: 0,
-    slot: 0,
-};
+const VACANT: Entry = Entry { generation: 0, slot: 0 };
 
 /// A paged index from entity to slot, and the dense list from slot to entity.
 ///
@@ -80,10 +77,7 @@ impl Rows {
         }
         let slot = self.entities.len();
         self.entities.push(entity);
-        *entry = Entry {
-            generation: entity.generation(),
-            slot: slot as u32,
-        };
+        *entry = Entry { generation: entity.generation(), slot: slot as u32 };
         self.order.note_push(entity);
         Err(slot)
     }
@@ -126,9 +120,7 @@ impl Rows {
 
     #[inline]
     fn point(&mut self, entity: Entity, slot: usize) {
-        self.entry_mut(entity)
-            .expect("a listed entity has a page")
-            .slot = slot as u32;
+        self.entry_mut(entity).expect("a listed entity has a page").slot = slot as u32;
     }
 }
 

@@ -96,11 +96,7 @@ impl Stamps {
     /// `cell` is the slot's own, from [`flags`](Self::flags).
     #[inline(always)]
     pub(crate) fn flag<'w>(&'w self, cell: &'w AtomicU8, in_order: bool) -> Flag<'w> {
-        Flag {
-            cell,
-            progress: &self.progress,
-            in_order,
-        }
+        Flag { cell, progress: &self.progress, in_order }
     }
 
     /// Announces that flags may be raised in these blocks of a group.
@@ -168,11 +164,8 @@ impl Stamps {
         let mut slots = self.added.slots_since(block, since);
         if stamp == Stamp::Changed {
             slots |= self.written.slots_since(block, since);
-            if self.unsettled(since)
-                && self.lent[block / BLOCK].load(Relaxed) >> (block % BLOCK) & 1 != 0
-            {
-                slots |= self.slot_flags[block].peek()
-                    | prefix_slots(self.progress.prefix.load(Relaxed), block);
+            if self.unsettled(since) && self.lent[block / BLOCK].load(Relaxed) >> (block % BLOCK) & 1 != 0 {
+                slots |= self.slot_flags[block].peek() | prefix_slots(self.progress.prefix.load(Relaxed), block);
             }
         }
         slots
@@ -181,33 +174,21 @@ impl Stamps {
     /// A quick guess at where the changes of these blocks lie: the first and last slot of each
     /// one's newest stamp.
     #[inline]
-    pub(crate) fn newest_slots(
-        &self,
-        stamp: Stamp,
-        group: usize,
-        blocks: u64,
-    ) -> impl Iterator<Item = usize> {
+    pub(crate) fn newest_slots(&self, stamp: Stamp, group: usize, blocks: u64) -> impl Iterator<Item = usize> {
         let written = stamp == Stamp::Changed && self.written.newest() >= self.added.newest();
         let track = if written { &self.written } else { &self.added };
-        bits(blocks)
-            .map(move |bit| group * BLOCK + bit)
-            .flat_map(|block| {
-                let slots = track.newest_mask(block);
-                [slots.trailing_zeros(), (slots | 1).ilog2()]
-                    .map(|bit| block * BLOCK + bit as usize)
-            })
+        bits(blocks).map(move |bit| group * BLOCK + bit).flat_map(|block| {
+            let slots = track.newest_mask(block);
+            [slots.trailing_zeros(), (slots | 1).ilog2()].map(|bit| block * BLOCK + bit as usize)
+        })
     }
 
     #[inline]
     pub(crate) fn is_since(&self, stamp: Stamp, slot: usize, since: Tick) -> bool {
         let later = |track: &Track| track.newest() > since && track.get(slot) > since;
-        let raised = || {
-            slot < self.progress.prefix.load(Relaxed)
-                || self.slot_flags[slot / BLOCK].is_raised(slot % BLOCK)
-        };
-        later(&self.added)
-            || stamp == Stamp::Changed
-                && (later(&self.written) || self.unsettled(since) && raised())
+        let raised =
+            || slot < self.progress.prefix.load(Relaxed) || self.slot_flags[slot / BLOCK].is_raised(slot % BLOCK);
+        later(&self.added) || stamp == Stamp::Changed && (later(&self.written) || self.unsettled(since) && raised())
     }
 
     #[inline]
@@ -224,8 +205,7 @@ impl Stamps {
         for (group, lent) in self.lent.iter_mut().enumerate() {
             let blocks = std::mem::take(lent.get_mut());
             if any_flag && blocks != 0 {
-                self.written
-                    .advance_group(group, blocks, self.open, &mut self.slot_flags);
+                self.written.advance_group(group, blocks, self.open, &mut self.slot_flags);
             }
         }
     }
@@ -240,8 +220,7 @@ impl Stamps {
     fn add_flags(&mut self) {
         let blocks = self.added.blocks();
         self.slot_flags.resize_with(blocks, Flags::lowered);
-        self.lent
-            .resize_with(blocks.div_ceil(BLOCK), AtomicU64::default);
+        self.lent.resize_with(blocks.div_ceil(BLOCK), AtomicU64::default);
     }
 }
 

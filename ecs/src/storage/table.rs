@@ -26,9 +26,7 @@ impl<T> TypeKey<T> {
         static NEXT: AtomicU32 = AtomicU32::new(0);
         if self.0.load(Relaxed) == NONE {
             // If another thread wins, its number stands.
-            _ = self
-                .0
-                .compare_exchange(NONE, NEXT.fetch_add(1, Relaxed), Relaxed, Relaxed);
+            _ = self.0.compare_exchange(NONE, NEXT.fetch_add(1, Relaxed), Relaxed, Relaxed);
         }
         self.0.load(Relaxed) as usize
     }
@@ -65,11 +63,7 @@ pub(crate) struct Table<F: Family> {
 
 impl<F: Family> Default for Table<F> {
     fn default() -> Self {
-        Self {
-            cells: Vec::new(),
-            by_key: Vec::new(),
-            by_type: AHashMap::new(),
-        }
+        Self { cells: Vec::new(), by_key: Vec::new(), by_type: AHashMap::new() }
     }
 }
 
@@ -105,20 +99,14 @@ impl<F: Family> Table<F> {
     }
 
     #[inline]
-    pub fn get_mut<T: Send + Sync + 'static>(
-        &mut self,
-        key: Option<&TypeKey<T>>,
-    ) -> Option<&mut F::Cell<T>> {
+    pub fn get_mut<T: Send + Sync + 'static>(&mut self, key: Option<&TypeKey<T>>) -> Option<&mut F::Cell<T>> {
         // SAFETY: the id is this table's.
         self.id(key).map(|id| unsafe { self.at_mut(id) })
     }
 
     /// The cell of `T`, which is made if there is none.
     #[inline]
-    pub fn register<T: Send + Sync + 'static>(
-        &mut self,
-        key: Option<&TypeKey<T>>,
-    ) -> (Id<T>, &mut F::Cell<T>) {
+    pub fn register<T: Send + Sync + 'static>(&mut self, key: Option<&TypeKey<T>>) -> (Id<T>, &mut F::Cell<T>) {
         let id = self.id(key).unwrap_or_else(|| self.add(key));
         // SAFETY: the id is this table's.
         (id, unsafe { self.at_mut(id) })

@@ -41,9 +41,7 @@ impl Block {
     #[inline(never)]
     fn rest_since(&self, since: Tick) -> u64 {
         let others = !(self.newest_mask | self.second_mask);
-        self.rest
-            .as_ref()
-            .map_or(0, |rest| retain_bits(others, |slot| rest[slot] > since))
+        self.rest.as_ref().map_or(0, |rest| retain_bits(others, |slot| rest[slot] > since))
     }
 
     fn spill(&mut self, slots: u64, tick: Tick) {
@@ -92,8 +90,7 @@ impl Track {
 
     pub fn add_block(&mut self) {
         self.blocks.push(Block::default());
-        self.groups
-            .resize(self.blocks.len().div_ceil(BLOCK), Group::default());
+        self.groups.resize(self.blocks.len().div_ceil(BLOCK), Group::default());
     }
 
     #[inline]
@@ -176,11 +173,7 @@ impl Track {
     fn note_blocks(&mut self, index: usize, blocks: u64, tick: Tick) {
         let group = &mut self.groups[index];
         if tick > group.newest {
-            *group = Group {
-                newest: tick,
-                newest_mask: blocks,
-                rest_bound: group.newest,
-            };
+            *group = Group { newest: tick, newest_mask: blocks, rest_bound: group.newest };
             self.newest = self.newest.max(tick);
         } else {
             group.newest_mask |= blocks;
@@ -197,9 +190,7 @@ impl Track {
             group.newest_mask
         } else {
             let blocks = self.blocks[index * BLOCK..].iter().take(BLOCK).enumerate();
-            blocks.fold(0, |mask, (bit, block)| {
-                mask | u64::from(block.newest > since) << bit
-            })
+            blocks.fold(0, |mask, (bit, block)| mask | u64::from(block.newest > since) << bit)
         }
     }
 

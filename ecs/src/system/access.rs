@@ -21,9 +21,7 @@ struct Claim {
 
 impl Claim {
     fn collides(&self, other: &Self) -> bool {
-        let same = self.data == other.data
-            || self.data == Data::Everything
-            || other.data == Data::Everything;
+        let same = self.data == other.data || self.data == Data::Everything || other.data == Data::Everything;
         same && (self.writes || other.writes)
     }
 }
@@ -42,37 +40,18 @@ pub struct Access {
 
 impl Access {
     pub(crate) fn new(system: &'static str) -> Self {
-        Self {
-            system,
-            claims: Vec::new(),
-            defers: false,
-            exclusive: false,
-            joins: Vec::new(),
-        }
+        Self { system, claims: Vec::new(), defers: false, exclusive: false, joins: Vec::new() }
     }
 
     pub(crate) fn claim(&mut self, data: Data, name: &'static str, writes: bool) {
-        self.add(vec![Claim {
-            data,
-            name,
-            writes,
-            scope: None,
-        }]);
+        self.add(vec![Claim { data, name, writes, scope: None }]);
     }
 
     pub(crate) fn claim_query(&mut self, plan: &Plan) {
         let scope = plan.scope();
-        let claim = |column, name, writes| Claim {
-            data: Data::Column(column),
-            name,
-            writes,
-            scope: Some(scope.clone()),
-        };
-        let mut claims: Vec<_> = plan
-            .terms
-            .iter()
-            .map(|term| claim(term.column, term.name, term.writes))
-            .collect();
+        let claim =
+            |column, name, writes| Claim { data: Data::Column(column), name, writes, scope: Some(scope.clone()) };
+        let mut claims: Vec<_> = plan.terms.iter().map(|term| claim(term.column, term.name, term.writes)).collect();
         scope.stamps_read(&mut |column, name| claims.push(claim(column, name, false)));
         self.add(claims);
         self.joins.extend(plan.join());
@@ -112,21 +91,14 @@ impl Access {
     pub(crate) fn conflicts_with(&self, other: &Self) -> bool {
         self.exclusive
             || other.exclusive
-            || self
-                .claims
-                .iter()
-                .any(|ours| other.claims.iter().any(|theirs| ours.collides(theirs)))
+            || self.claims.iter().any(|ours| other.claims.iter().any(|theirs| ours.collides(theirs)))
     }
 
     /// Adds the claims of one parameter.
     fn add(&mut self, claims: Vec<Claim>) {
         for new in &claims {
             for old in self.claims.iter().filter(|old| old.collides(new)) {
-                let disjoint = old
-                    .scope
-                    .as_ref()
-                    .zip(new.scope.as_ref())
-                    .is_some_and(|(old, new)| old.excludes(new));
+                let disjoint = old.scope.as_ref().zip(new.scope.as_ref()).is_some_and(|(old, new)| old.excludes(new));
                 assert!(
                     disjoint,
                     "system `{}` has conflicting access to `{}`: one parameter writes it and another uses it; \

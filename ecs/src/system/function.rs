@@ -10,10 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use super::{Access, ParamItem};
 use crate::commands::CommandQueue;
 use crate::storage::Tick;
-use crate::{
-    FromWorld, Local, QueryData, QueryFilter, QueryState, RunSystemError, SystemParam, SystemState,
-    World,
-};
+use crate::{FromWorld, Local, QueryData, QueryFilter, QueryState, RunSystemError, SystemParam, SystemState, World};
 
 /// A function together with its state in one world.
 pub trait System<Out>: Send {
@@ -21,12 +18,7 @@ pub trait System<Out>: Send {
 
     /// # Safety
     /// The system is not exclusive, and nothing that conflicts with it runs meanwhile.
-    unsafe fn run_shared(
-        &mut self,
-        world: &World,
-        now: Tick,
-        lane: usize,
-    ) -> Result<Out, RunSystemError>;
+    unsafe fn run_shared(&mut self, world: &World, now: Tick, lane: usize) -> Result<Out, RunSystemError>;
 
     fn take_commands(&mut self, _: &mut CommandQueue) {}
 }
@@ -35,10 +27,7 @@ pub trait System<Out>: Send {
 ///
 /// It takes up to 16 [`SystemParam`]s. Or it is *exclusive*: it takes `&mut World`, then any of
 /// [`Local`], `&mut QueryState` and `&mut SystemState`.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a system",
-    note = "each parameter must be a `SystemParam`"
-)]
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a system", note = "each parameter must be a `SystemParam`")]
 pub trait IntoSystem<Out, Marker>: Sized + Send + 'static {
     #[doc(hidden)]
     fn into_system(self, world: &mut World) -> (impl System<Out> + use<Self, Out, Marker>, Access);
@@ -88,10 +77,7 @@ pub(crate) fn unless_skipped<Out>(result: Result<Out, RunSystemError>) -> Option
 
 impl World {
     /// Runs a system once, as a new one, and applies its commands.
-    pub fn run_system_once<Out, M>(
-        &mut self,
-        system: impl IntoSystem<Out, M>,
-    ) -> Result<Out, RunSystemError> {
+    pub fn run_system_once<Out, M>(&mut self, system: impl IntoSystem<Out, M>) -> Result<Out, RunSystemError> {
         let (mut system, _) = system.into_system(self);
         let output = system.run_alone(self);
         let mut queue = CommandQueue::default();
@@ -118,21 +104,14 @@ impl<P: SystemParam + 'static, F> Function<P, F> {
     }
 }
 
-impl<Out, P: SystemParam, F: FnMut(ParamItem<'_, '_, P>) -> Out + Send> System<Out>
-    for Function<P, F>
-{
+impl<Out, P: SystemParam, F: FnMut(ParamItem<'_, '_, P>) -> Out + Send> System<Out> for Function<P, F> {
     fn run_alone(&mut self, world: &mut World) -> Result<Out, RunSystemError> {
         let now = world.advance(1);
         // SAFETY: the world is borrowed exclusively.
         unsafe { self.run_shared(world, now, 0) }
     }
 
-    unsafe fn run_shared(
-        &mut self,
-        world: &World,
-        now: Tick,
-        lane: usize,
-    ) -> Result<Out, RunSystemError> {
+    unsafe fn run_shared(&mut self, world: &World, now: Tick, lane: usize) -> Result<Out, RunSystemError> {
         // SAFETY: the caller's promise.
         unsafe { self.state.run_shared(world, now, lane, &mut self.call) }
     }
@@ -151,11 +130,7 @@ pub(crate) struct Mapped<S, F, In> {
 
 impl<S, F, In> Mapped<S, F, In> {
     pub fn new(system: S, map: F) -> Self {
-        Self {
-            system,
-            map,
-            input: PhantomData,
-        }
+        Self { system, map, input: PhantomData }
     }
 }
 
@@ -164,12 +139,7 @@ impl<In, Out, S: System<In>, F: Fn(In) -> Out + Send> System<Out> for Mapped<S, 
         self.system.run_alone(world).map(&self.map)
     }
 
-    unsafe fn run_shared(
-        &mut self,
-        world: &World,
-        now: Tick,
-        lane: usize,
-    ) -> Result<Out, RunSystemError> {
+    unsafe fn run_shared(&mut self, world: &World, now: Tick, lane: usize) -> Result<Out, RunSystemError> {
         // SAFETY: the caller's promise.
         unsafe { self.system.run_shared(world, now, lane) }.map(&self.map)
     }

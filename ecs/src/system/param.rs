@@ -12,9 +12,8 @@ use crate::commands::CommandQueue;
 use crate::query::Prepared;
 use crate::storage::{Cursor, Id};
 use crate::{
-    Commands, Component, FromWorld, Message, MessageReader, MessageWriter, Mut, Query, QueryData,
-    QueryFilter, QuerySingleError, ReadOnlyQueryData, Removed, RemovedComponents, Res, ResMut,
-    Resource, Single, World,
+    Commands, Component, FromWorld, Message, MessageReader, MessageWriter, Mut, Query, QueryData, QueryFilter,
+    QuerySingleError, ReadOnlyQueryData, Removed, RemovedComponents, Res, ResMut, Resource, Single, World,
 };
 
 /// One run of one system.
@@ -73,10 +72,7 @@ pub unsafe trait SystemParam: Sized {
     /// `state` is of the run's world. For `'w`, nothing conflicts with what `init` claimed, and the
     /// columns that it writes are open.
     #[doc(hidden)]
-    unsafe fn fetch<'w, 's>(
-        state: &'s mut Self::State,
-        run: Run<'w>,
-    ) -> Result<Self::Item<'w, 's>, ParamError>;
+    unsafe fn fetch<'w, 's>(state: &'s mut Self::State, run: Run<'w>) -> Result<Self::Item<'w, 's>, ParamError>;
 
     #[doc(hidden)]
     #[inline]

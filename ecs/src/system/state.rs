@@ -84,17 +84,7 @@ impl<P: SystemParam + 'static> SystemState<P> {
         id.check(world, name);
         let written_columns = access.written_columns();
 
-        (
-            Self {
-                params,
-                name,
-                world: id,
-                written_columns,
-                last_run: 0,
-                queue: CommandQueue::default(),
-            },
-            access,
-        )
+        (Self { params, name, world: id, written_columns, last_run: 0, queue: CommandQueue::default() }, access)
     }
 
     #[inline]
@@ -158,20 +148,11 @@ impl<P: SystemParam + 'static> SystemState<P> {
         now: Tick,
         lane: usize,
     ) -> Result<ParamItem<'w, 's, P>, RunSystemError> {
-        let run = Run {
-            world,
-            ticks: Ticks {
-                last_run: self.last_run,
-                now,
-            },
-            lane,
-        };
+        let run = Run { world, ticks: Ticks { last_run: self.last_run, now }, lane };
         let system = self.name;
         // SAFETY: the caller's promise.
         let params = unsafe { P::fetch(&mut self.params, run) }.map_err(|error| match error {
-            ParamError::MissingResource(resource) => {
-                RunSystemError::MissingResource { system, resource }
-            }
+            ParamError::MissingResource(resource) => RunSystemError::MissingResource { system, resource },
             ParamError::NotSingle(cause) => RunSystemError::Skipped { system, cause },
         })?;
         self.last_run = now;

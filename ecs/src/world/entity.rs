@@ -39,12 +39,7 @@ impl<'w> EntityRef<'w> {
         let column = self.world.column::<T>()?;
         let slot = column.rows.slot(self.entity)?;
         let value = column.store.values[slot].read();
-        Some(Ref {
-            value,
-            stamps: column.stamps.read(),
-            slot,
-            last_run: self.world.last_run,
-        })
+        Some(Ref { value, stamps: column.stamps.read(), slot, last_run: self.world.last_run })
     }
 }
 

@@ -15,12 +15,10 @@ use crate::allocator::Allocator;
 use crate::change::{Mark, Ticks};
 use crate::commands::CommandQueue;
 use crate::observer::Observers;
-use crate::storage::{
-    AnyColumn, Channels, Columns, Resources, Table, Tick, TrimSignal, TypedColumn,
-};
+use crate::storage::{AnyColumn, Channels, Columns, Resources, Table, Tick, TrimSignal, TypedColumn};
 use crate::{
-    Bundle, Commands, Component, Entity, EntityNotSpawnedError, Mut, QueryData, QueryEntityError,
-    QueryFilter, QueryState,
+    Bundle, Commands, Component, Entity, EntityNotSpawnedError, Mut, QueryData, QueryEntityError, QueryFilter,
+    QueryState,
 };
 
 /// Holds entities, their components, resources, messages and observers.
@@ -83,9 +81,7 @@ impl Default for World {
 
 impl fmt::Debug for World {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("World")
-            .field("entities", &self.entity_count())
-            .finish_non_exhaustive()
+        f.debug_struct("World").field("entities", &self.entity_count()).finish_non_exhaustive()
     }
 }
 
@@ -119,10 +115,7 @@ impl World {
         let expected = bundles.size_hint().0;
         self.entities.reserve_capacity(expected);
         I::Item::reserve_in(self, expected);
-        bundles
-            .map(|bundle| self.spawn(bundle).id())
-            .collect::<Vec<_>>()
-            .into_iter()
+        bundles.map(|bundle| self.spawn(bundle).id()).collect::<Vec<_>>().into_iter()
     }
 
     /// Whether the entity is alive.
@@ -138,9 +131,7 @@ impl World {
 
     /// Every live entity, in order of index.
     pub fn iter_entities(&self) -> impl Iterator<Item = EntityRef<'_>> {
-        self.entities
-            .iter()
-            .map(|entity| EntityRef::new(self, entity))
+        self.entities.iter().map(|entity| EntityRef::new(self, entity))
     }
 
     /// Every `T`, with its entity. Unlike a query, this needs no `&mut World` to prepare.
@@ -160,12 +151,7 @@ impl World {
     /// The entity's component, for writing.
     #[inline]
     pub fn get_mut<T: Component>(&mut self, entity: Entity) -> Option<Mut<'_, T>> {
-        const {
-            assert!(
-                T::MUTABLE,
-                "the hierarchy is changed by inserting `ChildOf`, not in place"
-            )
-        };
+        const { assert!(T::MUTABLE, "the hierarchy is changed by inserting `ChildOf`, not in place") };
         self.get_mut_unhooked(entity)
     }
 
@@ -218,18 +204,13 @@ impl World {
     /// Reads one entity, if it exists.
     #[inline]
     pub fn get_entity(&self, entity: Entity) -> Result<EntityRef<'_>, EntityNotSpawnedError> {
-        self.check_alive(entity)
-            .map(|()| EntityRef::new(self, entity))
+        self.check_alive(entity).map(|()| EntityRef::new(self, entity))
     }
 
     /// Changes one entity, if it exists.
     #[inline]
-    pub fn get_entity_mut(
-        &mut self,
-        entity: Entity,
-    ) -> Result<EntityWorldMut<'_>, EntityNotSpawnedError> {
-        self.check_alive(entity)
-            .map(|()| EntityWorldMut::new(self, entity))
+    pub fn get_entity_mut(&mut self, entity: Entity) -> Result<EntityWorldMut<'_>, EntityNotSpawnedError> {
+        self.check_alive(entity).map(|()| EntityWorldMut::new(self, entity))
     }
 
     /// A query to run outside a system. Keep it, if it runs often.
@@ -259,11 +240,7 @@ impl World {
 
     /// How many entries the removal journals hold, in all.
     pub fn journal_len(&self) -> usize {
-        self.columns
-            .erased()
-            .iter()
-            .map(|column| column.store.journal_len())
-            .sum()
+        self.columns.erased().iter().map(|column| column.store.journal_len()).sum()
     }
 
     #[inline]
@@ -274,29 +251,18 @@ impl World {
     }
 
     fn trim_logs(&mut self) {
-        self.columns
-            .erased_mut()
-            .for_each(|column| column.store.trim_journals());
-        self.channels
-            .erased_mut()
-            .for_each(|channel| channel.trim());
+        self.columns.erased_mut().for_each(|column| column.store.trim_journals());
+        self.channels.erased_mut().for_each(|channel| channel.trim());
     }
 
     #[inline]
     pub(crate) fn check_alive(&self, entity: Entity) -> Result<(), EntityNotSpawnedError> {
-        if self.contains(entity) {
-            Ok(())
-        } else {
-            Err(EntityNotSpawnedError { entity })
-        }
+        if self.contains(entity) { Ok(()) } else { Err(EntityNotSpawnedError { entity }) }
     }
 
     #[inline]
     pub(crate) fn ticks(&self) -> Ticks {
-        Ticks {
-            last_run: self.last_run,
-            now: self.tick.load(Relaxed),
-        }
+        Ticks { last_run: self.last_run, now: self.tick.load(Relaxed) }
     }
 
     #[inline]
@@ -344,21 +310,11 @@ impl World {
 
     #[inline]
     pub(crate) fn get_mut_unhooked<T: Component>(&mut self, entity: Entity) -> Option<Mut<'_, T>> {
-        let ticks = Ticks {
-            last_run: self.last_run,
-            now: self.now(),
-        };
+        let ticks = Ticks { last_run: self.last_run, now: self.now() };
         let column = self.column_mut::<T>()?;
         let slot = column.rows.slot(entity)?;
         let value = column.store.values.get_mut(slot)?.get_mut();
-        Some(Mut {
-            value,
-            mark: Mark::Slot {
-                stamps: column.stamps.get_mut(),
-                slot,
-            },
-            ticks,
-        })
+        Some(Mut { value, mark: Mark::Slot { stamps: column.stamps.get_mut(), slot }, ticks })
     }
 }
 

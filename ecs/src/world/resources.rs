@@ -25,11 +25,7 @@ impl World {
         let now = self.now();
         let slot = self.resource_slot::<R>();
         let added = slot.as_ref().map_or(now, |old| old.stamps.added);
-        let stamps = ResourceStamps {
-            added,
-            changed: now,
-            bypassed: 0,
-        };
+        let stamps = ResourceStamps { added, changed: now, bypassed: 0 };
         drop(slot.replace(ResourceSlot { value, stamps }));
     }
 
@@ -62,17 +58,11 @@ impl World {
     #[inline]
     pub fn get_resource_mut<R: Resource>(&mut self) -> Option<Mut<'_, R>> {
         let ticks = self.ticks();
-        Some(Mut::of_resource(
-            self.resources.get_mut(R::type_key())?.get_mut().as_mut()?,
-            ticks,
-        ))
+        Some(Mut::of_resource(self.resources.get_mut(R::type_key())?.get_mut().as_mut()?, ticks))
     }
 
     /// The resource, for writing, after inserting what `make` returns if there is none.
-    pub fn get_resource_or_insert_with<R: Resource>(
-        &mut self,
-        make: impl FnOnce() -> R,
-    ) -> Mut<'_, R> {
+    pub fn get_resource_or_insert_with<R: Resource>(&mut self, make: impl FnOnce() -> R) -> Mut<'_, R> {
         if !self.contains_resource::<R>() {
             self.insert_resource(make());
         }
@@ -92,9 +82,7 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn resource<R: Resource>(&self) -> &R {
-        let Some(resource) = self.get_resource() else {
-            missing(type_name::<R>())
-        };
+        let Some(resource) = self.get_resource() else { missing(type_name::<R>()) };
         resource
     }
 
@@ -105,9 +93,7 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn resource_mut<R: Resource>(&mut self) -> Mut<'_, R> {
-        let Some(resource) = self.get_resource_mut() else {
-            missing(type_name::<R>())
-        };
+        let Some(resource) = self.get_resource_mut() else { missing(type_name::<R>()) };
         resource
     }
 
@@ -117,22 +103,11 @@ impl World {
     /// # Panics
     /// If it does not exist.
     #[track_caller]
-    pub fn resource_scope<R: Resource, U>(
-        &mut self,
-        scope: impl FnOnce(&mut World, Mut<R>) -> U,
-    ) -> U {
+    pub fn resource_scope<R: Resource, U>(&mut self, scope: impl FnOnce(&mut World, Mut<R>) -> U) -> U {
         /// Systems may run inside the scope, so a write is dated when the scope ends.
         const AT_THE_END: Tick = Tick::MAX;
-        let Some(mut slot) = self.resource_slot::<R>().take() else {
-            missing(type_name::<R>())
-        };
-        let resource = Mut::of_resource(
-            &mut slot,
-            Ticks {
-                last_run: self.last_run,
-                now: AT_THE_END,
-            },
-        );
+        let Some(mut slot) = self.resource_slot::<R>().take() else { missing(type_name::<R>()) };
+        let resource = Mut::of_resource(&mut slot, Ticks { last_run: self.last_run, now: AT_THE_END });
         let result = catch_unwind(AssertUnwindSafe(|| scope(self, resource)));
         slot.stamps.changed = slot.stamps.changed.min(self.now());
         slot.stamps.bypassed = slot.stamps.bypassed.min(self.now());

@@ -23,20 +23,11 @@ fn an_insert_is_an_add_and_a_change_but_an_overwrite_is_only_a_change() {
     let mut added = Watch::<Added<A>>::caught_up(&mut world);
     let mut changed = Watch::<Changed<A>>::caught_up(&mut world);
     let entity = world.spawn(A(0)).id();
-    assert_eq!(
-        (added.run(&world), changed.run(&world)),
-        (vec![entity], vec![entity])
-    );
+    assert_eq!((added.run(&world), changed.run(&world)), (vec![entity], vec![entity]));
     world.entity_mut(entity).insert(A(1));
-    assert_eq!(
-        (added.run(&world), changed.run(&world)),
-        (vec![], vec![entity])
-    );
+    assert_eq!((added.run(&world), changed.run(&world)), (vec![], vec![entity]));
     world.entity_mut(entity).remove::<A>().insert(A(2));
-    assert_eq!(
-        (added.run(&world), changed.run(&world)),
-        (vec![entity], vec![entity])
-    );
+    assert_eq!((added.run(&world), changed.run(&world)), (vec![entity], vec![entity]));
 }
 
 #[test]
@@ -83,11 +74,7 @@ fn references_tell_adds_from_changes() {
     state.get(&world);
     world.get_mut::<A>(ids[1]).unwrap().0 += 1;
     world.spawn(A(9));
-    let seen: Vec<_> = state
-        .get(&world)
-        .iter()
-        .map(|a| (a.is_added(), a.is_changed()))
-        .collect();
+    let seen: Vec<_> = state.get(&world).iter().map(|a| (a.is_added(), a.is_changed())).collect();
     assert_eq!(seen, [(false, false), (false, true), (true, true)]);
 }
 
@@ -101,38 +88,14 @@ fn resources_detect_changes_as_components_do() {
         (score.is_added(), score.is_changed())
     };
     assert_eq!(after(|world| world.insert_resource(Score(0))), (true, true));
-    assert_eq!(
-        after(|world| assert_eq!(world.resource_mut::<Score>().0, 0)),
-        (false, false)
-    );
-    assert_eq!(
-        after(|world| world.insert_resource(Score(0))),
-        (false, true)
-    );
-    assert_eq!(
-        after(|world| world.resource_mut::<Score>().bypass_change_detection().0 = 1),
-        (false, false)
-    );
-    assert_eq!(
-        after(|world| _ = world.resource_mut::<Score>().set_if_neq(Score(1))),
-        (false, false)
-    );
-    assert_eq!(
-        after(|world| _ = world.resource_mut::<Score>().set_if_neq(Score(2))),
-        (false, true)
-    );
-    assert_eq!(
-        after(|world| world.resource_mut::<Score>().set_changed()),
-        (false, true)
-    );
-    assert_eq!(
-        after(|world| world.resource_scope(|_, _: Mut<Score>| {})),
-        (false, false)
-    );
-    assert_eq!(
-        after(|world| world.resource_scope(|_, mut score: Mut<Score>| score.0 += 1)),
-        (false, true)
-    );
+    assert_eq!(after(|world| assert_eq!(world.resource_mut::<Score>().0, 0)), (false, false));
+    assert_eq!(after(|world| world.insert_resource(Score(0))), (false, true));
+    assert_eq!(after(|world| world.resource_mut::<Score>().bypass_change_detection().0 = 1), (false, false));
+    assert_eq!(after(|world| _ = world.resource_mut::<Score>().set_if_neq(Score(1))), (false, false));
+    assert_eq!(after(|world| _ = world.resource_mut::<Score>().set_if_neq(Score(2))), (false, true));
+    assert_eq!(after(|world| world.resource_mut::<Score>().set_changed()), (false, true));
+    assert_eq!(after(|world| world.resource_scope(|_, _: Mut<Score>| {})), (false, false));
+    assert_eq!(after(|world| world.resource_scope(|_, mut score: Mut<Score>| score.0 += 1)), (false, true));
     assert_eq!(after(|_| {}), (false, false));
 }
 
@@ -140,10 +103,8 @@ fn resources_detect_changes_as_components_do() {
 fn a_system_sees_its_commands_but_not_its_own_writes() {
     let mut world = traced_world();
     let entity = world.spawn(A(0)).id();
-    let mut schedule = schedule(
-        move |mut query: Query<&mut A, Changed<A>>,
-              mut commands: Commands,
-              mut trace: ResMut<Trace>| {
+    let mut schedule =
+        schedule(move |mut query: Query<&mut A, Changed<A>>, mut commands: Commands, mut trace: ResMut<Trace>| {
             for mut a in &mut query {
                 trace.0.push(a.0);
                 if a.0 == 0 {
@@ -151,8 +112,7 @@ fn a_system_sees_its_commands_but_not_its_own_writes() {
                 }
                 a.0 += 1;
             }
-        },
-    );
+        });
     (0..4).for_each(|_| schedule.run(&mut world));
     assert_eq!(take_trace(&mut world), [0, 7]);
 }
@@ -161,12 +121,10 @@ fn a_system_sees_its_commands_but_not_its_own_writes() {
 fn an_exclusive_system_counts_changes_from_its_own_last_run() {
     let mut world = traced_world();
     let ids = spawn_pairs(&mut world, 3);
-    let mut schedule = schedule(
-        |world: &mut World, changed: &mut QueryState<&mut A, Changed<A>>| {
-            let count = changed.iter_mut(world).map(|mut a| a.set_changed()).count();
-            world.resource_mut::<Trace>().0.push(count as u32);
-        },
-    );
+    let mut schedule = schedule(|world: &mut World, changed: &mut QueryState<&mut A, Changed<A>>| {
+        let count = changed.iter_mut(world).map(|mut a| a.set_changed()).count();
+        world.resource_mut::<Trace>().0.push(count as u32);
+    });
     schedule.run(&mut world);
     schedule.run(&mut world);
     world.get_mut::<A>(ids[0]).unwrap().0 += 1;
@@ -178,8 +136,7 @@ fn an_exclusive_system_counts_changes_from_its_own_last_run() {
 fn or_yields_an_entity_once_even_if_the_loop_changes_its_other_branch() {
     let mut world = World::new();
     let ids = spawn_pairs(&mut world, 500);
-    let mut state =
-        SystemState::<Query<(&mut A, &mut B), Or<(Changed<A>, Changed<B>)>>>::new(&mut world);
+    let mut state = SystemState::<Query<(&mut A, &mut B), Or<(Changed<A>, Changed<B>)>>>::new(&mut world);
     state.get_mut(&mut world);
     world.get_mut::<A>(ids[400]).unwrap().set_changed();
     world.get_mut::<B>(ids[100]).unwrap().set_changed();
@@ -187,22 +144,14 @@ fn or_yields_an_entity_once_even_if_the_loop_changes_its_other_branch() {
         b.0 += 1;
         std::mem::replace(&mut a.0, 0)
     };
-    assert_eq!(
-        state
-            .get_mut(&mut world)
-            .into_iter()
-            .map(visit)
-            .collect::<Vec<_>>(),
-        [400, 100]
-    );
+    assert_eq!(state.get_mut(&mut world).into_iter().map(visit).collect::<Vec<_>>(), [400, 100]);
 }
 
 #[test]
 fn a_write_is_visible_later_in_the_same_run() {
     let mut world = World::new();
     let ids = spawn_pairs(&mut world, 100);
-    let mut state =
-        SystemState::<ParamSet<(Query<&mut A>, Query<Entity, Changed<A>>)>>::new(&mut world);
+    let mut state = SystemState::<ParamSet<(Query<&mut A>, Query<Entity, Changed<A>>)>>::new(&mut world);
     state.get_mut(&mut world);
     let mut both = state.get_mut(&mut world);
     both.p0().get_mut(ids[70]).unwrap().0 += 1;
@@ -215,26 +164,14 @@ fn writes_in_order_out_of_order_and_twice_over_are_told_exactly() {
     let ids = spawn_pairs(&mut world, 10_000);
     let mut changed = Watch::<Changed<A>>::caught_up(&mut world);
     let mut state = SystemState::<Query<&mut A>>::new(&mut world);
-    let passes: [&[fn(u32) -> bool]; 5] = [
-        &[|_| true],
-        &[|n| n < 5000],
-        &[|n| n % 700 == 3, |n| n < 4100],
-        &[|n| n != 64],
-        &[|n| n == 9999],
-    ];
+    let passes: [&[fn(u32) -> bool]; 5] =
+        [&[|_| true], &[|n| n < 5000], &[|n| n % 700 == 3, |n| n < 4100], &[|n| n != 64], &[|n| n == 9999]];
     for round in passes {
         let mut query = state.get_mut(&mut world);
         for writes in round {
-            query
-                .iter_mut()
-                .for_each(|mut a| _ = writes(a.0).then(|| a.set_changed()));
+            query.iter_mut().for_each(|mut a| _ = writes(a.0).then(|| a.set_changed()));
         }
         let expected = (0..10_000).filter(|&n| round.iter().any(|writes| writes(n)));
-        assert!(
-            changed
-                .run(&world)
-                .into_iter()
-                .eq(expected.map(|n| ids[n as usize]))
-        );
+        assert!(changed.run(&world).into_iter().eq(expected.map(|n| ids[n as usize])));
     }
 }

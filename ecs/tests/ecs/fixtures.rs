@@ -47,9 +47,7 @@ pub fn schedule<M>(systems: impl IntoScheduleConfigs<ScheduleSystem, M>) -> Sche
 
 /// Entities with `A(n)` and `B(n)`.
 pub fn spawn_pairs(world: &mut World, count: u32) -> Vec<Entity> {
-    world
-        .spawn_batch((0..count).map(|n| (A(n), B(n))))
-        .collect()
+    world.spawn_batch((0..count).map(|n| (A(n), B(n)))).collect()
 }
 
 /// A reader with a last run of its own.
@@ -78,33 +76,16 @@ impl<F: QueryFilter> Watch<F> {
 pub type Journal = SystemState<Removed<'static, 'static, A>>;
 
 pub fn drain(journal: &mut Journal, world: &World) -> Vec<(Entity, u32, RemovalCause)> {
-    journal
-        .get(world)
-        .read()
-        .map(|gone| (gone.entity, gone.value.0, gone.cause))
-        .collect()
+    journal.get(world).read().map(|gone| (gone.entity, gone.value.0, gone.cause)).collect()
 }
 
 pub fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
-    rayon::ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .build()
-        .unwrap()
-        .install(work)
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
 }
 
 #[track_caller]
 pub fn assert_panics<T>(words: &[&str], work: impl FnOnce() -> T) {
-    let Err(panic) = catch_unwind(AssertUnwindSafe(work)) else {
-        panic!("it did not panic")
-    };
-    let message = panic
-        .downcast_ref::<String>()
-        .map(String::as_str)
-        .or(panic.downcast_ref::<&str>().copied())
-        .unwrap();
-    assert!(
-        words.iter().all(|word| message.contains(word)),
-        "{message:?} lacks one of {words:?}"
-    );
+    let Err(panic) = catch_unwind(AssertUnwindSafe(work)) else { panic!("it did not panic") };
+    let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied()).unwrap();
+    assert!(words.iter().all(|word| message.contains(word)), "{message:?} lacks one of {words:?}");
 }

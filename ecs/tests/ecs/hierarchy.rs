@@ -4,9 +4,7 @@ use esker_ecs::HierarchyError;
 use esker_ecs::prelude::*;
 
 fn children(world: &World, parent: Entity) -> Vec<Entity> {
-    world
-        .get::<Children>(parent)
-        .map_or(Vec::new(), |children| children.to_vec())
+    world.get::<Children>(parent).map_or(Vec::new(), |children| children.to_vec())
 }
 
 #[test]
@@ -15,16 +13,10 @@ fn a_child_goes_with_its_current_parent_only() {
     let [old, new] = [(); 2].map(|()| world.spawn_empty().id());
     let [a, b, c, d] = [(); 4].map(|()| world.spawn(ChildOf(old)).id());
     world.entity_mut(a).insert(ChildOf(new));
-    assert_eq!(
-        (children(&world, old), children(&world, new)),
-        (vec![b, c, d], vec![a])
-    );
+    assert_eq!((children(&world, old), children(&world, new)), (vec![b, c, d], vec![a]));
     world.entity_mut(c).remove::<ChildOf>();
     world.despawn(old);
-    assert_eq!(
-        [a, b, c, d].map(|child| world.contains(child)),
-        [true, false, true, false]
-    );
+    assert_eq!([a, b, c, d].map(|child| world.contains(child)), [true, false, true, false]);
     world.despawn(a);
     assert!(!world.entity(new).contains::<Children>());
 }
@@ -32,24 +24,11 @@ fn a_child_goes_with_its_current_parent_only() {
 #[test]
 fn removing_children_orphans_them() {
     let mut world = World::new();
-    world
-        .run_system_once(|mut commands: Commands| {
-            _ = commands.spawn_empty().with_child(()).with_child(())
-        })
-        .unwrap();
-    let parent = world
-        .query_filtered::<Entity, With<Children>>()
-        .single(&world)
-        .unwrap();
+    world.run_system_once(|mut commands: Commands| _ = commands.spawn_empty().with_child(()).with_child(())).unwrap();
+    let parent = world.query_filtered::<Entity, With<Children>>().single(&world).unwrap();
     world.entity_mut(parent).remove::<Children>();
     world.despawn(parent);
-    assert_eq!(
-        world
-            .query_filtered::<(), Without<ChildOf>>()
-            .iter(&world)
-            .count(),
-        2
-    );
+    assert_eq!(world.query_filtered::<(), Without<ChildOf>>().iter(&world).count(), 2);
 }
 
 #[test]
@@ -66,16 +45,10 @@ fn cycles_and_dead_parents_are_refused_and_the_old_parent_stays() {
         } else {
             HierarchyError::Cycle { child, parent }
         };
-        assert_eq!(
-            world.entity_mut(child).try_set_parent(parent).err(),
-            Some(expected)
-        );
+        assert_eq!(world.entity_mut(child).try_set_parent(parent).err(), Some(expected));
         world.entity_mut(child).insert(ChildOf(parent));
         assert_eq!(world.get(child), Some(&ChildOf(root)));
-        assert_eq!(
-            (children(&world, root), children(&world, child)),
-            (vec![child], vec![leaf])
-        );
+        assert_eq!((children(&world, root), children(&world, child)), (vec![child], vec![leaf]));
     }
 }
 

@@ -14,12 +14,7 @@ fn each_entry_has_the_value_and_says_how_it_went() {
     let mut world = World::new();
     let mut journal = Journal::new(&mut world);
     let mut entities = SystemState::<RemovedComponents<A>>::new(&mut world);
-    let parent = world
-        .spawn(A(1))
-        .insert(A(2))
-        .remove::<A>()
-        .insert(A(3))
-        .id();
+    let parent = world.spawn(A(1)).insert(A(2)).remove::<A>().insert(A(3)).id();
     let child = world.spawn((A(4), ChildOf(parent))).id();
     world.despawn(parent);
     let expected = [
@@ -30,18 +25,13 @@ fn each_entry_has_the_value_and_says_how_it_went() {
     ];
     assert_eq!(drain(&mut journal, &world), expected);
     assert_eq!(drain(&mut journal, &world), []);
-    assert_eq!(
-        entities.get(&world).read().collect::<Vec<_>>(),
-        [parent, child, parent]
-    );
+    assert_eq!(entities.get(&world).read().collect::<Vec<_>>(), [parent, child, parent]);
 }
 
 #[test]
 fn a_reader_counts_from_its_schedules_first_run_even_if_skipped() {
     let mut world = traced_world();
-    let read = |mut gone: Removed<A>, mut trace: ResMut<Trace>| {
-        trace.0.extend(gone.iter().map(|(_, a)| a.0))
-    };
+    let read = |mut gone: Removed<A>, mut trace: ResMut<Trace>| trace.0.extend(gone.iter().map(|(_, a)| a.0));
     let mut schedule = schedule(read.run_if(resource_exists::<Score>));
     for n in 0..5 {
         world.spawn(A(n)).despawn();
@@ -69,11 +59,7 @@ fn a_value_lives_until_its_last_reader_has_passed_or_gone() {
     let (mut world, value) = (World::new(), Arc::new(()));
     let _entities_only = SystemState::<RemovedComponents<Held>>::new(&mut world);
     world.spawn(Held(value.clone())).despawn();
-    assert_eq!(
-        Arc::strong_count(&value),
-        1,
-        "with no reader of values, it is dropped at once"
-    );
+    assert_eq!(Arc::strong_count(&value), 1, "with no reader of values, it is dropped at once");
 
     let [mut quick, slow] = [(); 2].map(|()| SystemState::<Removed<Held>>::new(&mut world));
     world.spawn(Held(value.clone())).despawn();
@@ -95,10 +81,7 @@ fn taking_a_journalled_value_leaves_a_clone_in_the_journal() {
     let mut journal = Journal::new(&mut world);
     let entity = world.spawn(A(5)).id();
     assert_eq!(world.entity_mut(entity).take::<A>(), Some(A(5)));
-    assert_eq!(
-        drain(&mut journal, &world),
-        [(entity, 5, RemovalCause::Removed)]
-    );
+    assert_eq!(drain(&mut journal, &world), [(entity, 5, RemovalCause::Removed)]);
 }
 
 #[test]

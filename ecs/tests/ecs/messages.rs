@@ -13,9 +13,7 @@ fn a_rare_reader_gets_every_message_once_however_many_there_are() {
     let mut world = traced_world();
     let (mut frequent, mut rare) = (schedule(listen), world.message_cursor::<Ping>());
     for round in 0..10 {
-        let write = move |mut pings: MessageWriter<Ping>| {
-            pings.write_batch((0..1000).map(|n| Ping(round * 1000 + n)))
-        };
+        let write = move |mut pings: MessageWriter<Ping>| pings.write_batch((0..1000).map(|n| Ping(round * 1000 + n)));
         world.run_system_once(write).unwrap();
         frequent.run(&mut world);
     }
@@ -57,8 +55,7 @@ fn observers_run_in_order_and_may_trigger_more() {
 fn a_triggered_event_is_handled_before_the_next_command() {
     let mut world = traced_world();
     let record = |n| move |world: &mut World| world.resource_mut::<Trace>().0.push(n);
-    world
-        .add_observer(move |ping: On<Ping>, mut commands: Commands| commands.queue(record(ping.0)));
+    world.add_observer(move |ping: On<Ping>, mut commands: Commands| commands.queue(record(ping.0)));
     world.commands().trigger(Ping(1));
     world.commands().queue(record(2));
     world.flush();

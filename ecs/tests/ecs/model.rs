@@ -10,10 +10,7 @@ use proptest::test_runner::RngSeed;
 
 /// The count of the `Arc` tells how many values are alive, so a lost or second drop shows.
 #[derive(Component, Clone)]
-struct Value(
-    u32,
-    #[expect(dead_code, reason = "only its count is read")] Arc<()>,
-);
+struct Value(u32, #[expect(dead_code, reason = "only its count is read")] Arc<()>);
 
 #[derive(Clone, Debug)]
 enum Op {
@@ -42,19 +39,8 @@ enum Edit {
 
 fn op() -> impl Strategy<Value = Op> {
     use Edit::*;
-    let edit = prop::sample::select(
-        &[
-            Insert,
-            Insert,
-            Write,
-            Write,
-            WriteInQuery,
-            WriteInQuery,
-            Remove,
-            Take,
-            Despawn,
-        ][..],
-    );
+    let edit =
+        prop::sample::select(&[Insert, Insert, Write, Write, WriteInQuery, WriteInQuery, Remove, Take, Despawn][..]);
     prop_oneof![
         2 => (1..150_usize).prop_map(Op::Spawn),
         10 => (edit, 0..70_usize, prop_oneof![1..4_usize, 4..200_usize]).prop_map(|(edit, start, step)| Op::Edit { edit, start, step }),
@@ -65,11 +51,7 @@ fn op() -> impl Strategy<Value = Op> {
     ]
 }
 
-type Reads<'a> = (
-    Query<'a, 'a, Entity, Added<Value>>,
-    Query<'a, 'a, Entity, Changed<Value>>,
-    Removed<'a, 'a, Value>,
-);
+type Reads<'a> = (Query<'a, 'a, Entity, Added<Value>>, Query<'a, 'a, Entity, Changed<Value>>, Removed<'a, 'a, Value>);
 
 /// A reader, and what it is owed.
 struct Reader {
@@ -95,12 +77,8 @@ struct Game {
 
 impl Game {
     fn reader(&mut self) -> Reader {
-        let holders: BTreeSet<_> = self
-            .contents
-            .iter()
-            .filter(|(_, value)| value.is_some())
-            .map(|(&id, _)| id)
-            .collect();
+        let holders: BTreeSet<_> =
+            self.contents.iter().filter(|(_, value)| value.is_some()).map(|(&id, _)| id).collect();
         Reader {
             state: SystemState::new(&mut self.world),
             added: holders.clone(),
@@ -111,15 +89,9 @@ impl Game {
 
     /// Sets the model's value. With no cause, an old value is written in place.
     fn record(&mut self, entity: Entity, new: Option<u32>, cause: Option<RemovalCause>) {
-        let old = self
-            .contents
-            .insert(entity, new.map(|value| (value, self.clock)))
-            .flatten();
+        let old = self.contents.insert(entity, new.map(|value| (value, self.clock))).flatten();
         for reader in &mut self.readers {
-            reader.removed.extend(
-                old.zip(cause)
-                    .map(|((value, _), cause)| (entity, value, cause)),
-            );
+            reader.removed.extend(old.zip(cause).map(|((value, _), cause)| (entity, value, cause)));
             if new.is_none() {
                 reader.added.remove(&entity);
                 reader.changed.remove(&entity);
@@ -133,13 +105,10 @@ impl Game {
     fn edit(&mut self, entity: Entity, edit: Edit, query: &mut QueryState<&mut Value>) {
         self.values += 1;
         let new = self.values;
-        let written =
-            |value: Option<Mut<Value>>| value.map(|mut value| value.0 = new).map(|()| new);
+        let written = |value: Option<Mut<Value>>| value.map(|mut value| value.0 = new).map(|()| new);
         let (value, cause) = match edit {
             Edit::Insert => {
-                self.world
-                    .entity_mut(entity)
-                    .insert(Value(new, self.token.clone()));
+                self.world.entity_mut(entity).insert(Value(new, self.token.clone()));
                 (Some(new), Some(RemovalCause::Overwritten))
             }
             Edit::Write => (written(self.world.get_mut(entity)), None),
@@ -150,10 +119,7 @@ impl Game {
             }
             Edit::Take => {
                 let taken = self.world.entity_mut(entity).take::<Value>();
-                assert_eq!(
-                    taken.map(|value| value.0),
-                    self.contents[&entity].map(|(value, _)| value)
-                );
+                assert_eq!(taken.map(|value| value.0), self.contents[&entity].map(|(value, _)| value));
                 (None, Some(RemovalCause::Removed))
             }
             Edit::Despawn => (None, Some(RemovalCause::Despawned)),
@@ -172,62 +138,30 @@ impl Game {
             entities.sort();
             entities
         };
-        assert_eq!(
-            sorted(added.iter().collect()),
-            Vec::from_iter(std::mem::take(&mut reader.added))
-        );
-        assert!(
-            self.contents
-                .keys()
-                .all(|id| changed.contains(*id) == reader.changed.contains(id))
-        );
-        assert_eq!(
-            sorted(changed.iter().collect()),
-            Vec::from_iter(std::mem::take(&mut reader.changed))
-        );
-        let entries: Vec<_> = removed
-            .read()
-            .map(|gone| (gone.entity, gone.value.0, gone.cause))
-            .collect();
+        assert_eq!(sorted(added.iter().collect()), Vec::from_iter(std::mem::take(&mut reader.added)));
+        assert!(self.contents.keys().all(|id| changed.contains(*id) == reader.changed.contains(id)));
+        assert_eq!(sorted(changed.iter().collect()), Vec::from_iter(std::mem::take(&mut reader.changed)));
+        let entries: Vec<_> = removed.read().map(|gone| (gone.entity, gone.value.0, gone.cause)).collect();
         assert_eq!(entries, std::mem::take(&mut reader.removed));
     }
 
     fn restore(&mut self, index: usize) {
         let mut probe = SystemState::<Removed<Value>>::new(&mut self.world);
-        let owed: Vec<_> = self
-            .readers
-            .iter()
-            .map(|reader| reader.removed.len())
-            .collect();
+        let owed: Vec<_> = self.readers.iter().map(|reader| reader.removed.len()).collect();
         self.snapshots[index].0.restore(&mut self.world);
         let saved = self.snapshots[index].1.clone();
-        for entity in self
-            .contents
-            .keys()
-            .filter(|id| !saved.contains_key(id))
-            .copied()
-            .collect::<Vec<_>>()
-        {
+        for entity in self.contents.keys().filter(|id| !saved.contains_key(id)).copied().collect::<Vec<_>>() {
             self.record(entity, None, Some(RemovalCause::Despawned));
             self.contents.remove(&entity);
         }
         for (entity, then) in saved {
             if self.contents.get(&entity) != Some(&then) {
-                let cause = if then.is_some() {
-                    RemovalCause::Overwritten
-                } else {
-                    RemovalCause::Removed
-                };
+                let cause = if then.is_some() { RemovalCause::Overwritten } else { RemovalCause::Removed };
                 self.record(entity, then.map(|(value, _)| value), Some(cause));
             }
         }
         // The order of one restore's entries is not specified, but is the same for every reader.
-        let order: BTreeMap<_, _> = probe
-            .get(&self.world)
-            .iter()
-            .enumerate()
-            .map(|(at, (id, _))| (id, at))
-            .collect();
+        let order: BTreeMap<_, _> = probe.get(&self.world).iter().enumerate().map(|(at, (id, _))| (id, at)).collect();
         for (reader, owed) in self.readers.iter_mut().zip(owed) {
             reader.removed[owed..].sort_by_key(|entry| order[&entry.0]);
         }
@@ -243,54 +177,25 @@ impl Game {
                 self.edit(entity, Edit::Insert, &mut query);
             }),
             Op::Edit { edit, start, step } => {
-                let targets: Vec<_> = self
-                    .contents
-                    .keys()
-                    .copied()
-                    .skip(start)
-                    .step_by(step)
-                    .collect();
-                targets
-                    .into_iter()
-                    .for_each(|entity| self.edit(entity, edit, &mut query));
+                let targets: Vec<_> = self.contents.keys().copied().skip(start).step_by(step).collect();
+                targets.into_iter().for_each(|entity| self.edit(entity, edit, &mut query));
             }
             Op::Read(index) => self.read(index),
             Op::ReplaceReader(index) => self.readers[index] = self.reader(),
             Op::Snapshot => {
-                let snapshot = SnapshotRegistry::default()
-                    .register_component::<Value>()
-                    .snapshot(&self.world);
+                let snapshot = SnapshotRegistry::default().register_component::<Value>().snapshot(&self.world);
                 self.snapshots.push((snapshot, self.contents.clone()));
             }
             Op::Restore(_) if self.snapshots.is_empty() => {}
             Op::Restore(index) => self.restore(index % self.snapshots.len()),
         }
         self.world.flush();
-        let actual = self
-            .world
-            .iter_entities()
-            .map(|entity| (entity.id(), entity.get::<Value>().map(|value| value.0)));
-        assert!(
-            actual.eq(self
-                .contents
-                .iter()
-                .map(|(&id, value)| (id, value.map(|(value, _)| value))))
-        );
+        let actual = self.world.iter_entities().map(|entity| (entity.id(), entity.get::<Value>().map(|value| value.0)));
+        assert!(actual.eq(self.contents.iter().map(|(&id, value)| (id, value.map(|(value, _)| value)))));
 
-        let unread = self
-            .readers
-            .iter()
-            .map(|reader| reader.removed.len())
-            .max()
-            .unwrap();
-        let stored = self
-            .snapshots
-            .iter()
-            .map(|(_, saved)| saved)
-            .chain([&self.contents]);
-        let held = stored
-            .flat_map(|contents| contents.values().flatten())
-            .count();
+        let unread = self.readers.iter().map(|reader| reader.removed.len()).max().unwrap();
+        let stored = self.snapshots.iter().map(|(_, saved)| saved).chain([&self.contents]);
+        let held = stored.flat_map(|contents| contents.values().flatten()).count();
         assert_eq!(self.world.journal_len(), unread);
         assert_eq!(Arc::strong_count(&self.token), 1 + held + unread);
     }

@@ -16,17 +16,11 @@ impl Drop for Bomb {
 #[test]
 fn a_despawn_finishes_although_drops_panic() {
     let mut world = World::new();
-    let root = world
-        .spawn((Bomb(true), A(1)))
-        .with_child((Bomb(true), A(2)))
-        .id();
+    let root = world.spawn((Bomb(true), A(1))).with_child((Bomb(true), A(2))).id();
     let survivor = world.spawn((Bomb(false), A(3))).id();
     assert_panics(&["boom"], || world.despawn(root));
     assert_eq!(world.entity_count(), 1);
-    assert_eq!(
-        world.iter_component::<A>().collect::<Vec<_>>(),
-        [(survivor, &A(3))]
-    );
+    assert_eq!(world.iter_component::<A>().collect::<Vec<_>>(), [(survivor, &A(3))]);
 }
 
 #[test]
@@ -34,16 +28,8 @@ fn a_remove_or_overwrite_takes_effect_although_the_drop_panics() {
     let mut world = World::new();
     let [first, second] = [(); 2].map(|()| world.spawn(Bomb(true)).id());
     assert_panics(&["boom"], || _ = world.entity_mut(first).remove::<Bomb>());
-    assert_panics(&["boom"], || {
-        _ = world.entity_mut(second).insert(Bomb(false))
-    });
-    assert_eq!(
-        world
-            .iter_component::<Bomb>()
-            .map(|(id, bomb)| (id, bomb.0))
-            .collect::<Vec<_>>(),
-        [(second, false)]
-    );
+    assert_panics(&["boom"], || _ = world.entity_mut(second).insert(Bomb(false)));
+    assert_eq!(world.iter_component::<Bomb>().map(|(id, bomb)| (id, bomb.0)).collect::<Vec<_>>(), [(second, false)]);
 }
 
 #[test]
@@ -73,10 +59,7 @@ fn what_a_system_did_before_it_panicked_is_not_lost() {
     assert_eq!(changed.run(&world), [ids[0]]);
     world.spawn(B(0));
     schedule.run(&mut world);
-    assert_eq!(
-        (world.entity_count(), world.iter_component::<Tag>().count()),
-        (4, 1)
-    );
+    assert_eq!((world.entity_count(), world.iter_component::<Tag>().count()), (4, 1));
 }
 
 fn spawn_nothing(_: Commands) {}
@@ -89,9 +72,7 @@ fn scopes_and_observers_are_put_back_after_a_panic() {
         trace.0.push(ping.0);
     });
     assert_panics(&["boom"], || world.trigger(Ping(0)));
-    assert_panics(&["boom"], || {
-        world.resource_scope(|_, _: Mut<Trace>| panic!("boom"))
-    });
+    assert_panics(&["boom"], || world.resource_scope(|_, _: Mut<Trace>| panic!("boom")));
     world.trigger(Ping(1));
     assert_eq!(take_trace(&mut world), [1]);
 }

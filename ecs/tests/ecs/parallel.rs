@@ -14,12 +14,8 @@ fn systems_that_do_not_conflict_overlap_even_with_commands() {
     // Each waits for the other. The limit only keeps a failure from hanging.
     let limit = Duration::from_secs(60);
     let mut schedule = schedule((
-        move |_: Query<&mut A>, _: Commands| {
-            to_b.send(()).map(|()| from_b.recv_timeout(limit).unwrap())
-        },
-        move |_: Query<&mut B>, _: Commands| {
-            to_a.send(()).map(|()| from_a.recv_timeout(limit).unwrap())
-        },
+        move |_: Query<&mut A>, _: Commands| to_b.send(()).map(|()| from_b.recv_timeout(limit).unwrap()),
+        move |_: Query<&mut B>, _: Commands| to_a.send(()).map(|()| from_a.recv_timeout(limit).unwrap()),
     ));
     on_threads(2, || schedule.run(&mut World::new()));
 }
@@ -39,18 +35,11 @@ fn ids_command_order_and_values_are_the_same_at_every_thread_count() {
     }
     let play = || {
         let mut world = traced_world();
-        let age =
-            |mut query: Query<(&A, &mut B)>| query.par_iter_mut().for_each(|(a, mut b)| b.0 += a.0);
-        let mut schedule = schedule((
-            churn::<1>, churn::<2>, age, churn::<3>, churn::<4>, churn::<5>, churn::<6>,
-        ));
+        let age = |mut query: Query<(&A, &mut B)>| query.par_iter_mut().for_each(|(a, mut b)| b.0 += a.0);
+        let mut schedule = schedule((churn::<1>, churn::<2>, age, churn::<3>, churn::<4>, churn::<5>, churn::<6>));
         (0..8).for_each(|_| schedule.run(&mut world));
         assert_eq!(take_trace(&mut world), [1, 2, 3, 4, 5, 6].repeat(8));
-        world
-            .query::<(Entity, &A, &B)>()
-            .iter(&world)
-            .map(|(id, a, b)| (id, *a, *b))
-            .collect::<Vec<_>>()
+        world.query::<(Entity, &A, &B)>().iter(&world).map(|(id, a, b)| (id, *a, *b)).collect::<Vec<_>>()
     };
     let alone = on_threads(1, play);
     assert_eq!(on_threads(2, play), alone);
@@ -63,23 +52,16 @@ fn par_iter_visits_each_change_once_and_its_writes_are_all_seen() {
         let mut world = World::new();
         let ids = spawn_pairs(&mut world, count);
         // Puts the columns out of line, so that threads share blocks of `B`.
-        ids.iter()
-            .step_by(2)
-            .for_each(|&id| _ = world.entity_mut(id).remove::<B>().insert(B(0)));
+        ids.iter().step_by(2).for_each(|&id| _ = world.entity_mut(id).remove::<B>().insert(B(0)));
         let mut state = SystemState::<Query<(&A, &mut B), Changed<A>>>::new(&mut world);
         state.get_mut(&mut world);
         let mut changed = Watch::<Changed<B>>::caught_up(&mut world);
         let written: Vec<_> = ids.into_iter().step_by(3).collect();
-        written
-            .iter()
-            .for_each(|&id| world.get_mut::<A>(id).unwrap().set_changed());
+        written.iter().for_each(|&id| world.get_mut::<A>(id).unwrap().set_changed());
 
         let visits = AtomicU32::new(0);
         on_threads(4, || {
-            state
-                .get_mut(&mut world)
-                .par_iter_mut()
-                .for_each(|(_, mut b)| b.0 = visits.fetch_add(1, Relaxed));
+            state.get_mut(&mut world).par_iter_mut().for_each(|(_, mut b)| b.0 = visits.fetch_add(1, Relaxed));
         });
         assert_eq!(visits.into_inner() as usize, written.len());
         assert_eq!(changed.run(&world), written);

@@ -12,18 +12,8 @@ fn optional_data_does_not_narrow_a_query() {
     world.spawn(B(3));
     world.spawn_empty();
     let mut query = world.query::<(Option<&A>, Option<&mut B>, Has<Tag>)>();
-    let items: Vec<_> = query
-        .iter_mut(&mut world)
-        .map(|(a, b, tag)| (a.map(|a| a.0), b.map(|b| b.0), tag))
-        .collect();
-    assert_eq!(
-        items,
-        [
-            (Some(1), Some(2), true),
-            (None, Some(3), false),
-            (None, None, false)
-        ]
-    );
+    let items: Vec<_> = query.iter_mut(&mut world).map(|(a, b, tag)| (a.map(|a| a.0), b.map(|b| b.0), tag)).collect();
+    assert_eq!(items, [(Some(1), Some(2), true), (None, Some(3), false), (None, None, false)]);
 }
 
 #[test]
@@ -34,36 +24,18 @@ fn lookups_say_why_they_fail() {
     world.despawn(ids[3]);
     let mut state = world.query_filtered::<&mut A, Without<Tag>>();
     let mut query = state.query_mut(&mut world);
-    assert_eq!(
-        query.get(ids[2]),
-        Err(QueryEntityError::QueryDoesNotMatch(ids[2]))
-    );
-    assert!(matches!(
-        query.get(ids[3]),
-        Err(QueryEntityError::NotSpawned(_))
-    ));
-    assert_eq!(
-        query.get_many_mut([ids[0], ids[1], ids[0]]).err(),
-        Some(QueryEntityError::AliasedMutability(ids[0]))
-    );
-    assert!(matches!(
-        query.single(),
-        Err(QuerySingleError::MultipleEntities(_))
-    ));
-    assert_eq!(
-        query.iter_many(ids.iter().rev()).collect::<Vec<_>>(),
-        [&A(1), &A(0)]
-    );
+    assert_eq!(query.get(ids[2]), Err(QueryEntityError::QueryDoesNotMatch(ids[2])));
+    assert!(matches!(query.get(ids[3]), Err(QueryEntityError::NotSpawned(_))));
+    assert_eq!(query.get_many_mut([ids[0], ids[1], ids[0]]).err(), Some(QueryEntityError::AliasedMutability(ids[0])));
+    assert!(matches!(query.single(), Err(QuerySingleError::MultipleEntities(_))));
+    assert_eq!(query.iter_many(ids.iter().rev()).collect::<Vec<_>>(), [&A(1), &A(0)]);
 }
 
 #[test]
 fn an_iterator_can_be_folded_from_any_point() {
     let mut world = World::new();
     let ids = spawn_pairs(&mut world, 200);
-    ids[70..120]
-        .iter()
-        .step_by(2)
-        .for_each(|&id| _ = world.entity_mut(id).insert(Tag));
+    ids[70..120].iter().step_by(2).for_each(|&id| _ = world.entity_mut(id).insert(Tag));
     let mut query = world.query_filtered::<(&A, &B), Without<Tag>>();
     for taken in 0..175 {
         let mut items = query.iter(&world);
@@ -102,29 +74,15 @@ fn disjoint_queries_write_one_component_side_by_side() {
 #[test]
 fn access_that_could_alias_is_refused_by_name() {
     fn refused<M>(data: &str, system: impl IntoSystem<(), M>) {
-        assert_panics(&["is_refused_by_name", "conflicting access", data], || {
-            World::new().run_system_once(system)
-        });
+        assert_panics(&["is_refused_by_name", "conflicting access", data], || World::new().run_system_once(system));
     }
     refused("::A", |_: Query<(&mut A, Option<&A>)>| {});
     refused("::A", |_: Query<&mut A>, _: Query<&A>| {});
     refused("::A", |_: Query<&mut A>, _: Query<(), Changed<A>>| {});
-    refused(
-        "::A",
-        |_: Query<&mut A, Or<(With<B>, With<Tag>)>>, _: Query<&A, Without<B>>| {},
-    );
-    refused(
-        "::A",
-        |_: Query<(&mut A, Option<&B>)>, _: Query<&A, Without<B>>| {},
-    );
-    refused(
-        "::A",
-        |_: Query<&A>, _: ParamSet<(Query<&B>, Query<&mut A>)>| {},
-    );
-    refused(
-        "::A",
-        |_: ParamSet<(Query<&mut A>, Query<&B>)>, _: Query<&A>| {},
-    );
+    refused("::A", |_: Query<&mut A, Or<(With<B>, With<Tag>)>>, _: Query<&A, Without<B>>| {});
+    refused("::A", |_: Query<(&mut A, Option<&B>)>, _: Query<&A, Without<B>>| {});
+    refused("::A", |_: Query<&A>, _: ParamSet<(Query<&B>, Query<&mut A>)>| {});
+    refused("::A", |_: ParamSet<(Query<&mut A>, Query<&B>)>, _: Query<&A>| {});
     refused("::A", |_: &World, _: Query<&mut A>| {});
     refused("Score", |_: Res<Score>, _: Option<ResMut<Score>>| {});
     refused("Ping", |_: MessageReader<Ping>, _: MessageWriter<Ping>| {});
@@ -135,8 +93,7 @@ fn state_from_one_world_is_refused_by_another() {
     let (mut home, mut other) = (World::new(), World::new());
     let (mut query, mut journal) = (home.query::<&A>(), Journal::new(&mut home));
     let mut cursor = home.message_cursor::<Ping>();
-    let mut schedule =
-        schedule((|world: &mut World| *world = World::new(), |_: Query<&A>| {}).chain());
+    let mut schedule = schedule((|world: &mut World| *world = World::new(), |_: Query<&A>| {}).chain());
     assert_panics(&["another world"], || query.iter(&other).count());
     assert_panics(&["another world"], || journal.get_mut(&mut other).len());
     assert_panics(&["another world"], || cursor.read(&other).len());
@@ -147,9 +104,8 @@ fn state_from_one_world_is_refused_by_another() {
 fn churned_columns_come_back_into_line_and_that_is_no_change() {
     let mut world = World::new();
     let ids = spawn_pairs(&mut world, 40_000);
-    let mut schedule = schedule(|pairs: Query<(&A, &B)>| {
-        assert_eq!(pairs.iter().filter(|(a, b)| a.0 == b.0).count(), 40_000)
-    });
+    let mut schedule =
+        schedule(|pairs: Query<(&A, &B)>| assert_eq!(pairs.iter().filter(|(a, b)| a.0 == b.0).count(), 40_000));
     schedule.run(&mut world);
     for n in (0..20_000).map(|n| n * 7919 % 40_000) {
         world.entity_mut(ids[n as usize]).remove::<B>().insert(B(n));

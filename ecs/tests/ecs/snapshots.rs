@@ -7,10 +7,7 @@ use crate::fixtures::*;
 
 fn registry() -> SnapshotRegistry {
     let mut registry = SnapshotRegistry::default();
-    registry
-        .register_component::<A>()
-        .register_component::<B>()
-        .register_resource::<Score>();
+    registry.register_component::<A>().register_component::<B>().register_resource::<Score>();
     registry
 }
 
@@ -27,23 +24,12 @@ fn a_restore_stamps_and_journals_only_what_it_alters() {
     let mut changed = Watch::<Changed<A>>::caught_up(&mut world);
     let mut added = Watch::<Added<A>>::caught_up(&mut world);
     snapshot.restore(&mut world);
-    assert_eq!(
-        (changed.run(&world), added.run(&world)),
-        (vec![ids[100], ids[200]], vec![ids[200]])
-    );
+    assert_eq!((changed.run(&world), added.run(&world)), (vec![ids[100], ids[200]], vec![ids[200]]));
     assert_eq!(
         drain(&mut journal, &world),
-        [
-            (newcomer, 9001, RemovalCause::Despawned),
-            (ids[100], 9000, RemovalCause::Overwritten)
-        ]
+        [(newcomer, 9001, RemovalCause::Despawned), (ids[100], 9000, RemovalCause::Overwritten)]
     );
-    assert!(
-        world
-            .iter_component::<A>()
-            .map(|(id, a)| (id, a.0))
-            .eq(ids.into_iter().zip(0..))
-    );
+    assert!(world.iter_component::<A>().map(|(id, a)| (id, a.0)).eq(ids.into_iter().zip(0..)));
 }
 
 #[test]
@@ -57,17 +43,10 @@ fn unregistered_components_stay_on_survivors_and_go_with_the_rest() {
     let newcomer = world.spawn(Tag).id();
     let mut untagged = SystemState::<RemovedComponents<Tag>>::new(&mut world);
     snapshot.restore(&mut world);
-    assert_eq!(
-        world.iter_component::<Tag>().collect::<Vec<_>>(),
-        [(ids[0], &Tag)]
-    );
+    assert_eq!(world.iter_component::<Tag>().collect::<Vec<_>>(), [(ids[0], &Tag)]);
     assert_eq!(untagged.get(&world).read().collect::<Vec<_>>(), [newcomer]);
     world.despawn(ids[0]);
-    assert_eq!(
-        (world.entity_count(), world.iter_component::<Tag>().count()),
-        (0, 0),
-        "the hierarchy came back"
-    );
+    assert_eq!((world.entity_count(), world.iter_component::<Tag>().count()), (0, 0), "the hierarchy came back");
 }
 
 #[test]
@@ -78,26 +57,13 @@ fn resources_and_unstamped_writes_roll_back_and_forward() {
     world.insert_resource(Score(1));
     let first = registry().snapshot(&world);
     world.resource_mut::<Score>().bypass_change_detection().0 = 2;
-    world
-        .get_mut::<A>(entity)
-        .unwrap()
-        .bypass_change_detection()
-        .0 = 2;
+    world.get_mut::<A>(entity).unwrap().bypass_change_detection().0 = 2;
     let second = registry().snapshot(&world);
-    for (snapshot, score, a) in [
-        (&first, Some(1), 0),
-        (&second, Some(2), 2),
-        (&without, None, 0),
-        (&second, Some(2), 2),
-    ] {
+    for (snapshot, score, a) in
+        [(&first, Some(1), 0), (&second, Some(2), 2), (&without, None, 0), (&second, Some(2), 2)]
+    {
         snapshot.restore(&mut world);
-        assert_eq!(
-            (
-                world.get_resource::<Score>().map(|score| score.0),
-                world.get(entity)
-            ),
-            (score, Some(&A(a)))
-        );
+        assert_eq!((world.get_resource::<Score>().map(|score| score.0), world.get(entity)), (score, Some(&A(a))));
     }
 }
 
@@ -113,12 +79,7 @@ fn a_replay_repeats_ids_and_order_from_any_point_of_a_sort() {
             }
         }
     };
-    let order = |world: &World| {
-        world
-            .iter_component::<B>()
-            .map(|(id, _)| id)
-            .collect::<Vec<_>>()
-    };
+    let order = |world: &World| world.iter_component::<B>().map(|(id, _)| id).collect::<Vec<_>>();
     let mut world = World::new();
     spawn_pairs(&mut world, 18_000);
     let (mut schedule, registry) = (schedule(churn), registry());
@@ -132,10 +93,7 @@ fn a_replay_repeats_ids_and_order_from_any_point_of_a_sort() {
         history[start].0.restore(&mut world);
         for (_, expected) in &history[start..start + 3] {
             schedule.run(&mut world);
-            assert!(
-                order(&world) == *expected,
-                "the replay from {start} diverged"
-            );
+            assert!(order(&world) == *expected, "the replay from {start} diverged");
         }
     }
 }
@@ -148,8 +106,5 @@ fn a_spawn_queued_before_a_restore_cannot_claim_an_id_twice() {
     snapshot.restore(&mut world);
     let direct = world.spawn(A(2)).id();
     world.flush();
-    assert_eq!(
-        world.iter_component::<A>().collect::<Vec<_>>(),
-        [(direct, &A(2))]
-    );
+    assert_eq!(world.iter_component::<A>().collect::<Vec<_>>(), [(direct, &A(2))]);
 }

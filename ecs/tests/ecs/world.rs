@@ -17,9 +17,7 @@ fn a_stale_id_never_reaches_the_entity_that_reuses_its_index() {
     world.commands().entity(stale).insert(A(3)).despawn();
     world.flush();
     assert_eq!(world.get(fresh), Some(&A(2)));
-    assert_panics(&[&stale.to_string(), "does not exist"], || {
-        world.entity(stale).id()
-    });
+    assert_panics(&[&stale.to_string(), "does not exist"], || world.entity(stale).id());
 }
 
 #[test]
@@ -39,19 +37,10 @@ fn derived_bundles_nest_and_are_taken_whole_or_not_at_all() {
         inner: Inner<B>,
     }
     let mut world = World::new();
-    let mut entity = world.spawn(Outer {
-        a: A(1),
-        inner: Inner(B(2), Tag),
-    });
+    let mut entity = world.spawn(Outer { a: A(1), inner: Inner(B(2), Tag) });
     assert_eq!(entity.remove::<Tag>().take::<Outer>(), None);
     entity.insert_if_new((A(9), Tag));
-    assert_eq!(
-        entity.take::<Outer>(),
-        Some(Outer {
-            a: A(1),
-            inner: Inner(B(2), Tag)
-        })
-    );
+    assert_eq!(entity.take::<Outer>(), Some(Outer { a: A(1), inner: Inner(B(2), Tag) }));
     assert!(!entity.contains::<A>());
 }
 
@@ -74,13 +63,7 @@ fn derived_params_nest_and_may_be_generic_or_hold_private_types() {
     });
     (0..3).for_each(|_| schedule.run(&mut world));
     assert_eq!(world.resource::<Private>().0, 2);
-    assert_eq!(
-        SystemState::<Counter<A>>::new(&mut world)
-            .get(&world)
-            .holders
-            .count(),
-        3
-    );
+    assert_eq!(SystemState::<Counter<A>>::new(&mut world).get(&world).holders.count(), 3);
 }
 
 #[test]
@@ -93,11 +76,7 @@ fn despawning_clears_every_column_when_there_are_more_than_64() {
     }
     let mut world = World::new();
     let entity = world
-        .spawn((
-            rows!(0 1 2 3 4 5 6 7 8),
-            rows!(9 10 11 12 13 14 15 16 17),
-            A(1),
-        ))
+        .spawn((rows!(0 1 2 3 4 5 6 7 8), rows!(9 10 11 12 13 14 15 16 17), A(1)))
         .remove::<(Four<2>, Four<3>)>()
         .id();
     world.despawn(entity);
@@ -113,11 +92,7 @@ fn reserved_ids_survive_spawns_and_despawns_before_they_apply() {
     let reserved = [7, 8].map(|n| world.commands().spawn(A(n)).id());
     world.despawn(ids[1]);
     let direct = spawn_pairs(&mut world, 3);
-    assert!(
-        reserved
-            .iter()
-            .all(|id| !world.contains(*id) && !direct.contains(id))
-    );
+    assert!(reserved.iter().all(|id| !world.contains(*id) && !direct.contains(id)));
     world.flush();
     assert_eq!(reserved.map(|id| world.get::<A>(id).unwrap().0), [7, 8]);
     assert_eq!(world.entity_count(), 6);
@@ -126,10 +101,7 @@ fn reserved_ids_survive_spawns_and_despawns_before_they_apply() {
 #[test]
 fn a_world_and_its_systems_can_move_to_another_thread() {
     let mut world = traced_world();
-    let (mut schedule, mut state) = (
-        schedule(mark::<1>),
-        SystemState::<Res<Trace>>::new(&mut world),
-    );
+    let (mut schedule, mut state) = (schedule(mark::<1>), SystemState::<Res<Trace>>::new(&mut world));
     let run = move || {
         schedule.run(&mut world);
         state.get(&world).0.clone()

@@ -15,10 +15,7 @@ pub fn check(bytes: &[u8]) {
         Ok(map) => map,
         Err(error) => {
             let message = error.to_string();
-            assert!(
-                message.starts_with("input: ") && !message.contains(char::is_control),
-                "{message:?}"
-            );
+            assert!(message.starts_with("input: ") && !message.contains(char::is_control), "{message:?}");
             return;
         }
     };
@@ -26,11 +23,7 @@ pub fn check(bytes: &[u8]) {
     assert!(map.chunks().len() as u64 <= limits.chunks);
     assert!(map.spawns().len() as u64 <= limits.instances);
     assert!(map.chunks().values().all(|chunk| !chunk.is_empty()));
-    assert!(
-        map.warnings()
-            .iter()
-            .all(|warning| !warning.contains(char::is_control))
-    );
+    assert!(map.warnings().iter().all(|warning| !warning.contains(char::is_control)));
 
     // Writing is far slower than reading, so only a sample of the inputs makes the round trip.
     if bytes.len() % 16 != 0 {
@@ -41,14 +34,8 @@ pub fn check(bytes: &[u8]) {
             let again = MapData::from_bytes("written", &written, &limits).unwrap();
             assert!(again.chunks().keys().eq(map.chunks().keys()));
             for (ours, theirs) in map.chunks().values().zip(again.chunks().values()) {
-                let theirs = theirs
-                    .solids()
-                    .map(|(cell, voxel)| (cell, again.palette().color(voxel)));
-                assert!(
-                    ours.solids()
-                        .map(|(cell, voxel)| (cell, map.palette().color(voxel)))
-                        .eq(theirs)
-                );
+                let theirs = theirs.solids().map(|(cell, voxel)| (cell, again.palette().color(voxel)));
+                assert!(ours.solids().map(|(cell, voxel)| (cell, map.palette().color(voxel))).eq(theirs));
             }
         }
         Err(error) => assert_eq!(error.kind(), MapFileErrorKind::TooLarge),

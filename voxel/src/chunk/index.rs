@@ -48,10 +48,7 @@ impl ChunkIndex {
 
     pub(super) fn insert(&mut self, coord: ChunkCoord, entity: Entity) {
         let displaced = self.entities.insert(coord, entity);
-        debug_assert_eq!(
-            displaced, None,
-            "chunk {coord} must leave before another enters"
-        );
+        debug_assert_eq!(displaced, None, "chunk {coord} must leave before another enters");
         self.coords.insert(entity, coord);
     }
 
@@ -82,8 +79,7 @@ impl Terrain<'_, '_> {
     /// The voxel at `pos`, or air if its chunk is not loaded.
     #[inline]
     pub fn voxel(&self, pos: VoxelPos) -> Voxel {
-        self.chunk(pos.chunk())
-            .map_or(Voxel::AIR, |chunk| chunk.get(pos.local()))
+        self.chunk(pos.chunk()).map_or(Voxel::AIR, |chunk| chunk.get(pos.local()))
     }
 
     /// The voxels of the chunk at `coord`, if it is loaded.

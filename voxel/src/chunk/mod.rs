@@ -13,19 +13,11 @@ pub use index::{ChunkIndex, Terrain, chunk_at, voxel_at};
 pub(crate) use ledger::{Ledger, Owner, Record};
 pub(crate) use reconcile::{Reconciler, Suspects};
 
-use crate::{
-    ChunkCoord, ChunkLoadedEvent, ChunkMesh, ChunkUnloadedEvent, ChunkVoxelData, Streaming,
-    VoxelErrorEvent,
-};
+use crate::{ChunkCoord, ChunkLoadedEvent, ChunkMesh, ChunkUnloadedEvent, ChunkVoxelData, Streaming, VoxelErrorEvent};
 
 /// Loads a chunk in place of any that is there, and tells whether there was one. With a `parent`,
 /// the chunk is part of the map whose root that is.
-pub(crate) fn spawn_chunk(
-    world: &mut World,
-    coord: ChunkCoord,
-    data: ChunkVoxelData,
-    parent: Option<Entity>,
-) -> bool {
+pub(crate) fn spawn_chunk(world: &mut World, coord: ChunkCoord, data: ChunkVoxelData, parent: Option<Entity>) -> bool {
     if !coord.is_valid() {
         VoxelErrorEvent::ChunkOutOfRange { coord }.report(world);
         return false;
@@ -40,20 +32,11 @@ pub(crate) fn spawn_chunk(
 }
 
 /// Makes `chunks`, which are loaded, what the map under `root` has without edits.
-pub(crate) fn rebase_map(
-    world: &mut World,
-    root: Entity,
-    chunks: &BTreeMap<ChunkCoord, ChunkVoxelData>,
-) {
+pub(crate) fn rebase_map(world: &mut World, root: Entity, chunks: &BTreeMap<ChunkCoord, ChunkVoxelData>) {
     forget_map(world);
     let mut ledger = world.resource_mut::<Ledger>();
     ledger.map_root = Some(root);
-    ledger.map_chunks = Arc::new(
-        chunks
-            .iter()
-            .map(|(&coord, data)| (coord, data.clone()))
-            .collect(),
-    );
+    ledger.map_chunks = Arc::new(chunks.iter().map(|(&coord, data)| (coord, data.clone())).collect());
     for (&coord, data) in chunks {
         ledger.mark_unsaved(coord);
         if let Some(record) = ledger.records.get_mut(&coord) {
@@ -63,12 +46,7 @@ pub(crate) fn rebase_map(
 }
 
 /// Loads a chunk where there is none, in place of whatever streaming holds for it.
-pub(crate) fn create(
-    world: &mut World,
-    coord: ChunkCoord,
-    data: ChunkVoxelData,
-    parent: Option<Entity>,
-) -> Entity {
+pub(crate) fn create(world: &mut World, coord: ChunkCoord, data: ChunkVoxelData, parent: Option<Entity>) -> Entity {
     let mut chunk = world.spawn((coord, data.clone()));
     if let Some(parent) = parent {
         chunk.insert(ChildOf(parent));
@@ -86,16 +64,7 @@ pub(crate) fn arrive(world: &mut World, coord: ChunkCoord, base: Option<ChunkVox
     }
     let seen = stored.or_else(|| base.clone()).unwrap_or_default();
     let entity = world.spawn((coord, seen.clone())).id();
-    enter(
-        world,
-        coord,
-        entity,
-        Record {
-            seen,
-            base,
-            owner: Owner::Nobody,
-        },
-    );
+    enter(world, coord, entity, Record { seen, base, owner: Owner::Nobody });
     crate::edit::apply_waiting(world, coord, entity, &waiting);
 }
 
@@ -127,20 +96,13 @@ pub(crate) fn known_base(world: &World, coord: ChunkCoord) -> Option<ChunkVoxelD
 
 /// Takes in a chunk that did not come from the streaming source.
 fn adopt(world: &mut World, coord: ChunkCoord, entity: Entity, seen: ChunkVoxelData) {
-    let owner = match world
-        .get::<ChildOf>(entity)
-        .map(|child_of| Some(child_of.parent()))
-    {
+    let owner = match world.get::<ChildOf>(entity).map(|child_of| Some(child_of.parent())) {
         None => Owner::Nobody,
         Some(parent) if parent == world.resource::<Ledger>().map_root => Owner::Map,
         Some(parent) if parent == crate::map::active_root(world) => Owner::Map,
         Some(_) => Owner::OtherParent,
     };
-    let record = Record {
-        seen,
-        base: known_base(world, coord),
-        owner,
-    };
+    let record = Record { seen, base: known_base(world, coord), owner };
     // The same happens to a loaded chunk's edits, so the outcome does not depend on load timing.
     world.resource_mut::<Streaming>().take_unloaded(coord);
     world.resource_mut::<Ledger>().mark_unsaved(coord);
@@ -163,10 +125,7 @@ fn leave(world: &mut World, coord: ChunkCoord, last: Option<ChunkVoxelData>) {
     };
     let streams = world.resource::<Streaming>().is_active();
     let mut ledger = world.resource_mut::<Ledger>();
-    let record = ledger
-        .records
-        .remove(&coord)
-        .expect("every indexed chunk has a record");
+    let record = ledger.records.remove(&coord).expect("every indexed chunk has a record");
     ledger.mark_mesh(coord, record.seen.clone());
 
     let last = last.unwrap_or_else(|| record.seen.clone());

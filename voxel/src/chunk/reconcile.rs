@@ -25,21 +25,13 @@ impl Reconciler {
     pub(crate) fn new(world: &mut World) -> Self {
         world.init_resource::<ChunkIndex>();
         world.init_resource::<Ledger>();
-        Self {
-            readers: SystemState::new(world),
-            suspects: Vec::new(),
-        }
+        Self { readers: SystemState::new(world), suspects: Vec::new() }
     }
 
     /// Reads the stamps and journals, and changes nothing in the world.
     pub(crate) fn collect(&mut self, world: &mut World) {
         let (written, mut lost_coord, mut lost_voxels) = self.readers.get_mut(world);
-        self.suspects.extend(
-            written
-                .iter()
-                .chain(lost_coord.read())
-                .map(|entity| (entity, None)),
-        );
+        self.suspects.extend(written.iter().chain(lost_coord.read()).map(|entity| (entity, None)));
         for (entity, data) in lost_voxels.iter() {
             self.suspects.push((entity, Some(data.clone())));
         }
@@ -52,16 +44,11 @@ impl Reconciler {
 
     /// Tells whether it despawned anything.
     fn pass(&mut self, world: &mut World) -> bool {
-        if world
-            .resource::<Ledger>()
-            .map_root
-            .is_some_and(|root| !world.contains(root))
-        {
+        if world.resource::<Ledger>().map_root.is_some_and(|root| !world.contains(root)) {
             forget_map(world);
         }
         self.collect(world);
-        self.suspects
-            .sort_by_key(|&(entity, _)| (entity.index(), entity));
+        self.suspects.sort_by_key(|&(entity, _)| (entity.index(), entity));
         self.suspects.dedup_by(|newer, kept| {
             let same = newer.0 == kept.0;
             if same && newer.1.is_some() {
@@ -104,26 +91,16 @@ impl Reconciler {
 }
 
 fn chunk_of(world: &World, entity: Entity) -> Option<(ChunkCoord, ChunkVoxelData)> {
-    Some((
-        *world.get(entity)?,
-        world.get::<ChunkVoxelData>(entity)?.clone(),
-    ))
+    Some((*world.get(entity)?, world.get::<ChunkVoxelData>(entity)?.clone()))
 }
 
 fn note_change(world: &mut World, coord: ChunkCoord, entity: Entity, after: ChunkVoxelData) {
     let mut ledger = world.resource_mut::<Ledger>();
-    let record = ledger
-        .records
-        .get_mut(&coord)
-        .expect("every indexed chunk has a record");
+    let record = ledger.records.get_mut(&coord).expect("every indexed chunk has a record");
     let before = std::mem::replace(&mut record.seen, after.clone());
     if let Some(delta) = Delta::between(&before, &after) {
         ledger.mark_mesh(coord, before);
         ledger.mark_unsaved(coord);
-        world.write_message(VoxelChangedEvent {
-            coord,
-            entity,
-            delta,
-        });
+        world.write_message(VoxelChangedEvent { coord, entity, delta });
     }
 }

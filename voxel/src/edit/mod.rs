@@ -76,37 +76,20 @@ pub(crate) fn apply_queued(world: &mut World) {
 }
 
 /// Applies the edits that waited for a chunk, to that chunk alone.
-pub(crate) fn apply_waiting(
-    world: &mut World,
-    coord: ChunkCoord,
-    entity: Entity,
-    edits: &[VoxelEdit],
-) {
+pub(crate) fn apply_waiting(world: &mut World, coord: ChunkCoord, entity: Entity, edits: &[VoxelEdit]) {
     for edit in edits {
-        if let Some(patch) = edit
-            .region(u64::MAX)
-            .ok()
-            .and_then(|region| region.patch(coord))
-        {
+        if let Some(patch) = edit.region(u64::MAX).ok().and_then(|region| region.patch(coord)) {
             write(world, entity, &patch, edit.voxel);
         }
     }
 }
 
 /// Gives the chunk at `coord` these voxels, creating it under `parent` if there is none.
-pub(crate) fn insert(
-    world: &mut World,
-    coord: ChunkCoord,
-    data: ChunkVoxelData,
-    parent: Option<Entity>,
-) {
+pub(crate) fn insert(world: &mut World, coord: ChunkCoord, data: ChunkVoxelData, parent: Option<Entity>) {
     if !coord.is_valid() {
         VoxelErrorEvent::ChunkOutOfRange { coord }.report(world);
     } else if let Some(entity) = chunk::loaded(world, coord) {
-        world
-            .get_mut::<ChunkVoxelData>(entity)
-            .expect("a loaded chunk has voxels")
-            .set_if_neq(data);
+        world.get_mut::<ChunkVoxelData>(entity).expect("a loaded chunk has voxels").set_if_neq(data);
     } else {
         chunk::create(world, coord, data, parent);
     }
@@ -131,9 +114,7 @@ fn apply(world: &mut World, edit: VoxelEdit) {
 }
 
 fn write(world: &mut World, entity: Entity, patch: &Patch, voxel: Voxel) {
-    let mut data = world
-        .get_mut::<ChunkVoxelData>(entity)
-        .expect("a loaded chunk has voxels");
+    let mut data = world.get_mut::<ChunkVoxelData>(entity).expect("a loaded chunk has voxels");
     if patch.changes(&data, voxel) {
         patch.write(&mut data, voxel);
     }

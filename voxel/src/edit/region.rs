@@ -37,18 +37,12 @@ impl VoxelEdit {
 
     /// Fills the box with opposite corners `a` and `b`, both included, in any order.
     pub const fn fill(a: VoxelPos, b: VoxelPos, voxel: Voxel) -> Self {
-        Self {
-            shape: Shape::Box(a, b),
-            voxel,
-        }
+        Self { shape: Shape::Box(a, b), voxel }
     }
 
     /// Fills each voxel whose centre is at most `radius` metres from the centre of `center`.
     pub const fn sphere(center: VoxelPos, radius: f32, voxel: Voxel) -> Self {
-        Self {
-            shape: Shape::Sphere { center, radius },
-            voxel,
-        }
+        Self { shape: Shape::Sphere { center, radius }, voxel }
     }
 
     /// What the edit covers, if it is well formed and spans at most `limit` chunks.
@@ -65,41 +59,23 @@ impl VoxelEdit {
                 }
                 // Its square must fit in an `i64`, whatever the limit.
                 if radius > 1e9 {
-                    return Err(VoxelErrorEvent::EditTooLarge {
-                        edit: self,
-                        chunks: u64::MAX,
-                        limit,
-                    });
+                    return Err(VoxelErrorEvent::EditTooLarge { edit: self, chunks: u64::MAX, limit });
                 }
                 let corner = |sign: i32| {
                     let corner = center.checked_offset(glam::IVec3::splat(sign * radius as i32));
-                    corner
-                        .map(axes)
-                        .ok_or(VoxelErrorEvent::EditOutOfRange { edit: self })
+                    corner.map(axes).ok_or(VoxelErrorEvent::EditOutOfRange { edit: self })
                 };
-                let ball = Ball {
-                    center: axes(center),
-                    radius_squared: (f64::from(radius) * f64::from(radius)) as i64,
-                };
-                Region {
-                    min: corner(-1)?,
-                    max: corner(1)?,
-                    ball: Some(ball),
-                }
+                let ball =
+                    Ball { center: axes(center), radius_squared: (f64::from(radius) * f64::from(radius)) as i64 };
+                Region { min: corner(-1)?, max: corner(1)?, ball: Some(ball) }
             }
         };
         let [first, last] = region.chunk_bounds();
         let chunks = [last.x - first.x, last.y - first.y, last.z - first.z]
             .into_iter()
-            .fold(1u64, |count, extent| {
-                count.saturating_mul(extent as u64 + 1)
-            });
+            .fold(1u64, |count, extent| count.saturating_mul(extent as u64 + 1));
         if chunks > limit {
-            return Err(VoxelErrorEvent::EditTooLarge {
-                edit: self,
-                chunks,
-                limit,
-            });
+            return Err(VoxelErrorEvent::EditTooLarge { edit: self, chunks, limit });
         }
         Ok(region)
     }
@@ -152,17 +128,13 @@ impl Region {
 
     pub(crate) fn patch(&self, coord: ChunkCoord) -> Option<Patch> {
         let corner = axes(coord.voxel(glam::UVec3::ZERO));
-        let local =
-            |pos: [i64; 3]| std::array::from_fn(|axis| pos[axis].saturating_sub(corner[axis]));
+        let local = |pos: [i64; 3]| std::array::from_fn(|axis| pos[axis].saturating_sub(corner[axis]));
         let min = local(self.min).map(|cell: i64| cell.max(0));
         let max = local(self.max).map(|cell: i64| cell.min(LAST_CELL));
         if (0..3).any(|axis| min[axis] > max[axis]) {
             return None;
         }
-        let ball = self.ball.map(|ball| Ball {
-            center: local(ball.center),
-            ..ball
-        });
+        let ball = self.ball.map(|ball| Ball { center: local(ball.center), ..ball });
         let touches = ball.is_none_or(|ball| ball.holds(|center| center.clamp(0, LAST_CELL)));
         touches.then_some(Patch(Region { min, max, ball }))
     }
@@ -171,11 +143,7 @@ impl Region {
 impl Ball {
     /// Whether it holds the cell that `pick` chooses, axis by axis, from the centre.
     fn holds(self, pick: impl Fn(i64) -> i64) -> bool {
-        self.center
-            .iter()
-            .map(|&center| (pick(center) - center).pow(2))
-            .sum::<i64>()
-            <= self.radius_squared
+        self.center.iter().map(|&center| (pick(center) - center).pow(2)).sum::<i64>() <= self.radius_squared
     }
 }
 
@@ -201,15 +169,10 @@ impl Patch {
 
     fn rows(&self) -> impl Iterator<Item = (usize, u32)> {
         let Region { min, max, ball } = self.0;
-        let rows =
-            (min[2]..max[2] + 1).flat_map(move |z| (min[1]..max[1] + 1).map(move |y| (y, z)));
+        let rows = (min[2]..max[2] + 1).flat_map(move |z| (min[1]..max[1] + 1).map(move |y| (y, z)));
         rows.filter_map(move |(y, z)| {
             let (mut first, mut last) = (min[0], max[0]);
-            if let Some(Ball {
-                center,
-                radius_squared,
-            }) = ball
-            {
+            if let Some(Ball { center, radius_squared }) = ball {
                 let left = radius_squared - (y - center[1]).pow(2) - (z - center[2]).pow(2);
                 let reach = left.checked_isqrt()?;
                 (first, last) = (first.max(center[0] - reach), last.min(center[0] + reach));

@@ -28,11 +28,7 @@ pub(super) struct Canvas {
 
 impl Canvas {
     pub fn new() -> Self {
-        Self {
-            drafts: Vec::new(),
-            slots: AHashMap::new(),
-            recent: Box::new([None; 512]),
-        }
+        Self { drafts: Vec::new(), slots: AHashMap::new(), recent: Box::new([None; 512]) }
     }
 
     #[inline]
@@ -84,9 +80,7 @@ impl Canvas {
 
 #[inline(never)]
 fn spread(list: &[(u16, Voxel)]) -> Grid {
-    let mut grid: Grid = vec![Voxel::AIR; CELLS]
-        .try_into()
-        .expect("the length is that of a grid");
+    let mut grid: Grid = vec![Voxel::AIR; CELLS].try_into().expect("the length is that of a grid");
     for &(cell, voxel) in list {
         grid[usize::from(cell)] = voxel;
     }

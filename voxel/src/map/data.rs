@@ -77,40 +77,21 @@ impl MapData {
 
     /// A map of these chunks. Of two at one coordinate, the later counts.
     pub fn from_chunks(chunks: impl IntoIterator<Item = (ChunkCoord, ChunkVoxelData)>) -> Self {
-        Self::new(Contents {
-            chunks: chunks.into_iter().collect(),
-            ..Contents::default()
-        })
+        Self::new(Contents { chunks: chunks.into_iter().collect(), ..Contents::default() })
     }
 
     /// A map of every chunk in the box with these two corners, made on the current rayon pool.
-    pub fn generate(
-        a: ChunkCoord,
-        b: ChunkCoord,
-        generator: impl Fn(ChunkCoord) -> ChunkVoxelData + Sync,
-    ) -> Self {
+    pub fn generate(a: ChunkCoord, b: ChunkCoord, generator: impl Fn(ChunkCoord) -> ChunkVoxelData + Sync) -> Self {
         let coords: Vec<_> = chunks_between(a, b).collect();
-        let chunks = coords
-            .into_par_iter()
-            .map(|coord| (coord, generator(coord)))
-            .collect();
-        Self::new(Contents {
-            chunks,
-            ..Contents::default()
-        })
+        let chunks = coords.into_par_iter().map(|coord| (coord, generator(coord))).collect();
+        Self::new(Contents { chunks, ..Contents::default() })
     }
 
     /// A map of the world's loaded chunks and its palette. It shares their voxels until either changes.
     pub fn from_world(world: &World) -> Self {
-        let loaded = world
-            .get_resource::<ChunkIndex>()
-            .into_iter()
-            .flat_map(|index| index.iter());
-        let chunks = loaded.filter_map(|(coord, entity)| {
-            Some((coord, world.get::<ChunkVoxelData>(entity)?.clone()))
-        });
-        Self::from_chunks(chunks)
-            .with_palette(world.get_resource::<Palette>().cloned().unwrap_or_default())
+        let loaded = world.get_resource::<ChunkIndex>().into_iter().flat_map(|index| index.iter());
+        let chunks = loaded.filter_map(|(coord, entity)| Some((coord, world.get::<ChunkVoxelData>(entity)?.clone())));
+        Self::from_chunks(chunks).with_palette(world.get_resource::<Palette>().cloned().unwrap_or_default())
     }
 
     /// This map with other colours.
@@ -141,16 +122,13 @@ impl MapData {
             return Some(self.clone());
         }
         let moved = |at: VoxelPos| {
-            Some(VoxelPos::new(
-                at.x.checked_add(by.x)?,
-                at.y.checked_add(by.y)?,
-                at.z.checked_add(by.z)?,
-            ))
+            Some(VoxelPos::new(at.x.checked_add(by.x)?, at.y.checked_add(by.y)?, at.z.checked_add(by.z)?))
         };
         let chunks = if by.local() == UVec3::ZERO {
-            let shared = self.chunks().iter().map(|(coord, chunk)| {
-                Some((moved(coord.voxel(UVec3::ZERO))?.chunk(), chunk.clone()))
-            });
+            let shared = self
+                .chunks()
+                .iter()
+                .map(|(coord, chunk)| Some((moved(coord.voxel(UVec3::ZERO))?.chunk(), chunk.clone())));
             shared.collect::<Option<_>>()?
         } else {
             let mut canvas = Canvas::new();
@@ -162,10 +140,7 @@ impl MapData {
             }
             canvas.finish(false)
         };
-        let spawns = self
-            .spawns()
-            .iter()
-            .map(|spawn| Some(Spawn::new(moved(spawn.cell)?, spawn.kind.clone())));
+        let spawns = self.spawns().iter().map(|spawn| Some(Spawn::new(moved(spawn.cell)?, spawn.kind.clone())));
         Some(Self::new(Contents {
             chunks,
             spawns: spawns.collect::<Option<_>>()?,
@@ -203,26 +178,18 @@ impl MapData {
 
     /// The voxel at a position: air outside the map.
     pub fn voxel(&self, pos: VoxelPos) -> Voxel {
-        self.chunks()
-            .get(&pos.chunk())
-            .map_or(Voxel::AIR, |chunk| chunk.get(pos.local()))
+        self.chunks().get(&pos.chunk()).map_or(Voxel::AIR, |chunk| chunk.get(pos.local()))
     }
 
     /// The number of solid voxels.
     pub fn solid_count(&self) -> u64 {
-        self.chunks()
-            .values()
-            .map(|chunk| u64::from(chunk.solid_count()))
-            .sum()
+        self.chunks().values().map(|chunk| u64::from(chunk.solid_count())).sum()
     }
 
     /// The lowest and highest corner cells of the box round the solid voxels, if there are any.
     pub fn bounds(&self) -> Option<(VoxelPos, VoxelPos)> {
         let (min, max) = solid_bounds(self.chunks().iter())?;
-        Some((
-            VoxelPos::new(min[0], min[1], min[2]),
-            VoxelPos::new(max[0], max[1], max[2]),
-        ))
+        Some((VoxelPos::new(min[0], min[1], min[2]), VoxelPos::new(max[0], max[1], max[2])))
     }
 
     /// A hash of the solid voxels and the spawns, the same on every platform and in every version.
@@ -241,25 +208,14 @@ impl MapData {
                 words.extend(place([cell.x, cell.y, cell.z]));
                 match kind {
                     SpawnKind::Player => words.push(0),
-                    SpawnKind::Npc {
-                        enemy_type,
-                        respawn,
-                    } => {
+                    SpawnKind::Npc { enemy_type, respawn } => {
                         words.push(1 + u64::from(*respawn));
                         words.push(enemy_type.as_ref().map_or(0, |name| 1 + name.len() as u64));
-                        words.extend(
-                            enemy_type
-                                .iter()
-                                .flat_map(|name| name.bytes())
-                                .map(u64::from),
-                        );
+                        words.extend(enemy_type.iter().flat_map(|name| name.bytes()).map(u64::from));
                     }
                 }
             }
-            words
-                .into_iter()
-                .fold(StableHash::new(), StableHash::with)
-                .finish()
+            words.into_iter().fold(StableHash::new(), StableHash::with).finish()
         })
     }
 }
@@ -277,9 +233,8 @@ impl fmt::Debug for MapData {
 /// Every coordinate of the box with these two corners, in order.
 pub(super) fn chunks_between(a: ChunkCoord, b: ChunkCoord) -> impl Iterator<Item = ChunkCoord> {
     let span = |a: i64, b: i64| a.min(b)..=a.max(b);
-    span(a.x, b.x).flat_map(move |x| {
-        span(a.y, b.y).flat_map(move |y| span(a.z, b.z).map(move |z| ChunkCoord::new(x, y, z)))
-    })
+    span(a.x, b.x)
+        .flat_map(move |x| span(a.y, b.y).flat_map(move |y| span(a.z, b.z).map(move |z| ChunkCoord::new(x, y, z))))
 }
 
 /// The inclusive box round these chunks' solid voxels.
@@ -289,22 +244,10 @@ pub(super) fn solid_bounds<'a>(
     let (mut min, mut max) = ([i64::MAX; 3], [i64::MIN; 3]);
     for (coord, chunk) in chunks.filter(|(coord, chunk)| coord.is_valid() && !chunk.is_empty()) {
         let mut used = [0u32; 3];
-        for (index, &row) in chunk
-            .solid_rows()
-            .iter()
-            .enumerate()
-            .filter(|(_, row)| **row != 0)
-        {
-            used = [
-                used[0] | row,
-                used[1] | 1 << (index % 32),
-                used[2] | 1 << (index / 32),
-            ];
+        for (index, &row) in chunk.solid_rows().iter().enumerate().filter(|(_, row)| **row != 0) {
+            used = [used[0] | row, used[1] | 1 << (index % 32), used[2] | 1 << (index / 32)];
         }
-        for (axis, corner) in [coord.x * 32, coord.y * 32, coord.z * 32]
-            .into_iter()
-            .enumerate()
-        {
+        for (axis, corner) in [coord.x * 32, coord.y * 32, coord.z * 32].into_iter().enumerate() {
             min[axis] = min[axis].min(corner + i64::from(used[axis].trailing_zeros()));
             max[axis] = max[axis].max(corner + i64::from(used[axis].ilog2()));
         }

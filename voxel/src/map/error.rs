@@ -71,12 +71,7 @@ impl MapFileError {
 
     pub(super) fn new(kind: MapFileErrorKind, cause: impl fmt::Display) -> Self {
         let cause = printable(&cause.to_string());
-        Self(Box::new(Details {
-            kind,
-            file: PathBuf::new(),
-            place: None,
-            cause,
-        }))
+        Self(Box::new(Details { kind, file: PathBuf::new(), place: None, cause }))
     }
 
     pub(super) fn damaged(cause: impl fmt::Display) -> Self {
@@ -102,9 +97,7 @@ impl MapFileError {
     }
 
     pub(super) fn at_line(mut self, line: u64) -> Self {
-        self.0
-            .place
-            .get_or_insert(MapPlace::Line { line, layer: None });
+        self.0.place.get_or_insert(MapPlace::Line { line, layer: None });
         self
     }
 
@@ -134,10 +127,7 @@ impl fmt::Display for MapPlace {
         match self {
             Self::Byte(offset) => write!(f, "byte {offset}"),
             Self::Line { line, layer: None } => write!(f, "line {line}"),
-            Self::Line {
-                line,
-                layer: Some(name),
-            } => write!(f, "line {line}, layer \"{}\"", printable(name)),
+            Self::Line { line, layer: Some(name) } => write!(f, "line {line}, layer \"{}\"", printable(name)),
         }
     }
 }

@@ -63,18 +63,12 @@ impl MapLimits {
             Limit::Chunks => (self.chunks, "chunks", "chunks"),
             Limit::Instances => (self.instances, "instances", "instances"),
             Limit::Nesting => (self.nesting, "nesting", "levels of nesting"),
-            Limit::DecompressedBytes => (
-                self.decompressed_bytes,
-                "decompressed_bytes",
-                "bytes of decompressed tiles",
-            ),
+            Limit::DecompressedBytes => (self.decompressed_bytes, "decompressed_bytes", "bytes of decompressed tiles"),
         };
         if amount <= most {
             return Ok(());
         }
-        let cause = format!(
-            "the map has at least {amount} {unit}, past the limit of {most} (MapLimits::{field})"
-        );
+        let cause = format!("the map has at least {amount} {unit}, past the limit of {most} (MapLimits::{field})");
         Err(MapFileError::new(MapFileErrorKind::TooLarge, cause))
     }
 }
@@ -88,11 +82,7 @@ pub(super) struct ChunkCensus<'a> {
 
 impl<'a> ChunkCensus<'a> {
     pub fn new(limits: &'a MapLimits) -> Self {
-        Self {
-            limits,
-            seen: AHashSet::new(),
-            last: None,
-        }
+        Self { limits, seen: AHashSet::new(), last: None }
     }
 
     #[inline]
@@ -106,9 +96,5 @@ impl<'a> ChunkCensus<'a> {
 
 /// How many chunks a run of `length` voxels from `start` crosses on one axis.
 pub(super) fn chunks_crossed(start: i64, length: u64) -> u64 {
-    if length == 0 {
-        0
-    } else {
-        (start.rem_euclid(32) as u64 + length).div_ceil(32)
-    }
+    if length == 0 { 0 } else { (start.rem_euclid(32) as u64 + length).div_ceil(32) }
 }

@@ -21,8 +21,7 @@ pub use self::prelude::*;
 pub(crate) mod prelude {
     pub use super::active::actors::{ACTOR_HEIGHT, MapSpawned, Npc, NpcIdCounter, Player};
     pub use super::active::events::{
-        LoadPrimaryMap, MapError, PrimaryMapLoaded, PrimaryMapUnloaded, ReloadPrimaryMap,
-        UnloadPrimaryMap,
+        LoadPrimaryMap, MapError, PrimaryMapLoaded, PrimaryMapUnloaded, ReloadPrimaryMap, UnloadPrimaryMap,
     };
     pub use super::active::state::{ActiveMap, MapSettings, MapStatus, PrimaryMap};
     pub use super::data::{MapData, Spawn, SpawnKind};

@@ -18,31 +18,21 @@ pub struct Palette {
 impl Palette {
     /// A palette that gives these colours to `Voxel(1)`, `Voxel(2)` and so on.
     pub fn from_colors(colors: impl IntoIterator<Item = [u8; 4]>) -> Self {
-        Self {
-            colors: colors.into_iter().take(usize::from(u16::MAX)).collect(),
-        }
+        Self { colors: colors.into_iter().take(usize::from(u16::MAX)).collect() }
     }
 
     /// The colour of a material. Air is transparent black.
     pub fn color(&self, voxel: Voxel) -> [u8; 4] {
         match usize::from(voxel.0).checked_sub(1) {
             None => [0; 4],
-            Some(index) => self
-                .colors
-                .get(index)
-                .copied()
-                .unwrap_or_else(|| built_in(index)),
+            Some(index) => self.colors.get(index).copied().unwrap_or_else(|| built_in(index)),
         }
     }
 }
 
 fn built_in(index: usize) -> [u8; 4] {
     // The grass, dirt and stone of generated terrain.
-    const TERRAIN: [[u8; 4]; 3] = [
-        [104, 158, 74, 255],
-        [134, 100, 68, 255],
-        [136, 138, 142, 255],
-    ];
+    const TERRAIN: [[u8; 4]; 3] = [[104, 158, 74, 255], [134, 100, 68, 255], [136, 138, 142, 255]];
     TERRAIN.get(index).copied().unwrap_or_else(|| {
         // Steps of about the golden angle keep consecutive materials far apart in hue.
         let hue = index * 137 % 360;

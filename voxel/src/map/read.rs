@@ -29,11 +29,7 @@ impl MapData {
     ///
     /// # Errors
     /// If the content is damaged, in another format or past a limit.
-    pub fn from_bytes(
-        name: impl AsRef<Path>,
-        bytes: &[u8],
-        limits: &MapLimits,
-    ) -> Result<Self, MapFileError> {
+    pub fn from_bytes(name: impl AsRef<Path>, bytes: &[u8], limits: &MapLimits) -> Result<Self, MapFileError> {
         limits
             .check(Limit::FileBytes, bytes.len() as u64)
             .and_then(|()| Reading::new(limits, None).parse(bytes))
@@ -50,13 +46,8 @@ pub(super) struct FileStamp {
 
 impl FileStamp {
     fn of(path: &Path) -> Self {
-        let found = std::fs::metadata(path)
-            .ok()
-            .map(|file| (file.len(), file.modified().ok()));
-        Self {
-            path: path.to_owned(),
-            found,
-        }
+        let found = std::fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok()));
+        Self { path: path.to_owned(), found }
     }
 
     #[cfg(feature = "watch")]
@@ -78,19 +69,11 @@ pub(super) struct Reading<'a> {
 
 impl<'a> Reading<'a> {
     pub fn new(limits: &'a MapLimits, cancelled: Option<&'a AtomicBool>) -> Self {
-        Self {
-            limits,
-            cancelled,
-            files: Vec::new(),
-            bytes_read: 0,
-            warnings: Vec::new(),
-        }
+        Self { limits, cancelled, files: Vec::new(), bytes_read: 0, warnings: Vec::new() }
     }
 
     pub fn file(&mut self, path: &Path) -> Result<MapData, MapFileError> {
-        self.load(path)
-            .and_then(|bytes| self.parse(&bytes))
-            .map_err(|error| error.in_file(path))
+        self.load(path).and_then(|bytes| self.parse(&bytes)).map_err(|error| error.in_file(path))
     }
 
     /// The bytes of a map, tileset or template. A large foreign file is refused unread.
@@ -99,31 +82,18 @@ impl<'a> Reading<'a> {
         // Asked before opening, since opening a pipe waits for a writer.
         let metadata = std::fs::metadata(path).map_err(io_error)?;
         if !metadata.is_file() {
-            return Err(MapFileError::new(
-                MapFileErrorKind::InvalidPath,
-                "it is not a regular file",
-            ));
+            return Err(MapFileError::new(MapFileErrorKind::InvalidPath, "it is not a regular file"));
         }
-        self.limits.check(
-            Limit::FileBytes,
-            self.bytes_read.saturating_add(metadata.len()),
-        )?;
+        self.limits.check(Limit::FileBytes, self.bytes_read.saturating_add(metadata.len()))?;
 
         // The file may grow while it is read, so the limit bounds the read too.
         let allowance = (self.limits.file_bytes - self.bytes_read).saturating_add(1);
         let mut file = File::open(path).map_err(io_error)?.take(allowance);
         let mut bytes = Vec::new();
-        file.by_ref()
-            .take(HEAD_BYTES as u64)
-            .read_to_end(&mut bytes)
-            .map_err(io_error)?;
+        file.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut bytes).map_err(io_error)?;
         Format::of(&bytes)?;
-        let rest = usize::try_from(metadata.len())
-            .unwrap_or(usize::MAX)
-            .saturating_sub(bytes.len());
-        bytes
-            .try_reserve_exact(rest)
-            .map_err(|error| io_error(error.into()))?;
+        let rest = usize::try_from(metadata.len()).unwrap_or(usize::MAX).saturating_sub(bytes.len());
+        bytes.try_reserve_exact(rest).map_err(|error| io_error(error.into()))?;
         file.read_to_end(&mut bytes).map_err(io_error)?;
         self.bytes_read += bytes.len() as u64;
         self.limits.check(Limit::FileBytes, self.bytes_read)?;
@@ -135,15 +105,11 @@ impl<'a> Reading<'a> {
             #[cfg(feature = "vox")]
             Format::Vox => super::vox::read(bytes, self),
             #[cfg(not(feature = "vox"))]
-            Format::Vox => Err(MapFileError::unsupported(
-                "reading MagicaVoxel files needs the cargo feature `vox`",
-            )),
+            Format::Vox => Err(MapFileError::unsupported("reading MagicaVoxel files needs the cargo feature `vox`")),
             #[cfg(feature = "tiled")]
             Format::Tiled => super::tiled::read(bytes, self),
             #[cfg(not(feature = "tiled"))]
-            Format::Tiled => Err(MapFileError::unsupported(
-                "reading Tiled maps needs the cargo feature `tiled`",
-            )),
+            Format::Tiled => Err(MapFileError::unsupported("reading Tiled maps needs the cargo feature `tiled`")),
         };
         let warnings = std::mem::take(&mut self.warnings);
         Ok(MapData::new(Contents {
@@ -156,19 +122,16 @@ impl<'a> Reading<'a> {
     pub fn warn(&mut self, warning: impl std::fmt::Display) {
         match self.warnings.len() {
             ..MOST_WARNINGS => self.warnings.push(printable(&warning.to_string())),
-            MOST_WARNINGS => self
-                .warnings
-                .push("further warnings are left out".to_owned()),
+            MOST_WARNINGS => self.warnings.push("further warnings are left out".to_owned()),
             _ => {}
         }
     }
 
     pub fn stop_if_cancelled(&self) -> Result<(), MapFileError> {
         match self.cancelled {
-            Some(flag) if flag.load(Ordering::Relaxed) => Err(MapFileError::new(
-                MapFileErrorKind::Io,
-                "the load was cancelled",
-            )),
+            Some(flag) if flag.load(Ordering::Relaxed) => {
+                Err(MapFileError::new(MapFileErrorKind::Io, "the load was cancelled"))
+            }
             _ => Ok(()),
         }
     }
@@ -202,15 +165,12 @@ impl Format {
             return Ok(Self::Vox);
         }
         // Byte-order marks, and the zero halves of UTF-16, come before the first character too.
-        let skipped = |byte: &u8| {
-            byte.is_ascii_whitespace() || matches!(byte, 0 | 0xef | 0xbb | 0xbf | 0xfe | 0xff)
-        };
+        let skipped = |byte: &u8| byte.is_ascii_whitespace() || matches!(byte, 0 | 0xef | 0xbb | 0xbf | 0xfe | 0xff);
         match bytes.iter().take(HEAD_BYTES).find(|byte| !skipped(byte)) {
             Some(b'<' | b'{') => Ok(Self::Tiled),
             _ => {
                 let start = bytes[..bytes.len().min(8)].escape_ascii();
-                let cause =
-                    format!("it is not a MagicaVoxel or Tiled file: it starts with \"{start}\"");
+                let cause = format!("it is not a MagicaVoxel or Tiled file: it starts with \"{start}\"");
                 Err(MapFileError::unsupported(cause).at_byte(0))
             }
         }

@@ -33,15 +33,11 @@ fn exposed(solid: &Rows, next: &Rows, face: Face) -> Rows {
         Face::PosX => covered = std::array::from_fn(|row| solid[row] >> 1 | next[row] << 31),
         Face::NegY => {
             covered[1..].copy_from_slice(&solid[..ROWS - 1]);
-            (0..ROWS)
-                .step_by(32)
-                .for_each(|row| covered[row] = next[row + 31]);
+            (0..ROWS).step_by(32).for_each(|row| covered[row] = next[row + 31]);
         }
         Face::PosY => {
             covered[..ROWS - 1].copy_from_slice(&solid[1..]);
-            (0..ROWS)
-                .step_by(32)
-                .for_each(|row| covered[row + 31] = next[row]);
+            (0..ROWS).step_by(32).for_each(|row| covered[row + 31] = next[row]);
         }
         Face::NegZ => {
             covered[32..].copy_from_slice(&solid[..ROWS - 32]);
@@ -62,11 +58,7 @@ fn merge(data: &ChunkVoxelData, mut open: Rows, face: Face, quads: &mut Vec<Quad
         while open[row] != 0 {
             let (x, y, z) = (open[row].trailing_zeros(), row % 32, row / 32);
             let (material, same) = data.material_cells(row, x);
-            let width = if normal_axis == 0 {
-                1
-            } else {
-                ((open[row] & same) >> x).trailing_ones()
-            };
+            let width = if normal_axis == 0 { 1 } else { ((open[row] & same) >> x).trailing_ones() };
             let cells = span(x, x + width - 1);
             let fits = |row: usize| {
                 open[row] & cells == cells && {
@@ -78,27 +70,14 @@ fn merge(data: &ChunkVoxelData, mut open: Rows, face: Face, quads: &mut Vec<Quad
             while normal_axis != 1 && y + height < 32 && fits(row + height) {
                 height += 1;
             }
-            while normal_axis != 2
-                && z + depth < 32
-                && (0..height).all(|up| fits(row + up + 32 * depth))
-            {
+            while normal_axis != 2 && z + depth < 32 && (0..height).all(|up| fits(row + up + 32 * depth)) {
                 depth += 1;
             }
             for along in 0..depth {
-                open[row + 32 * along..][..height]
-                    .iter_mut()
-                    .for_each(|open| *open &= !cells);
+                open[row + 32 * along..][..height].iter_mut().for_each(|open| *open &= !cells);
             }
-            let (min, size) = (
-                [x as u8, y as u8, z as u8],
-                [width as u8, height as u8, depth as u8],
-            );
-            quads.push(Quad {
-                min,
-                size,
-                face,
-                material,
-            });
+            let (min, size) = ([x as u8, y as u8, z as u8], [width as u8, height as u8, depth as u8]);
+            quads.push(Quad { min, size, face, material });
         }
     }
 }

@@ -41,16 +41,9 @@ struct Vertices {
 
 impl ChunkMesh {
     /// Meshes `data`. `neighbour` gives the chunk beyond each face, or `None` for air.
-    pub fn build<'a>(
-        data: &ChunkVoxelData,
-        mut neighbour: impl FnMut(Face) -> Option<&'a ChunkVoxelData>,
-    ) -> Self {
-        let neighbours =
-            Face::ALL.map(|face| neighbour(face).map_or(&[0; 1024], ChunkVoxelData::solid_rows));
-        Self(Arc::new(Surface {
-            quads: greedy::quads(data, neighbours),
-            vertices: OnceLock::new(),
-        }))
+    pub fn build<'a>(data: &ChunkVoxelData, mut neighbour: impl FnMut(Face) -> Option<&'a ChunkVoxelData>) -> Self {
+        let neighbours = Face::ALL.map(|face| neighbour(face).map_or(&[0; 1024], ChunkVoxelData::solid_rows));
+        Self(Arc::new(Surface { quads: greedy::quads(data, neighbours), vertices: OnceLock::new() }))
     }
 
     /// Each vertex's position, in metres from the chunk's lowest corner.
@@ -89,29 +82,18 @@ impl ChunkMesh {
             let firsts = (0..quads.len() as u32).map(|quad| 4 * quad);
             Vertices {
                 positions: quads.iter().flat_map(corners).collect(),
-                normals: quads
-                    .iter()
-                    .flat_map(|quad| [quad.face.normal().as_vec3(); 4])
-                    .collect(),
+                normals: quads.iter().flat_map(|quad| [quad.face.normal().as_vec3(); 4]).collect(),
                 materials: quads.iter().flat_map(|quad| [quad.material; 4]).collect(),
-                indices: firsts
-                    .flat_map(|first| [0, 1, 2, 0, 2, 3].map(|n| first + n))
-                    .collect(),
+                indices: firsts.flat_map(|first| [0, 1, 2, 0, 2, 3].map(|n| first + n)).collect(),
             }
         })
     }
 }
 
 fn corners(quad: &Quad) -> [Vec3; 4] {
-    let (min, size) = (
-        U8Vec3::from(quad.min).as_vec3(),
-        U8Vec3::from(quad.size).as_vec3(),
-    );
+    let (min, size) = (U8Vec3::from(quad.min).as_vec3(), U8Vec3::from(quad.size).as_vec3());
     let axis = quad.face as usize / 2;
-    let (u, v) = (
-        size * Vec3::AXES[(axis + 1) % 3],
-        size * Vec3::AXES[(axis + 2) % 3],
-    );
+    let (u, v) = (size * Vec3::AXES[(axis + 1) % 3], size * Vec3::AXES[(axis + 2) % 3]);
     if quad.face.normal()[axis] > 0 {
         let min = min + Vec3::AXES[axis];
         [min, min + u, min + u + v, min + v]
@@ -130,8 +112,6 @@ impl Eq for ChunkMesh {}
 
 impl fmt::Debug for ChunkMesh {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ChunkMesh")
-            .field("quad_count", &self.quad_count())
-            .finish()
+        f.debug_struct("ChunkMesh").field("quad_count", &self.quad_count()).finish()
     }
 }

@@ -39,16 +39,10 @@ impl SavedChunk {
         let content = match input.take()? {
             [0] => Content::Unchanged,
             [1] => Content::Unloaded,
-            [kind @ (2 | 3)] => Content::Voxels {
-                data: input.voxels()?,
-                in_map: kind == 3,
-            },
+            [kind @ (2 | 3)] => Content::Voxels { data: input.voxels()?, in_map: kind == 3 },
             _ => return Err(Damaged("a record is of no known kind")),
         };
-        Ok(Self {
-            content,
-            waiting: input.rest(Reader::edit)?,
-        })
+        Ok(Self { content, waiting: input.rest(Reader::edit)? })
     }
 }
 
@@ -79,17 +73,11 @@ pub fn queued_edits_to_bytes(world: &World) -> Vec<u8> {
 pub fn load_queued_edits(world: &mut World, bytes: &[u8]) -> Result<(), ChunkDecodeError> {
     let requests = Reader::open(bytes)?.rest(|input| match input.take()? {
         [0] => Ok(Request::Edit(input.edit()?)),
-        [1] => Ok(Request::Insert(
-            input.point(ChunkCoord::new)?,
-            input.voxels()?,
-        )),
+        [1] => Ok(Request::Insert(input.point(ChunkCoord::new)?, input.voxels()?)),
         [2] => Ok(Request::Unload(input.point(ChunkCoord::new)?)),
         _ => Err(Damaged("a queued change is of no known kind")),
     })?;
-    world
-        .resource_mut::<VoxelEdits>()
-        .requests
-        .splice(..0, requests);
+    world.resource_mut::<VoxelEdits>().requests.splice(..0, requests);
     Ok(())
 }
 
@@ -140,10 +128,7 @@ impl<'a> Reader<'a> {
         Ok(*taken)
     }
 
-    fn rest<T>(
-        mut self,
-        item: impl Fn(&mut Self) -> Result<T, ChunkDecodeError>,
-    ) -> Result<Vec<T>, ChunkDecodeError> {
+    fn rest<T>(mut self, item: impl Fn(&mut Self) -> Result<T, ChunkDecodeError>) -> Result<Vec<T>, ChunkDecodeError> {
         std::iter::from_fn(|| (!self.0.is_empty()).then(|| item(&mut self))).collect()
     }
 
@@ -162,11 +147,7 @@ impl<'a> Reader<'a> {
         let (kind, first) = (self.take()?, self.point(VoxelPos::new)?);
         match kind {
             [0] => Ok(VoxelEdit::fill(first, self.point(VoxelPos::new)?, voxel)),
-            [1] => Ok(VoxelEdit::sphere(
-                first,
-                f32::from_le_bytes(self.take()?),
-                voxel,
-            )),
+            [1] => Ok(VoxelEdit::sphere(first, f32::from_le_bytes(self.take()?), voxel)),
             _ => Err(Damaged("an edit is of no known shape")),
         }
     }

@@ -35,57 +35,33 @@ enum Content {
 fn record_at(world: &World, coord: ChunkCoord) -> Option<SavedChunk> {
     let (ledger, streaming) = (world.resource::<Ledger>(), world.resource::<Streaming>());
     let content = match (ledger.records.get(&coord), streaming.stored().get(&coord)) {
-        (Some(record), _) if record.differs(&record.seen) => Content::Voxels {
-            data: record.seen.clone(),
-            in_map: record.owner == Owner::Map,
-        },
-        (None, Some(data)) => Content::Voxels {
-            data: data.clone(),
-            in_map: false,
-        },
+        (Some(record), _) if record.differs(&record.seen) => {
+            Content::Voxels { data: record.seen.clone(), in_map: record.owner == Owner::Map }
+        }
+        (None, Some(data)) => Content::Voxels { data: data.clone(), in_map: false },
         (None, None) if ledger.map_chunks.contains_key(&coord) => Content::Unloaded,
         _ => Content::Unchanged,
     };
     let waiting = streaming.waiting().get(&coord).cloned().unwrap_or_default();
-    (content != Content::Unchanged || !waiting.is_empty())
-        .then_some(SavedChunk { content, waiting })
+    (content != Content::Unchanged || !waiting.is_empty()).then_some(SavedChunk { content, waiting })
 }
 
 fn all_records(world: &World) -> BTreeMap<ChunkCoord, SavedChunk> {
     let ledger = world.resource::<Ledger>();
-    let coords = ledger
-        .records
-        .keys()
-        .chain(ledger.map_chunks.keys())
-        .copied();
+    let coords = ledger.records.keys().chain(ledger.map_chunks.keys()).copied();
     let coords = coords.chain(world.resource::<Streaming>().unloaded_edits());
-    coords
-        .filter_map(|coord| Some((coord, record_at(world, coord)?)))
-        .collect()
+    coords.filter_map(|coord| Some((coord, record_at(world, coord)?))).collect()
 }
 
 pub(crate) fn drain(world: &mut World) -> Vec<(ChunkCoord, Option<SavedChunk>)> {
-    match world
-        .resource_mut::<Ledger>()
-        .unsaved
-        .replace(BTreeSet::new())
-    {
-        Some(unsaved) => unsaved
-            .into_iter()
-            .map(|coord| (coord, record_at(world, coord)))
-            .collect(),
-        None => all_records(world)
-            .into_iter()
-            .map(|(coord, saved)| (coord, Some(saved)))
-            .collect(),
+    match world.resource_mut::<Ledger>().unsaved.replace(BTreeSet::new()) {
+        Some(unsaved) => unsaved.into_iter().map(|coord| (coord, record_at(world, coord))).collect(),
+        None => all_records(world).into_iter().map(|(coord, saved)| (coord, Some(saved))).collect(),
     }
 }
 
 /// Returns the coordinates that it wrote.
-pub(crate) fn load(
-    world: &mut World,
-    records: impl IntoIterator<Item = (ChunkCoord, SavedChunk)>,
-) -> Vec<ChunkCoord> {
+pub(crate) fn load(world: &mut World, records: impl IntoIterator<Item = (ChunkCoord, SavedChunk)>) -> Vec<ChunkCoord> {
     if world.resource::<Ledger>().unsaved.is_none() {
         world.resource_mut::<Ledger>().unsaved = Some(all_records(world).into_keys().collect());
     }
@@ -110,10 +86,7 @@ fn load_one(world: &mut World, coord: ChunkCoord, saved: SavedChunk) {
     match saved.content {
         Content::Unchanged => {}
         Content::Unloaded => drop(chunk::unload(world, coord)),
-        Content::Voxels {
-            data,
-            in_map: false,
-        } if streams(world) => {
+        Content::Voxels { data, in_map: false } if streams(world) => {
             world.resource_mut::<Streaming>().store(coord, data);
         }
         Content::Voxels { data, in_map } => {
@@ -125,13 +98,10 @@ fn load_one(world: &mut World, coord: ChunkCoord, saved: SavedChunk) {
     }
     if streams(world) {
         let mut streaming = world.resource_mut::<Streaming>();
-        saved
-            .waiting
-            .into_iter()
-            .for_each(|edit| streaming.defer(coord, edit));
+        saved.waiting.into_iter().for_each(|edit| streaming.defer(coord, edit));
     } else {
-        let entity = chunk::loaded(world, coord)
-            .unwrap_or_else(|| chunk::create(world, coord, ChunkVoxelData::default(), None));
+        let entity =
+            chunk::loaded(world, coord).unwrap_or_else(|| chunk::create(world, coord, ChunkVoxelData::default(), None));
         edit::apply_waiting(world, coord, entity, &saved.waiting);
     }
 }

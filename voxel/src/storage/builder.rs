@@ -18,11 +18,7 @@ pub(crate) struct ChunkBuilder {
 
 impl ChunkBuilder {
     pub(crate) fn new() -> Self {
-        Self {
-            planes: Planes::filled(Voxel::AIR),
-            low_slots: [0; 256],
-            high_slots: AHashMap::new(),
-        }
+        Self { planes: Planes::filled(Voxel::AIR), low_slots: [0; 256], high_slots: AHashMap::new() }
     }
 
     /// Puts `voxel` in `cells` of `row`, none of which was written before.
@@ -44,11 +40,7 @@ impl ChunkBuilder {
     /// Writes a whole row, one distinct material at a time.
     #[inline]
     pub(crate) fn put_row(&mut self, row: usize, voxels: &[Voxel; 32]) {
-        if voxels
-            .iter()
-            .fold(0, |differs, voxel| differs | (voxel.0 ^ voxels[0].0))
-            == 0
-        {
+        if voxels.iter().fold(0, |differs, voxel| differs | (voxel.0 ^ voxels[0].0)) == 0 {
             return self.put(row, u32::MAX, voxels[0]);
         }
         let mut left = u32::MAX;
@@ -76,7 +68,5 @@ pub(crate) fn pack_bits(flags: &[u8; 32]) -> u32 {
         .0
         .iter()
         .rev()
-        .fold(0, |row, &eight| {
-            row << 8 | (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u32
-        })
+        .fold(0, |row, &eight| row << 8 | (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u32)
 }

@@ -33,19 +33,10 @@ impl Delta {
                 let (new, new_cells) = after.material_cells(row, x);
                 let (row, cells) = (row as u16, old_cells & new_cells);
                 match changes.last_mut() {
-                    Some(last)
-                        if (last.end_row, last.cells, last.old, last.new)
-                            == (row, cells, old, new) =>
-                    {
+                    Some(last) if (last.end_row, last.cells, last.old, last.new) == (row, cells, old, new) => {
                         last.end_row += 1
                     }
-                    _ => changes.push(Change {
-                        first_row: row,
-                        end_row: row + 1,
-                        cells,
-                        old,
-                        new,
-                    }),
+                    _ => changes.push(Change { first_row: row, end_row: row + 1, cells, old, new }),
                 }
                 left &= !cells;
             }
@@ -57,8 +48,7 @@ impl Delta {
     pub(crate) fn cells(&self) -> impl Iterator<Item = (UVec3, Voxel, Voxel)> + '_ {
         self.0.iter().flat_map(|change| {
             (change.first_row..change.end_row).flat_map(move |row| {
-                set_bits(change.cells)
-                    .map(move |x| (cell_at(row.into(), x), change.old, change.new))
+                set_bits(change.cells).map(move |x| (cell_at(row.into(), x), change.old, change.new))
             })
         })
     }

@@ -53,10 +53,7 @@ impl ChunkVoxelData {
     pub fn from_fn(mut voxel_at: impl FnMut(UVec3) -> Voxel) -> Self {
         let mut builder = ChunkBuilder::new();
         for row in 0..ROWS {
-            builder.put_row(
-                row,
-                &std::array::from_fn(|x| voxel_at(cell_at(row, x as u32))),
-            );
+            builder.put_row(row, &std::array::from_fn(|x| voxel_at(cell_at(row, x as u32))));
         }
         builder.finish()
     }
@@ -126,9 +123,7 @@ impl ChunkVoxelData {
         self.solid_rows()
             .iter()
             .enumerate()
-            .flat_map(move |(row, &cells)| {
-                set_bits(cells).map(move |x| (cell_at(row, x), self.get(cell_at(row, x))))
-            })
+            .flat_map(move |(row, &cells)| set_bits(cells).map(move |x| (cell_at(row, x), self.get(cell_at(row, x)))))
     }
 
     /// Which cells are solid: bit `x` of element `y + 32 * z`. It takes constant time.
@@ -147,8 +142,9 @@ impl ChunkVoxelData {
         match (&self.0, &other.0) {
             _ if self.shares_storage(other) => [0; ROWS],
             (Repr::Uniform(_), Repr::Uniform(_)) => [u32::MAX; ROWS],
-            (Repr::Uniform(voxel), Repr::Mixed(planes))
-            | (Repr::Mixed(planes), Repr::Uniform(voxel)) => planes.other_than(*voxel),
+            (Repr::Uniform(voxel), Repr::Mixed(planes)) | (Repr::Mixed(planes), Repr::Uniform(voxel)) => {
+                planes.other_than(*voxel)
+            }
             (Repr::Mixed(ours), Repr::Mixed(theirs)) => ours.diff(theirs),
         }
     }
@@ -177,9 +173,7 @@ impl ChunkVoxelData {
     pub(crate) fn material_cells(&self, row: usize, x: u32) -> (Voxel, u32) {
         match &self.0 {
             Repr::Uniform(voxel) => (*voxel, u32::MAX),
-            Repr::Mixed(planes) if planes.solid[row] >> x & 1 == 0 => {
-                (Voxel::AIR, !planes.solid[row])
-            }
+            Repr::Mixed(planes) if planes.solid[row] >> x & 1 == 0 => (Voxel::AIR, !planes.solid[row]),
             Repr::Mixed(planes) => {
                 let slot = planes.slot_at(row, x);
                 (planes.palette[slot].material, planes.cells_of(row, slot))
@@ -203,17 +197,11 @@ impl ChunkVoxelData {
     }
 
     /// Writes `voxel` to the given cells of the given rows.
-    pub(crate) fn write_rows(
-        &mut self,
-        rows: impl IntoIterator<Item = (usize, u32)>,
-        voxel: Voxel,
-    ) {
+    pub(crate) fn write_rows(&mut self, rows: impl IntoIterator<Item = (usize, u32)>, voxel: Voxel) {
         if let Repr::Uniform(all) = self.0 {
             self.0 = Repr::Mixed(Arc::new(Planes::filled(all)));
         }
-        let Repr::Mixed(planes) = &mut self.0 else {
-            unreachable!("it was made mixed above")
-        };
+        let Repr::Mixed(planes) = &mut self.0 else { unreachable!("it was made mixed above") };
         let planes = Arc::make_mut(planes);
         planes.hash.take();
         let slot = voxel.is_solid().then(|| planes.slot_for(voxel));
@@ -238,8 +226,7 @@ impl Default for ChunkVoxelData {
 
 impl PartialEq for ChunkVoxelData {
     fn eq(&self, other: &Self) -> bool {
-        self.shares_storage(other)
-            || self.solid_count() == other.solid_count() && self.diff_rows(other) == [0; ROWS]
+        self.shares_storage(other) || self.solid_count() == other.solid_count() && self.diff_rows(other) == [0; ROWS]
     }
 }
 
@@ -250,9 +237,7 @@ impl fmt::Debug for ChunkVoxelData {
         let mut debug = f.debug_struct("ChunkVoxelData");
         match self.as_uniform() {
             Some(voxel) => debug.field("uniform", &voxel),
-            None => debug
-                .field("solid_count", &self.solid_count())
-                .field("hash", &self.content_hash()),
+            None => debug.field("solid_count", &self.solid_count()).field("hash", &self.content_hash()),
         };
         debug.finish()
     }
@@ -261,10 +246,7 @@ impl fmt::Debug for ChunkVoxelData {
 #[inline]
 #[track_caller]
 fn row_of(cell: UVec3) -> usize {
-    assert!(
-        (cell.x | cell.y | cell.z) < CHUNK_SIZE,
-        "cell {cell} is outside the chunk"
-    );
+    assert!((cell.x | cell.y | cell.z) < CHUNK_SIZE, "cell {cell} is outside the chunk");
     (cell.y + CHUNK_SIZE * cell.z) as usize
 }
 

@@ -39,10 +39,7 @@ impl Planes {
         Self {
             solid: [if solid { u32::MAX } else { 0 }; ROWS],
             solid_count: if solid { CELLS } else { 0 },
-            palette: Vec::from_iter(solid.then_some(Slot {
-                material: voxel,
-                cells: CELLS as u16,
-            })),
+            palette: Vec::from_iter(solid.then_some(Slot { material: voxel, cells: CELLS as u16 })),
             bits: Vec::new(),
             hash: OnceLock::new(),
         }
@@ -69,27 +66,19 @@ impl Planes {
 
     #[inline]
     pub(super) fn slot_at(&self, row: usize, x: u32) -> usize {
-        self.bits
-            .iter()
-            .rev()
-            .fold(0, |slot, plane| slot << 1 | (plane[row] >> x & 1) as usize)
+        self.bits.iter().rev().fold(0, |slot, plane| slot << 1 | (plane[row] >> x & 1) as usize)
     }
 
     /// The cells of `row` that hold `slot`.
     #[inline]
     pub(super) fn cells_of(&self, row: usize, slot: usize) -> u32 {
-        self.bits
-            .iter()
-            .enumerate()
-            .fold(self.solid[row], |cells, (bit, plane)| {
-                cells & (plane[row] ^ ((slot >> bit & 1) as u32).wrapping_sub(1))
-            })
+        self.bits.iter().enumerate().fold(self.solid[row], |cells, (bit, plane)| {
+            cells & (plane[row] ^ ((slot >> bit & 1) as u32).wrapping_sub(1))
+        })
     }
 
     pub(super) fn find(&self, material: Voxel) -> Option<usize> {
-        self.palette
-            .iter()
-            .position(|slot| slot.material == material)
+        self.palette.iter().position(|slot| slot.material == material)
     }
 
     /// The slot of a solid material, which is added if it is new.
@@ -161,12 +150,7 @@ impl Planes {
     /// The cells whose material differs.
     pub(super) fn diff(&self, other: &Self) -> Rows {
         let mut differs: Rows = std::array::from_fn(|row| self.solid[row] ^ other.solid[row]);
-        if self
-            .palette
-            .iter()
-            .zip(&other.palette)
-            .all(|(a, b)| a.material == b.material)
-        {
+        if self.palette.iter().zip(&other.palette).all(|(a, b)| a.material == b.material) {
             for bit in 0..self.bits.len().max(other.bits.len()) {
                 let ours = self.bits.get(bit).unwrap_or(&[0; ROWS]);
                 let theirs = other.bits.get(bit).unwrap_or(&[0; ROWS]);
@@ -192,8 +176,6 @@ impl Planes {
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
-        size_of::<Self>()
-            + self.palette.capacity() * size_of::<Slot>()
-            + self.bits.capacity() * size_of::<Rows>()
+        size_of::<Self>() + self.palette.capacity() * size_of::<Slot>() + self.bits.capacity() * size_of::<Rows>()
     }
 }

@@ -24,9 +24,7 @@ impl StreamingRange {
     pub const MAX: Self = Self(1024.0);
 
     pub(super) fn millimeters(self) -> Option<i64> {
-        (0.0..=Self::MAX.0)
-            .contains(&self.0)
-            .then_some((f64::from(self.0) * 1000.0) as i64)
+        (0.0..=Self::MAX.0).contains(&self.0).then_some((f64::from(self.0) * 1000.0) as i64)
     }
 }
 
@@ -83,11 +81,7 @@ impl Ball {
         let distance_squared = self.distance_squared(coord);
         // The rim takes in the step by which a moving anchor overshoots its slack.
         let ahead = distance_squared > (self.range_mm - self.range_mm / 32).pow(2);
-        Urgency {
-            ahead,
-            turn: if ahead { self.turn } else { 0 },
-            distance_squared,
-        }
+        Urgency { ahead, turn: if ahead { self.turn } else { 0 }, distance_squared }
     }
 
     pub(super) fn keeps(self, coord: ChunkCoord) -> bool {
@@ -105,10 +99,7 @@ impl Ball {
             let within = (center - corner) as i64;
             (-steps..=steps).map(move |step| {
                 let low = i64::from(step) * CHUNK_MM;
-                (
-                    step,
-                    (low - within).max(within - low - CHUNK_MM).max(0).pow(2),
-                )
+                (step, (low - within).max(within - low - CHUNK_MM).max(0).pow(2))
             })
         };
         let mut chunks = Vec::new();

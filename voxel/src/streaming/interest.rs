@@ -61,9 +61,7 @@ impl Interest {
     }
 
     pub(super) fn is_settled(&self) -> bool {
-        self.queues.iter().all(BTreeSet::is_empty)
-            && self.loading.is_empty()
-            && self.abandoned.is_empty()
+        self.queues.iter().all(BTreeSet::is_empty) && self.loading.is_empty() && self.abandoned.is_empty()
     }
 
     /// Centres an anchor's range anew, or ends it.
@@ -87,11 +85,7 @@ impl Interest {
         let reorder = if backlog < held.len() {
             Vec::from_iter(queued.filter(|coord| held.binary_search(coord).is_ok()))
         } else {
-            Vec::from_iter(
-                held.iter()
-                    .copied()
-                    .filter(|coord| self.wants[coord].queued.is_some()),
-            )
+            Vec::from_iter(held.iter().copied().filter(|coord| self.wants[coord].queued.is_some()))
         };
         for coord in reorder {
             self.requeue(world.resource(), coord);
@@ -114,11 +108,7 @@ impl Interest {
     fn acquire(&mut self, world: &mut World, anchor: Entity, coord: ChunkCoord) {
         let want = self.wants.entry(coord).or_insert_with(|| {
             let announced = world.resource::<ChunkIndex>().get(coord);
-            Want {
-                anchors: Vec::with_capacity(1),
-                announced,
-                queued: None,
-            }
+            Want { anchors: Vec::with_capacity(1), announced, queued: None }
         });
         want.anchors.push(anchor);
         if want.announced.is_some() {
@@ -173,15 +163,8 @@ impl Interest {
         if let Some(urgency) = want.queued.take() {
             self.queues[usize::from(urgency.ahead)].remove(&(urgency, coord));
         }
-        if streaming.is_pending(coord)
-            && !streaming.0.failed.contains(&coord)
-            && !self.loading.contains(&coord)
-        {
-            want.queued = want
-                .anchors
-                .iter()
-                .map(|anchor| self.balls[anchor].urgency(coord))
-                .min();
+        if streaming.is_pending(coord) && !streaming.0.failed.contains(&coord) && !self.loading.contains(&coord) {
+            want.queued = want.anchors.iter().map(|anchor| self.balls[anchor].urgency(coord)).min();
         }
         if let Some(urgency) = want.queued {
             self.queues[usize::from(urgency.ahead)].insert((urgency, coord));
@@ -202,10 +185,7 @@ impl Interest {
         let share = self.load_pace.share(ahead.len(), most - loads.len());
         loads.extend(std::iter::from_fn(|| ahead.pop_first()).take(share));
         let dequeue = |(_, coord)| {
-            self.wants
-                .get_mut(&coord)
-                .expect("a queued chunk is wanted")
-                .queued = None;
+            self.wants.get_mut(&coord).expect("a queued chunk is wanted").queued = None;
             coord
         };
         loads.into_iter().map(dequeue).collect()
@@ -214,9 +194,6 @@ impl Interest {
     /// This tick's share of the chunks that no anchor wants.
     pub(super) fn next_unloads(&mut self) -> Vec<ChunkCoord> {
         let share = self.unload_pace.share(self.abandoned.len(), usize::MAX);
-        self.abandoned
-            .drain(..share)
-            .filter(|coord| !self.wants.contains_key(coord))
-            .collect()
+        self.abandoned.drain(..share).filter(|coord| !self.wants.contains_key(coord)).collect()
     }
 }

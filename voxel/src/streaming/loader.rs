@@ -29,17 +29,11 @@ struct Mailbox {
 
 impl Loader {
     pub(super) fn start(source: Arc<dyn ChunkSource>, threads: usize) -> io::Result<Self> {
-        let shared = Arc::new(Shared {
-            source,
-            mailbox: Mutex::default(),
-            wake: Condvar::new(),
-        });
+        let shared = Arc::new(Shared { source, mailbox: Mutex::default(), wake: Condvar::new() });
         let loader = Self { shared, threads };
         for _ in 0..threads {
             let shared = Arc::clone(&loader.shared);
-            thread::Builder::new()
-                .name("esker-loader".into())
-                .spawn(move || shared.work())?;
+            thread::Builder::new().name("esker-loader".into()).spawn(move || shared.work())?;
         }
         Ok(loader)
     }
@@ -80,10 +74,7 @@ impl Shared {
         let mut mailbox = self.lock();
         while !mailbox.closed {
             let Some(coord) = mailbox.jobs.pop_front() else {
-                mailbox = self
-                    .wake
-                    .wait(mailbox)
-                    .unwrap_or_else(PoisonError::into_inner);
+                mailbox = self.wake.wait(mailbox).unwrap_or_else(PoisonError::into_inner);
                 continue;
             };
             drop(mailbox);

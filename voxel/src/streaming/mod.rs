@@ -111,9 +111,7 @@ impl Streaming {
         self.is_active()
             && !self.0.covered.contains(&coord)
             && coord.is_valid()
-            && (self.fills(coord)
-                || self.0.stored.contains_key(&coord)
-                || self.0.waiting.contains_key(&coord))
+            && (self.fills(coord) || self.0.stored.contains_key(&coord) || self.0.waiting.contains_key(&coord))
     }
 
     /// Whether the last tick left nothing to load or unload, apart from chunks that failed.
@@ -181,8 +179,7 @@ impl Streaming {
 
     /// Whether the source may have anything but air at `coord`.
     pub(crate) fn fills(&self, coord: ChunkCoord) -> bool {
-        self.source()
-            .is_some_and(|source| !source::is_air(source, coord))
+        self.source().is_some_and(|source| !source::is_air(source, coord))
     }
 
     pub(crate) fn set_covered(&mut self, coord: ChunkCoord, covered: bool) {
@@ -223,28 +220,16 @@ impl Streaming {
 
     /// The chunks that have a stored copy or waiting edits, in coordinate order.
     pub(crate) fn unloaded_edits(&self) -> BTreeSet<ChunkCoord> {
-        self.0
-            .stored
-            .keys()
-            .chain(self.0.waiting.keys())
-            .copied()
-            .collect()
+        self.0.stored.keys().chain(self.0.waiting.keys()).copied().collect()
     }
 
     /// Removes a chunk's stored copy and the edits that wait for it.
-    pub(crate) fn take_unloaded(
-        &mut self,
-        coord: ChunkCoord,
-    ) -> (Option<ChunkVoxelData>, Vec<VoxelEdit>) {
+    pub(crate) fn take_unloaded(&mut self, coord: ChunkCoord) -> (Option<ChunkVoxelData>, Vec<VoxelEdit>) {
         /// Looks first, so that a map shared with a snapshot is not copied for nothing.
         fn take<T: Clone>(map: &mut Arc<AHashMap<ChunkCoord, T>>, coord: ChunkCoord) -> Option<T> {
-            map.contains_key(&coord)
-                .then(|| Arc::make_mut(map).remove(&coord))?
+            map.contains_key(&coord).then(|| Arc::make_mut(map).remove(&coord))?
         }
-        (
-            take(&mut self.0.stored, coord),
-            take(&mut self.0.waiting, coord).unwrap_or_default(),
-        )
+        (take(&mut self.0.stored, coord), take(&mut self.0.waiting, coord).unwrap_or_default())
     }
 }
 

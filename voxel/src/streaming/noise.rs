@@ -59,11 +59,7 @@ impl NoiseTerrain {
         let (cell_x, cell_z) = (x.div_euclid(step), z.div_euclid(step));
         let mut hills = Field::hills(self.seed);
         let corners = [0, 1].map(|dz| [0, 1].map(|dx| hills.height(cell_x + dx, cell_z + dz)));
-        column_height(
-            corners,
-            x.rem_euclid(step) as usize,
-            z.rem_euclid(step) as usize,
-        ) as i64
+        column_height(corners, x.rem_euclid(step) as usize, z.rem_euclid(step) as usize) as i64
     }
 
     /// The voxels of one chunk.
@@ -80,8 +76,7 @@ impl NoiseTerrain {
             lattice(|z| lattice(|x| hills.height(x0 + x, z0 + z)))
         });
         let mut caves = Field::caves(self.seed);
-        let hollowness =
-            lattice(|z| lattice(|y| lattice(|x| caves.hollowness(x0 + x, y0 + y, z0 + z))));
+        let hollowness = lattice(|z| lattice(|y| lattice(|x| caves.hollowness(x0 + x, y0 + y, z0 + z))));
 
         let mut builder = ChunkBuilder::new();
         for z in 0..32 {
@@ -91,8 +86,7 @@ impl NoiseTerrain {
                 below = ground_rows(&heights[z / STEP], &heights[z / STEP + 1], z % STEP);
             }
             let (near, far) = (&hollowness[z / STEP], &hollowness[z / STEP + 1]);
-            let slice: [[f32; POINTS]; POINTS] =
-                std::array::from_fn(|y| blend(&near[y], &far[y], z % STEP));
+            let slice: [[f32; POINTS]; POINTS] = std::array::from_fn(|y| blend(&near[y], &far[y], z % STEP));
             for y in (0..32).take_while(|&y| below[y] != 0) {
                 let (row, rock) = (y + 32 * z, below[y + SOIL_DEPTH]);
                 builder.put(row, below[y] & !below[y + 1], Self::GRASS);
@@ -170,20 +164,14 @@ impl Field {
         noise.set_fractal_type(Some(FractalType::FBm));
         noise.set_fractal_octaves(Some(3));
         noise.set_fractal_gain(Some(0.4));
-        Self {
-            seed: StableHash::new().with(seed).with(1),
-            noise,
-        }
+        Self { seed: StableHash::new().with(seed).with(1), noise }
     }
 
     fn caves(seed: u64) -> Self {
         let mut noise = FastNoiseLite::new();
         noise.set_noise_type(Some(NoiseType::Perlin));
         noise.set_frequency(Some(STEP as f32 / 27.0));
-        Self {
-            seed: StableHash::new().with(seed).with(2),
-            noise,
-        }
+        Self { seed: StableHash::new().with(seed).with(2), noise }
     }
 
     fn height(&mut self, x: i64, z: i64) -> i32 {
@@ -196,9 +184,7 @@ impl Field {
         if !(-7..7).contains(&y) {
             return 0.0;
         }
-        self.sample(x, z, |noise, x, z| {
-            noise.get_noise_3d(x, 1.5 * y as f32 + 0.4, z)
-        })
+        self.sample(x, z, |noise, x, z| noise.get_noise_3d(x, 1.5 * y as f32 + 0.4, z))
     }
 
     fn sample(&mut self, x: i64, z: i64, at: impl Fn(&FastNoiseLite, f32, f32) -> f32) -> f32 {
@@ -209,9 +195,7 @@ impl Field {
                 self.noise.set_seed(Some(seed as i32));
                 // Gradient noise is zero at its origin, which would give every seed the same spot.
                 let shift = |bits: u64| f32::from(bits as u8);
-                sum += weight_x
-                    * weight_z
-                    * at(&self.noise, x + shift(seed >> 32), z + shift(seed >> 40));
+                sum += weight_x * weight_z * at(&self.noise, x + shift(seed >> 32), z + shift(seed >> 40));
             }
         }
         sum
@@ -221,10 +205,7 @@ impl Field {
 /// The one or two tiles that reach a lattice point on one axis: each with the point's place in it,
 /// and its weight. Zero is in the middle of a tile.
 fn tiles(point: i64) -> impl Iterator<Item = (i64, f32, f32)> {
-    let (tile, within) = (
-        (point + TILE / 2).div_euclid(TILE),
-        (point + TILE / 2).rem_euclid(TILE),
-    );
+    let (tile, within) = ((point + TILE / 2).div_euclid(TILE), (point + TILE / 2).rem_euclid(TILE));
     let t = (within.min(FADE) as f32) / FADE as f32;
     let weight = t * t * (3.0 - 2.0 * t);
     let previous = (within < FADE).then_some((tile - 1, (within + TILE) as f32, 1.0 - weight));

@@ -81,9 +81,7 @@ impl ChunkSource for MapData {
     }
 
     fn is_air(&self, coord: ChunkCoord) -> bool {
-        self.chunks()
-            .get(&coord)
-            .is_none_or(ChunkVoxelData::is_empty)
+        self.chunks().get(&coord).is_none_or(ChunkVoxelData::is_empty)
     }
 
     fn identity(&self) -> String {
@@ -116,15 +114,11 @@ impl<S: ChunkSource> ShiftedSource<S> {
 
 impl<S: ChunkSource> ChunkSource for ShiftedSource<S> {
     fn load(&self, coord: ChunkCoord) -> Result<ChunkVoxelData, SourceError> {
-        self.unshift(coord)
-            .map_or(Ok(ChunkVoxelData::default()), |inner| {
-                self.source.load(inner)
-            })
+        self.unshift(coord).map_or(Ok(ChunkVoxelData::default()), |inner| self.source.load(inner))
     }
 
     fn is_air(&self, coord: ChunkCoord) -> bool {
-        self.unshift(coord)
-            .is_none_or(|inner| self.source.is_air(inner))
+        self.unshift(coord).is_none_or(|inner| self.source.is_air(inner))
     }
 
     fn identity(&self) -> String {

@@ -42,12 +42,7 @@ pub(crate) struct StreamingProgress(State, Tracked);
 impl StreamingStage {
     pub(crate) fn new(world: &mut World) -> Self {
         world.insert_resource(Streaming::new());
-        Self {
-            anchors: SystemState::new(world),
-            loader: None,
-            tracked: Tracked::default(),
-            moved: Vec::new(),
-        }
+        Self { anchors: SystemState::new(world), loader: None, tracked: Tracked::default(), moved: Vec::new() }
     }
 
     pub(crate) fn run(&mut self, world: &mut World) {
@@ -86,10 +81,7 @@ impl StreamingStage {
     }
 
     pub(crate) fn snapshot(&self, world: &World) -> StreamingProgress {
-        StreamingProgress(
-            world.resource::<Streaming>().0.clone(),
-            self.tracked.clone(),
-        )
+        StreamingProgress(world.resource::<Streaming>().0.clone(), self.tracked.clone())
     }
 
     pub(crate) fn restore(&mut self, world: &mut World, progress: &StreamingProgress) {
@@ -110,9 +102,8 @@ impl StreamingStage {
     pub(crate) fn follow_source(&mut self, world: &mut World) {
         let state = &world.resource::<Streaming>().0;
         let source = state.source.as_ref();
-        let useful = |loader: &Loader| {
-            !state.in_step && source.is_some_and(|source| loader.serves(source, state.threads))
-        };
+        let useful =
+            |loader: &Loader| !state.in_step && source.is_some_and(|source| loader.serves(source, state.threads));
         if self.loader.take_if(|loader| !useful(loader)).is_some() {
             self.cancel_loads(world);
         }
@@ -146,12 +137,7 @@ impl StreamingStage {
             recentred |= self.tracked.follow(world, anchor, asked);
         }
         // What is nearest has changed, and must not wait behind older jobs.
-        for coord in self
-            .loader
-            .iter()
-            .filter(|_| recentred)
-            .flat_map(Loader::recall)
-        {
+        for coord in self.loader.iter().filter(|_| recentred).flat_map(Loader::recall) {
             self.tracked.interest.loading.remove(&coord);
             self.tracked.interest.requeue(world.resource(), coord);
         }
@@ -162,12 +148,7 @@ impl StreamingStage {
         let Some(source) = &self.tracked.source else {
             return Vec::new();
         };
-        let State {
-            in_step,
-            budget,
-            threads,
-            ..
-        } = world.resource::<Streaming>().0;
+        let State { in_step, budget, threads, .. } = world.resource::<Streaming>().0;
         if !in_step && self.loader.is_none() {
             match Loader::start(Arc::clone(source), threads) {
                 Ok(loader) => self.loader = Some(loader),
@@ -180,16 +161,11 @@ impl StreamingStage {
         let interest = &mut self.tracked.interest;
         let Some(loader) = &self.loader else {
             let coords = interest.next_loads(budget).into_par_iter();
-            return coords
-                .map(|coord| (coord, source::load(&**source, coord)))
-                .collect();
+            return coords.map(|coord| (coord, source::load(&**source, coord))).collect();
         };
         let mut finished = loader.finished(budget);
         finished.retain(|(coord, _)| interest.loading.remove(coord));
-        let room = budget
-            .saturating_mul(2)
-            .max(threads)
-            .saturating_sub(interest.loading.len());
+        let room = budget.saturating_mul(2).max(threads).saturating_sub(interest.loading.len());
         let coords = interest.next_loads(room.min(budget));
         if !coords.is_empty() {
             loader.submit(&coords);
@@ -202,9 +178,7 @@ impl StreamingStage {
         if !self.tracked.interest.wants(coord) || !world.resource::<Streaming>().is_pending(coord) {
             return;
         }
-        let base = loaded
-            .map_err(|detail| VoxelErrorEvent::SourceFailed { coord, detail }.report(world))
-            .ok();
+        let base = loaded.map_err(|detail| VoxelErrorEvent::SourceFailed { coord, detail }.report(world)).ok();
         let mut streaming = world.resource_mut::<Streaming>();
         // An edited copy is whole, and needs the source only to tell whether it still differs.
         if base.is_some() || streaming.stored().contains_key(&coord) {
@@ -239,11 +213,7 @@ impl Tracked {
             .or(ball.map(|ball| ball.range_mm))
             .or_else(|| StreamingRange::default().millimeters())
             .expect("the default range is valid");
-        let wanted = Ball {
-            center,
-            range_mm,
-            turn: self.turns,
-        };
+        let wanted = Ball { center, range_mm, turn: self.turns };
         let stale = !ball.is_some_and(|ball| ball.still_serves(wanted));
         if stale {
             self.turns += 1;
@@ -282,9 +252,7 @@ fn discard_edits(world: &mut World) {
     world.resource_mut::<Streaming>().0.discard = false;
     for (coord, _) in world.resource::<ChunkIndex>().iter() {
         let record = world.resource::<Ledger>().records.get(&coord);
-        if record
-            .is_some_and(|record| record.owner == Owner::Nobody && record.differs(&record.seen))
-        {
+        if record.is_some_and(|record| record.owner == Owner::Nobody && record.differs(&record.seen)) {
             chunk::unload(world, coord);
         }
     }

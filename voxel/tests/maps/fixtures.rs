@@ -16,14 +16,9 @@ pub fn refusal(bytes: impl AsRef<[u8]>) -> MapFileError {
 
 /// Every solid cell with its material.
 pub fn cells(map: &MapData) -> Cells {
-    let solids = map.chunks().iter().flat_map(|(coord, chunk)| {
-        chunk
-            .solids()
-            .map(|(local, voxel)| (coord.voxel(local), voxel))
-    });
-    solids
-        .map(|(at, voxel)| ([at.x, at.y, at.z], voxel.0))
-        .collect()
+    let solids =
+        map.chunks().iter().flat_map(|(coord, chunk)| chunk.solids().map(|(local, voxel)| (coord.voxel(local), voxel)));
+    solids.map(|(at, voxel)| ([at.x, at.y, at.z], voxel.0)).collect()
 }
 
 type Attributes<'a> = &'a [(&'a str, &'a str)];
@@ -33,19 +28,13 @@ type Attributes<'a> = &'a [(&'a str, &'a str)];
 pub struct Vox(Vec<u8>);
 
 pub fn ints(values: &[i32]) -> Vec<u8> {
-    values
-        .iter()
-        .flat_map(|value| value.to_le_bytes())
-        .collect()
+    values.iter().flat_map(|value| value.to_le_bytes()).collect()
 }
 
 pub fn dictionary(pairs: Attributes) -> Vec<u8> {
     let strings = pairs.iter().flat_map(|&(key, value)| [key, value]);
     let strings = strings.flat_map(|text| [ints(&[text.len() as i32]), text.into()].concat());
-    ints(&[pairs.len() as i32])
-        .into_iter()
-        .chain(strings)
-        .collect()
+    ints(&[pairs.len() as i32]).into_iter().chain(strings).collect()
 }
 
 impl Vox {
@@ -56,14 +45,12 @@ impl Vox {
 
     pub fn record(mut self, id: &[u8; 4], parts: &[Vec<u8>]) -> Self {
         let body = parts.concat();
-        self.0
-            .extend([id.to_vec(), ints(&[body.len() as i32, 0]), body].concat());
+        self.0.extend([id.to_vec(), ints(&[body.len() as i32, 0]), body].concat());
         self
     }
 
     pub fn model(self, size: [i32; 3], voxels: &[[u8; 4]]) -> Self {
-        self.record(b"SIZE", &[ints(&size)])
-            .record(b"XYZI", &[ints(&[voxels.len() as i32]), voxels.concat()])
+        self.record(b"SIZE", &[ints(&size)]).record(b"XYZI", &[ints(&[voxels.len() as i32]), voxels.concat()])
     }
 
     pub fn transform(self, id: i32, child: i32, frame: Attributes) -> Self {
@@ -78,26 +65,12 @@ impl Vox {
         layer: i32,
         frames: &[Attributes],
     ) -> Self {
-        let head = [
-            ints(&[id]),
-            dictionary(attributes),
-            ints(&[child, -1, layer, frames.len() as i32]),
-        ]
-        .concat();
-        self.record(
-            b"nTRN",
-            &[
-                head,
-                frames.iter().flat_map(|frame| dictionary(frame)).collect(),
-            ],
-        )
+        let head = [ints(&[id]), dictionary(attributes), ints(&[child, -1, layer, frames.len() as i32])].concat();
+        self.record(b"nTRN", &[head, frames.iter().flat_map(|frame| dictionary(frame)).collect()])
     }
 
     pub fn group(self, id: i32, children: &[i32]) -> Self {
-        self.record(
-            b"nGRP",
-            &[ints(&[id, 0, children.len() as i32]), ints(children)],
-        )
+        self.record(b"nGRP", &[ints(&[id, 0, children.len() as i32]), ints(children)])
     }
 
     pub fn shape(self, id: i32, model: i32) -> Self {
@@ -105,14 +78,7 @@ impl Vox {
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        [
-            b"VOX ".to_vec(),
-            ints(&[150]),
-            b"MAIN".to_vec(),
-            ints(&[0, self.0.len() as i32]),
-            self.0.clone(),
-        ]
-        .concat()
+        [b"VOX ".to_vec(), ints(&[150]), b"MAIN".to_vec(), ints(&[0, self.0.len() as i32]), self.0.clone()].concat()
     }
 }
 
@@ -132,15 +98,14 @@ pub fn layer(properties: &[(&str, &str)], csv: &str) -> String {
 }
 
 pub fn tmx_properties(properties: &[(&str, &str)]) -> String {
-    let listed: String = properties
-        .iter()
-        .map(|(name, value)| format!(r#"<property name="{name}" value="{value}"/>"#))
-        .collect();
+    let listed: String =
+        properties.iter().map(|(name, value)| format!(r#"<property name="{name}" value="{value}"/>"#)).collect();
     format!("<properties>{listed}</properties>")
 }
 
 /// A JSON map with tiles of 16 pixels.
 pub fn tmj(layers: serde_json::Value, tilesets: serde_json::Value) -> String {
-    let map = serde_json::json!({"type": "map", "tilewidth": 16, "tileheight": 16, "layers": layers, "tilesets": tilesets});
+    let map =
+        serde_json::json!({"type": "map", "tilewidth": 16, "tileheight": 16, "layers": layers, "tilesets": tilesets});
     serde_json::to_string_pretty(&map).unwrap()
 }

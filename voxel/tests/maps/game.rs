@@ -45,10 +45,7 @@ impl Game {
     pub fn new() -> Self {
         static SUBSCRIBE: Once = Once::new();
         SUBSCRIBE.call_once(|| {
-            tracing_subscriber::fmt()
-                .with_max_level(tracing::Level::WARN)
-                .with_writer(|| ThreadLog)
-                .init()
+            tracing_subscriber::fmt().with_max_level(tracing::Level::WARN).with_writer(|| ThreadLog).init()
         });
         LOG.take();
 
@@ -57,28 +54,14 @@ impl Game {
         let seen = Arc::new(Mutex::new(Vec::new()));
         let [loads, unloads, errors] = [(); 3].map(|()| Arc::clone(&seen));
         world.add_observer(move |on: On<PrimaryMapLoaded>| {
-            let kind = if on.event().reloaded {
-                Seen::Reloaded
-            } else {
-                Seen::Loaded
-            };
+            let kind = if on.event().reloaded { Seen::Reloaded } else { Seen::Loaded };
             loads.lock().unwrap().push(kind(on.event().path.clone()));
         });
         world.add_observer(move |on: On<PrimaryMapUnloaded>| {
-            unloads
-                .lock()
-                .unwrap()
-                .push(Seen::Unloaded(on.event().path.clone()))
+            unloads.lock().unwrap().push(Seen::Unloaded(on.event().path.clone()))
         });
-        world.add_observer(move |on: On<MapError>| {
-            errors.lock().unwrap().push(Seen::Error(on.event().clone()))
-        });
-        Self {
-            world,
-            pipeline,
-            seen,
-            folder: tempfile::tempdir().unwrap(),
-        }
+        world.add_observer(move |on: On<MapError>| errors.lock().unwrap().push(Seen::Error(on.event().clone())));
+        Self { world, pipeline, seen, folder: tempfile::tempdir().unwrap() }
     }
 
     /// A game whose active map is a file with this content.
@@ -141,11 +124,7 @@ impl Game {
 
     /// The warnings logged since the last call.
     pub fn warnings(&self) -> Vec<String> {
-        String::from_utf8(LOG.take())
-            .unwrap()
-            .lines()
-            .map(str::to_owned)
-            .collect()
+        String::from_utf8(LOG.take()).unwrap().lines().map(str::to_owned).collect()
     }
 
     pub fn status(&self) -> MapStatus {
@@ -161,30 +140,20 @@ impl Game {
     }
 
     pub fn chunk(&self, x: i64) -> Option<Entity> {
-        self.world
-            .resource::<ChunkIndex>()
-            .get(ChunkCoord::new(x, 0, 0))
+        self.world.resource::<ChunkIndex>().get(ChunkCoord::new(x, 0, 0))
     }
 
     pub fn edit(&mut self, x: i64, material: u16) {
-        self.world
-            .resource_mut::<VoxelEdits>()
-            .push(VoxelEdit::set(VoxelPos::new(x, 0, 0), Voxel(material)));
+        self.world.resource_mut::<VoxelEdits>().push(VoxelEdit::set(VoxelPos::new(x, 0, 0), Voxel(material)));
         self.tick();
     }
 
     pub fn all<T: Component>(&mut self) -> Vec<Entity> {
-        self.world
-            .query_filtered::<Entity, With<T>>()
-            .iter(&self.world)
-            .collect()
+        self.world.query_filtered::<Entity, With<T>>().iter(&self.world).collect()
     }
 
     pub fn npc_ids(&mut self) -> Vec<u64> {
-        self.all::<Npc>()
-            .into_iter()
-            .map(|npc| self.world.get::<Npc>(npc).unwrap().id)
-            .collect()
+        self.all::<Npc>().into_iter().map(|npc| self.world.get::<Npc>(npc).unwrap().id).collect()
     }
 
     pub fn exists(&self, entity: Entity) -> bool {
@@ -194,24 +163,15 @@ impl Game {
 
 /// A Tiled map with one voxel of each material, a chunk apart along x, and a player and an NPC on the first.
 pub fn row_map(materials: &[u16]) -> String {
-    let pieces = materials.iter().enumerate().map(|(index, id)| {
-        format!(
-            r#"<chunk x="{}" y="0" width="1" height="1">{id}</chunk>"#,
-            32 * index
-        )
-    });
-    let actors =
-        r#"<objectgroup><object class="PlayerSpawn"/><object class="SpawnPoint"/></objectgroup>"#;
-    tmx(&format!(
-        r#"<layer><data encoding="csv">{}</data></layer>{actors}"#,
-        pieces.collect::<String>()
-    ))
+    let pieces = materials
+        .iter()
+        .enumerate()
+        .map(|(index, id)| format!(r#"<chunk x="{}" y="0" width="1" height="1">{id}</chunk>"#, 32 * index));
+    let actors = r#"<objectgroup><object class="PlayerSpawn"/><object class="SpawnPoint"/></objectgroup>"#;
+    tmx(&format!(r#"<layer><data encoding="csv">{}</data></layer>{actors}"#, pieces.collect::<String>()))
 }
 
 /// The voxels of [`row_map`].
 pub fn row_cells(materials: &[u16]) -> Cells {
-    (0..)
-        .zip(materials)
-        .map(|(index, &material)| ([32 * index, 0, 0], material))
-        .collect()
+    (0..).zip(materials).map(|(index, &material)| ([32 * index, 0, 0], material)).collect()
 }

@@ -40,24 +40,13 @@ impl Game {
 
     #[track_caller]
     fn then_the_active_map_is(&mut self, name: &str, materials: &[u16]) -> &mut Self {
-        assert_eq!(
-            (self.status(), self.cells()),
-            (
-                MapStatus::Active {
-                    path: self.path(name)
-                },
-                row_cells(materials)
-            )
-        );
+        assert_eq!((self.status(), self.cells()), (MapStatus::Active { path: self.path(name) }, row_cells(materials)));
         self
     }
 
     #[track_caller]
     fn then_the_world_is_empty(&mut self) -> &mut Self {
-        assert_eq!(
-            (self.status(), self.cells(), self.all::<MapSpawned>()),
-            (MapStatus::Empty, row_cells(&[]), vec![])
-        );
+        assert_eq!((self.status(), self.cells(), self.all::<MapSpawned>()), (MapStatus::Empty, row_cells(&[]), vec![]));
         self
     }
 
@@ -70,10 +59,7 @@ impl Game {
     #[track_caller]
     fn then_one_warning_says(&mut self, words: &str) -> &mut Self {
         let warnings = self.warnings();
-        assert!(
-            matches!(&warnings[..], [only] if only.contains(words)),
-            "{warnings:?}"
-        );
+        assert!(matches!(&warnings[..], [only] if only.contains(words)), "{warnings:?}");
         self
     }
 
@@ -97,10 +83,7 @@ fn the_first_map_loads() {
 #[test]
 fn a_second_map_is_refused() {
     let mut game = given_the_town_is_active();
-    let refusal = MapError::DuplicateMapAttempted {
-        requested_path: game.path("cave"),
-        active_path: game.path("town"),
-    };
+    let refusal = MapError::DuplicateMapAttempted { requested_path: game.path("cave"), active_path: game.path("town") };
     game.when_asked_to_load("cave")
         .then_observers_heard(&[Seen::Error(refusal)])
         .then_one_warning_says("already active")
@@ -112,12 +95,8 @@ fn a_second_map_is_refused() {
 fn unloading_makes_room_for_another_map() {
     let mut game = given_the_town_is_active();
     let town = game.path("town");
-    game.when_asked_to_unload()
-        .then_the_world_is_empty()
-        .then_observers_heard(&[Seen::Unloaded(town)]);
-    game.when_asked_to_load("cave")
-        .then_the_active_map_is("cave", &[3])
-        .then_the_npc_has_id(1);
+    game.when_asked_to_unload().then_the_world_is_empty().then_observers_heard(&[Seen::Unloaded(town)]);
+    game.when_asked_to_load("cave").then_the_active_map_is("cave", &[3]).then_the_npc_has_id(1);
 }
 
 #[test]

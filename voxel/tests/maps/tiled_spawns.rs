@@ -9,24 +9,15 @@ use serde_json::json;
 use crate::fixtures::*;
 
 fn with_objects(objects: &str) -> String {
-    tmx(&format!(
-        "{}<objectgroup>{objects}</objectgroup>",
-        layer(&[], "1,1,1,1,1,1")
-    ))
+    tmx(&format!("{}<objectgroup>{objects}</objectgroup>", layer(&[], "1,1,1,1,1,1")))
 }
 
 fn kinds(map: &MapData) -> Vec<SpawnKind> {
-    map.spawns()
-        .iter()
-        .map(|spawn| spawn.kind.clone())
-        .collect()
+    map.spawns().iter().map(|spawn| spawn.kind.clone()).collect()
 }
 
 fn npc(enemy_type: Option<&str>, respawn: bool) -> SpawnKind {
-    SpawnKind::Npc {
-        enemy_type: enemy_type.map(str::to_owned),
-        respawn,
-    }
+    SpawnKind::Npc { enemy_type: enemy_type.map(str::to_owned), respawn }
 }
 
 #[test]
@@ -37,18 +28,13 @@ fn the_last_part_of_a_class_type_or_property_type_marks_a_spawn_in_any_case() {
         <object name="PlayerSpawn"/><object class="OtherSpawnPoint"/><object class="SpawnPoint::Other"/>
         <object><properties><property name="SpawnPoint" type="string" propertytype="SpawnPoint" value="x"/></properties></object>"#,
     ));
-    assert_eq!(
-        kinds(&map),
-        [SpawnKind::Player, npc(None, false), npc(None, false)]
-    );
+    assert_eq!(kinds(&map), [SpawnKind::Player, npc(None, false), npc(None, false)]);
 }
 
 #[test]
 fn an_npcs_type_and_respawn_come_from_the_object_or_its_class_property() {
-    let (numbered, named) = (
-        tmx_properties(&[("enemy_type", "7"), ("respawn", "true")]),
-        tmx_properties(&[("enemy_type", "orc")]),
-    );
+    let (numbered, named) =
+        (tmx_properties(&[("enemy_type", "7"), ("respawn", "true")]), tmx_properties(&[("enemy_type", "orc")]));
     let xml = with_objects(&format!(
         r#"<object><properties><property name="p" type="class" propertytype="SpawnPoint">{numbered}</property></properties></object>
         <object class="SpawnPoint">{named}</object>"#
@@ -57,17 +43,8 @@ fn an_npcs_type_and_respawn_come_from_the_object_or_its_class_property() {
         {"type": "", "properties": [{"name": "p", "type": "class", "propertytype": "SpawnPoint", "value": {"enemy_type": 7, "respawn": true}}]},
         {"type": "SpawnPoint", "properties": {"enemy_type": "orc"}},
     ]);
-    for file in [
-        xml,
-        tmj(
-            json!([{"type": "objectgroup", "objects": objects}]),
-            json!([]),
-        ),
-    ] {
-        assert_eq!(
-            kinds(&read(file)),
-            [npc(Some("7"), true), npc(Some("orc"), false)]
-        );
+    for file in [xml, tmj(json!([{"type": "objectgroup", "objects": objects}]), json!([]))] {
+        assert_eq!(kinds(&read(file)), [npc(Some("7"), true), npc(Some("orc"), false)]);
     }
 }
 
@@ -80,10 +57,7 @@ fn a_spawn_stands_on_the_highest_voxel_of_its_cell_or_warns_that_there_is_none()
         &layer(&[], "1,1,1,1,1,1"),
     ]
     .concat()));
-    assert_eq!(
-        [map.spawns()[0].cell, map.spawns()[1].cell],
-        [VoxelPos::new(2, 35, 1), VoxelPos::new(-1, 1, 0)]
-    );
+    assert_eq!([map.spawns()[0].cell, map.spawns()[1].cell], [VoxelPos::new(2, 35, 1), VoxelPos::new(-1, 1, 0)]);
     assert!(matches!(map.warnings(), [only] if only.contains("no ground")));
 }
 
@@ -91,57 +65,21 @@ fn a_spawn_stands_on_the_highest_voxel_of_its_cell_or_warns_that_there_is_none()
 fn an_objects_cell_follows_its_shape_and_the_maps_orientation() {
     let cases = [
         (r#""orthogonal""#, r#"x="33" y="17""#, [1, 1]),
-        (
-            r#""orthogonal""#,
-            r#"x="0" y="0" width="96" height="48""#,
-            [1, 1],
-        ),
-        (
-            r#""orthogonal""#,
-            r#"x="32" y="0" width="16" height="16" rotation="90""#,
-            [0, 0],
-        ),
-        (
-            r#""orthogonal""#,
-            r#"gid="1" x="32" y="32" width="32" height="48""#,
-            [1, 1],
-        ),
-        (
-            r#""orthogonal""#,
-            r#"gid="9" x="32" y="32" width="32" height="16""#,
-            [1, 2],
-        ),
+        (r#""orthogonal""#, r#"x="0" y="0" width="96" height="48""#, [1, 1]),
+        (r#""orthogonal""#, r#"x="32" y="0" width="16" height="16" rotation="90""#, [0, 0]),
+        (r#""orthogonal""#, r#"gid="1" x="32" y="32" width="32" height="48""#, [1, 1]),
+        (r#""orthogonal""#, r#"gid="9" x="32" y="32" width="32" height="16""#, [1, 2]),
         (r#""isometric""#, r#"x="33" y="17""#, [2, 1]),
-        (
-            r#""isometric""#,
-            r#"gid="1" x="48" y="32" width="32" height="16""#,
-            [2, 1],
-        ),
-        (
-            r#""staggered" staggeraxis="y" staggerindex="odd""#,
-            r#"x="66" y="16""#,
-            [1, 1],
-        ),
-        (
-            r#""staggered" staggeraxis="y" staggerindex="even""#,
-            r#"x="66" y="9""#,
-            [1, 0],
-        ),
-        (
-            r#""hexagonal" staggeraxis="x" staggerindex="odd" hexsidelength="16""#,
-            r#"x="40" y="33""#,
-            [1, 1],
-        ),
+        (r#""isometric""#, r#"gid="1" x="48" y="32" width="32" height="16""#, [2, 1]),
+        (r#""staggered" staggeraxis="y" staggerindex="odd""#, r#"x="66" y="16""#, [1, 1]),
+        (r#""staggered" staggeraxis="y" staggerindex="even""#, r#"x="66" y="9""#, [1, 0]),
+        (r#""hexagonal" staggeraxis="x" staggerindex="odd" hexsidelength="16""#, r#"x="40" y="33""#, [1, 1]),
     ];
     for (orientation, place, expected) in cases {
         let body = format!(
             r#"<tileset firstgid="1"/><tileset firstgid="9" objectalignment="topleft"/><objectgroup><object class="PlayerSpawn" {place}/></objectgroup>"#
         );
-        let map = read(
-            tmx(&body)
-                .replace(r#""orthogonal""#, orientation)
-                .replace("tilewidth=\"16", "tilewidth=\"32"),
-        );
+        let map = read(tmx(&body).replace(r#""orthogonal""#, orientation).replace("tilewidth=\"16", "tilewidth=\"32"));
         let cell = map.spawns()[0].cell;
         assert_eq!([cell.x, cell.z], expected, "{orientation} {place}");
     }
@@ -153,21 +91,10 @@ fn an_object_inherits_from_its_template_and_its_tile_and_overrides_both() {
     let at = |name: &str| folder.path().join(name);
     let orc = tmx_properties(&[("enemy_type", "orc"), ("respawn", "true")]);
     fs::create_dir(at("kit")).unwrap();
-    fs::write(
-        at("kit/set.tsx"),
-        format!(r#"<tileset><tile id="2" type="SpawnPoint">{orc}</tile></tileset>"#),
-    )
-    .unwrap();
-    fs::write(
-        at("kit/orc.tx"),
-        r#"<template><tileset firstgid="1" source="set.tsx"/><object gid="3"/></template>"#,
-    )
-    .unwrap();
-    fs::write(
-        at("hero.tj"),
-        r#"{"type": "template", "object": {"type": "PlayerSpawn"}}"#,
-    )
-    .unwrap();
+    fs::write(at("kit/set.tsx"), format!(r#"<tileset><tile id="2" type="SpawnPoint">{orc}</tile></tileset>"#)).unwrap();
+    fs::write(at("kit/orc.tx"), r#"<template><tileset firstgid="1" source="set.tsx"/><object gid="3"/></template>"#)
+        .unwrap();
+    fs::write(at("hero.tj"), r#"{"type": "template", "object": {"type": "PlayerSpawn"}}"#).unwrap();
     let objects = format!(
         r#"<object template="kit/orc.tx" y="16"/><object template="kit/orc.tx" y="16">{}</object>
         <object template="hero.tj"/><object template="hero.tj" class="Statue"/><object template="gone.tx"/>"#,
@@ -176,17 +103,7 @@ fn an_object_inherits_from_its_template_and_its_tile_and_overrides_both() {
     fs::write(at("map.tmx"), with_objects(&objects)).unwrap();
 
     let map = MapData::from_file(at("map.tmx"), &MapLimits::default()).unwrap();
-    assert_eq!(
-        kinds(&map),
-        [
-            npc(Some("orc"), true),
-            npc(Some("troll"), true),
-            SpawnKind::Player
-        ]
-    );
-    assert_eq!(
-        map.files(),
-        ["map.tmx", "kit/orc.tx", "kit/set.tsx", "hero.tj", "gone.tx"].map(at)
-    );
+    assert_eq!(kinds(&map), [npc(Some("orc"), true), npc(Some("troll"), true), SpawnKind::Player]);
+    assert_eq!(map.files(), ["map.tmx", "kit/orc.tx", "kit/set.tsx", "hero.tj", "gone.tx"].map(at));
     assert!(matches!(map.warnings(), [only] if only.contains("gone.tx")));
 }

@@ -7,13 +7,8 @@ use crate::fixtures::*;
 
 #[test]
 fn with_no_scene_the_first_model_sits_at_zero_with_z_turned_up() {
-    let file = Vox::default()
-        .model([3, 4, 5], &[[0, 0, 0, 7], [2, 3, 4, 255]])
-        .model([1, 1, 1], &[[0, 0, 0, 9]]);
-    assert_eq!(
-        cells(&read(file.bytes())),
-        Cells::from([([0, 0, -1], 7), ([2, 4, -4], 255)])
-    );
+    let file = Vox::default().model([3, 4, 5], &[[0, 0, 0, 7], [2, 3, 4, 255]]).model([1, 1, 1], &[[0, 0, 0, 9]]);
+    assert_eq!(cells(&read(file.bytes())), Cells::from([([0, 0, -1], 7), ([2, 4, -4], 255)]));
 }
 
 #[test]
@@ -27,10 +22,7 @@ fn versions_150_and_200_are_read_and_another_is_named() {
 
 #[test]
 fn a_model_pivots_at_half_its_size_rounded_down() {
-    let file = Vox::default()
-        .model([3, 4, 5], &[[0, 0, 0, 1]])
-        .transform(0, 1, &[("_t", "10 20 30")])
-        .shape(1, 0);
+    let file = Vox::default().model([3, 4, 5], &[[0, 0, 0, 1]]).transform(0, 1, &[("_t", "10 20 30")]).shape(1, 0);
     assert_eq!(cells(&read(file.bytes())), Cells::from([([9, 28, -19], 1)]));
 }
 
@@ -38,21 +30,13 @@ fn a_model_pivots_at_half_its_size_rounded_down() {
 fn rotate(bits: u8, point: [f64; 3]) -> [f64; 3] {
     let (first, second) = (usize::from(bits & 3), usize::from(bits >> 2 & 3));
     let columns = [first, second, 3 - first - second];
-    std::array::from_fn(|row| {
-        point[columns[row]]
-            * if bits >> (4 + row) & 1 == 1 {
-                -1.0
-            } else {
-                1.0
-            }
-    })
+    std::array::from_fn(|row| point[columns[row]] * if bits >> (4 + row) & 1 == 1 { -1.0 } else { 1.0 })
 }
 
 #[test]
 fn nested_turns_and_mirrors_move_each_voxel_by_its_centre() {
-    let rotations: Vec<u8> = (0..128)
-        .filter(|bits| bits & 3 < 3 && bits >> 2 & 3 < 3 && bits & 3 != bits >> 2 & 3)
-        .collect();
+    let rotations: Vec<u8> =
+        (0..128).filter(|bits| bits & 3 < 3 && bits >> 2 & 3 < 3 && bits & 3 != bits >> 2 & 3).collect();
     assert_eq!(rotations.len(), 48);
     let add = |a: [f64; 3], b: [f64; 3]| std::array::from_fn(|axis| a[axis] + b[axis]);
     for &outer in &rotations {
@@ -64,13 +48,8 @@ fn nested_turns_and_mirrors_move_each_voxel_by_its_centre() {
                 .transform(2, 3, &[("_t", "-10 20 40"), ("_r", &inner.to_string())])
                 .shape(3, 0);
             let in_group = add(rotate(inner, [1.5, -1.5, 3.5]), [-10.0, 20.0, 40.0]);
-            let [x, y, z] = add(rotate(outer, in_group), [100.0, -200.0, 300.0])
-                .map(|axis| axis.floor() as i64);
-            assert_eq!(
-                cells(&read(file.bytes())),
-                Cells::from([([x, z, -y - 1], 1)]),
-                "{outer} after {inner}"
-            );
+            let [x, y, z] = add(rotate(outer, in_group), [100.0, -200.0, 300.0]).map(|axis| axis.floor() as i64);
+            assert_eq!(cells(&read(file.bytes())), Cells::from([([x, z, -y - 1], 1)]), "{outer} after {inner}");
         }
     }
 }
@@ -83,19 +62,12 @@ fn instances_are_found_by_id_in_any_order() {
         .group(3, &[7, 2])
         .transform(2, 90, &[])
         .transform(50, 3, &[]);
-    assert_eq!(
-        cells(&read(file.bytes())),
-        Cells::from([([0, 0, -1], 5), ([40, 0, -1], 5)])
-    );
+    assert_eq!(cells(&read(file.bytes())), Cells::from([([0, 0, -1], 5), ([40, 0, -1], 5)]));
 }
 
 #[test]
 fn where_models_overlap_the_later_one_shows() {
-    let file = Vox::dot(1)
-        .model([1, 1, 1], &[[0, 0, 0, 2]])
-        .group(0, &[2, 1])
-        .shape(1, 0)
-        .shape(2, 1);
+    let file = Vox::dot(1).model([1, 1, 1], &[[0, 0, 0, 2]]).group(0, &[2, 1]).shape(1, 0).shape(2, 1);
     assert_eq!(cells(&read(file.bytes())), Cells::from([([0, 0, -1], 1)]));
 }
 
@@ -110,10 +82,7 @@ fn hidden_nodes_and_layers_are_left_out_with_all_below_them() {
         .group(5, &[6])
         .transform(6, 9, &[])
         .shape(9, 0)
-        .record(
-            b"LAYR",
-            &[ints(&[4]), dictionary(&[("_hidden", "1")]), ints(&[-1])],
-        );
+        .record(b"LAYR", &[ints(&[4]), dictionary(&[("_hidden", "1")]), ints(&[-1])]);
     assert_eq!(cells(&read(file.bytes())), Cells::from([([1, 0, -1], 1)]));
 }
 
@@ -121,34 +90,14 @@ fn hidden_nodes_and_layers_are_left_out_with_all_below_them() {
 fn of_an_animation_the_earliest_frame_counts() {
     let file = Vox::dot(1)
         .model([1, 1, 1], &[[0, 0, 0, 2]])
-        .transform_with(
-            0,
-            1,
-            &[],
-            0,
-            &[
-                &[("_f", "9"), ("_t", "90 0 0")],
-                &[("_f", "0"), ("_t", "5 0 0")],
-            ],
-        )
-        .record(
-            b"nSHP",
-            &[
-                ints(&[1, 0, 2, 1]),
-                dictionary(&[("_f", "0")]),
-                ints(&[0]),
-                dictionary(&[("_f", "3")]),
-            ],
-        );
+        .transform_with(0, 1, &[], 0, &[&[("_f", "9"), ("_t", "90 0 0")], &[("_f", "0"), ("_t", "5 0 0")]])
+        .record(b"nSHP", &[ints(&[1, 0, 2, 1]), dictionary(&[("_f", "0")]), ints(&[0]), dictionary(&[("_f", "3")])]);
     assert_eq!(cells(&read(file.bytes())), Cells::from([([5, 0, -1], 2)]));
 }
 
 #[test]
 fn a_name_that_is_not_utf8_does_not_lose_its_node() {
-    let mut bytes = Vox::dot(1)
-        .transform_with(0, 1, &[("_name", "ch#teau")], 0, &[])
-        .shape(1, 0)
-        .bytes();
+    let mut bytes = Vox::dot(1).transform_with(0, 1, &[("_name", "ch#teau")], 0, &[]).shape(1, 0).bytes();
     *bytes.iter_mut().find(|byte| **byte == b'#').unwrap() = 0xe2;
     assert_eq!(read(bytes).solid_count(), 1);
 }
@@ -156,36 +105,26 @@ fn a_name_that_is_not_utf8_does_not_lose_its_node() {
 #[test]
 fn the_palette_is_kept_with_or_without_its_unused_last_colour() {
     for length in [255, 256] {
-        let colors = (0..length)
-            .flat_map(|slot| [slot as u8, 1, 2, 255])
-            .collect();
+        let colors = (0..length).flat_map(|slot| [slot as u8, 1, 2, 255]).collect();
         let map = read(Vox::dot(1).record(b"RGBA", &[colors]).bytes());
-        assert_eq!(
-            [1, 255].map(|index| map.palette().color(Voxel(index))),
-            [[0, 1, 2, 255], [254, 1, 2, 255]]
-        );
+        assert_eq!([1, 255].map(|index| map.palette().color(Voxel(index))), [[0, 1, 2, 255], [254, 1, 2, 255]]);
     }
 }
 
 #[test]
 fn a_file_with_no_palette_has_the_formats_default_colours() {
     let map = read(Vox::dot(1).bytes());
-    let colors = [1, 2, 7, 37, 215, 216, 226, 245, 255]
-        .map(|index| u32::from_le_bytes(map.palette().color(Voxel(index))));
+    let colors =
+        [1, 2, 7, 37, 215, 216, 226, 245, 255].map(|index| u32::from_le_bytes(map.palette().color(Voxel(index))));
     assert_eq!(
         colors,
-        [
-            0xffffffff, 0xffccffff, 0xffffccff, 0xffffffcc, 0xff330000, 0xff0000ee, 0xff00ee00,
-            0xff110000, 0xff111111
-        ]
+        [0xffffffff, 0xffccffff, 0xffffccff, 0xffffffcc, 0xff330000, 0xff0000ee, 0xff00ee00, 0xff110000, 0xff111111]
     );
 }
 
 #[test]
 fn unknown_chunks_are_skipped_and_an_empty_model_is_valid() {
-    let file = Vox::default()
-        .record(b"ABCD", &[b"12345".to_vec()])
-        .model([2, 2, 2], &[]);
+    let file = Vox::default().record(b"ABCD", &[b"12345".to_vec()]).model([2, 2, 2], &[]);
     assert!(read(file.bytes()).chunks().is_empty());
 }
 
@@ -196,10 +135,7 @@ fn colour_index_zero_is_air() {
 
 #[test]
 fn an_understated_main_chunk_loses_nothing() {
-    let mut bytes = Vox::dot(1)
-        .transform(0, 1, &[("_t", "5 0 0")])
-        .shape(1, 0)
-        .bytes();
+    let mut bytes = Vox::dot(1).transform(0, 1, &[("_t", "5 0 0")]).shape(1, 0).bytes();
     bytes[16..20].copy_from_slice(&ints(&[44]));
     assert_eq!(cells(&read(bytes)), Cells::from([([5, 0, -1], 1)]));
 }
@@ -207,9 +143,8 @@ fn an_understated_main_chunk_loses_nothing() {
 #[test]
 fn voxels_in_another_encoding_are_refused_by_name() {
     for id in ["TDCZ", "IRLE"] {
-        let file = Vox::dot(1)
-            .record(b"SIZE", &[ints(&[1, 1, 1])])
-            .record(id.as_bytes().try_into().unwrap(), &[vec![0; 20]]);
+        let file =
+            Vox::dot(1).record(b"SIZE", &[ints(&[1, 1, 1])]).record(id.as_bytes().try_into().unwrap(), &[vec![0; 20]]);
         let error = refusal(file.bytes());
         assert_eq!(error.kind(), MapFileErrorKind::Unsupported);
         assert!(error.cause().contains(id), "{error}");
@@ -218,18 +153,10 @@ fn voxels_in_another_encoding_are_refused_by_name() {
 
 #[test]
 fn a_dense_model_keeps_every_voxel_across_chunk_borders() {
-    let grid = || {
-        (0..40u8).flat_map(|x| {
-            (0..40u8).flat_map(move |y| (0..40u8).map(move |z| [x, y, z, 1 + (x ^ y) + z]))
-        })
-    };
-    let map = read(
-        Vox::default()
-            .model([40; 3], &grid().collect::<Vec<_>>())
-            .bytes(),
-    );
-    let expected: Cells = grid()
-        .map(|[x, y, z, color]| ([x.into(), z.into(), -i64::from(y) - 1], color.into()))
-        .collect();
+    let grid =
+        || (0..40u8).flat_map(|x| (0..40u8).flat_map(move |y| (0..40u8).map(move |z| [x, y, z, 1 + (x ^ y) + z])));
+    let map = read(Vox::default().model([40; 3], &grid().collect::<Vec<_>>()).bytes());
+    let expected: Cells =
+        grid().map(|[x, y, z, color]| ([x.into(), z.into(), -i64::from(y) - 1], color.into())).collect();
     assert!(cells(&map) == expected);
 }

@@ -13,10 +13,7 @@ fn map_of(cells: &Cells) -> MapData {
     let mut chunks: BTreeMap<ChunkCoord, ChunkVoxelData> = BTreeMap::new();
     for (&[x, y, z], &material) in cells {
         let at = VoxelPos::new(x, y, z);
-        chunks
-            .entry(at.chunk())
-            .or_default()
-            .set(at.local(), Voxel(material));
+        chunks.entry(at.chunk()).or_default().set(at.local(), Voxel(material));
     }
     MapData::from_chunks(chunks)
 }
@@ -42,12 +39,8 @@ proptest! {
 fn a_world_wider_than_256_becomes_several_models_that_the_editor_can_hold() {
     let line: Cells = (-300..300).map(|x| ([x, 0, 0], 1)).collect();
     let bytes = map_of(&line).to_vox().unwrap();
-    let sizes = bytes
-        .windows(16)
-        .filter(|window| window.starts_with(b"SIZE"));
-    let widths: Vec<_> = sizes
-        .map(|window| i32::from_le_bytes(window[12..].try_into().unwrap()))
-        .collect();
+    let sizes = bytes.windows(16).filter(|window| window.starts_with(b"SIZE"));
+    let widths: Vec<_> = sizes.map(|window| i32::from_le_bytes(window[12..].try_into().unwrap())).collect();
     assert_eq!(widths, [236, 256, 108]);
     assert_eq!(cells(&read(bytes)), line);
 }
@@ -57,10 +50,7 @@ fn a_material_above_255_takes_a_free_index_and_keeps_its_colour() {
     let map = map_of(&Cells::from([([0, 0, 0], 1), ([1, 0, 0], 900)]));
     let again = read(map.to_vox().unwrap());
     assert_eq!(cells(&again), Cells::from([([0, 0, 0], 1), ([1, 0, 0], 2)]));
-    assert_eq!(
-        again.palette().color(Voxel(2)),
-        map.palette().color(Voxel(900))
-    );
+    assert_eq!(again.palette().color(Voxel(2)), map.palette().color(Voxel(900)));
 }
 
 #[test]
@@ -70,30 +60,11 @@ fn a_map_that_does_not_fit_the_format_leaves_the_old_file_alone() {
     let small = Cells::from([([-5, 6, 7], 3)]);
     map_of(&small).write_vox(&path).unwrap();
 
-    let colourful = map_of(
-        &(1..=256)
-            .map(|material| ([i64::from(material), 0, 0], material))
-            .collect(),
-    );
-    assert!(
-        colourful
-            .write_vox(&path)
-            .unwrap_err()
-            .cause()
-            .contains("256 materials")
-    );
+    let colourful = map_of(&(1..=256).map(|material| ([i64::from(material), 0, 0], material)).collect());
+    assert!(colourful.write_vox(&path).unwrap_err().cause().contains("256 materials"));
     let distant = map_of(&Cells::from([([1 << 40, 0, 0], 1)]));
-    assert!(
-        distant
-            .write_vox(&path)
-            .unwrap_err()
-            .cause()
-            .contains("32-bit")
-    );
+    assert!(distant.write_vox(&path).unwrap_err().cause().contains("32-bit"));
 
-    assert_eq!(
-        cells(&MapData::from_file(&path, &MapLimits::default()).unwrap()),
-        small
-    );
+    assert_eq!(cells(&MapData::from_file(&path, &MapLimits::default()).unwrap()), small);
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
 }

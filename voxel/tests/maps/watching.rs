@@ -13,9 +13,7 @@ use crate::game::*;
 const A_WHILE: Duration = Duration::from_millis(200);
 
 fn watch(game: &mut Game) {
-    game.settings(|settings| {
-        (settings.watch, settings.watch_delay) = (true, Duration::from_millis(20))
-    });
+    game.settings(|settings| (settings.watch, settings.watch_delay) = (true, Duration::from_millis(20)));
     game.tick();
 }
 
@@ -69,19 +67,13 @@ fn two_writes_within_the_delay_are_one_reload() {
         assert_eq!(game.events_within(A_WHILE), []);
     }
     game.settings(|settings| settings.watch_delay = Duration::from_millis(20));
-    assert_eq!(
-        (game.answer(), game.cells()),
-        (vec![Seen::Reloaded(path)], row_cells(&[2]))
-    );
+    assert_eq!((game.answer(), game.cells()), (vec![Seen::Reloaded(path)], row_cells(&[2])));
 }
 
 #[test]
 fn a_save_that_stalls_halfway_leaves_the_old_map_until_it_ends() {
     let (mut game, path) = watching();
-    let bytes = Vox::dot(2)
-        .transform(0, 1, &[("_t", "5 0 0")])
-        .shape(1, 0)
-        .bytes();
+    let bytes = Vox::dot(2).transform(0, 1, &[("_t", "5 0 0")]).shape(1, 0).bytes();
     let mut file = fs::File::create(path).unwrap();
     // The first part ends between two records, where it could pass for a whole file.
     file.write_all(&bytes[..64]).unwrap();
@@ -95,14 +87,8 @@ fn a_save_that_stalls_halfway_leaves_the_old_map_until_it_ends() {
 fn a_damaged_save_keeps_the_old_map_and_the_mended_one_loads() {
     let (mut game, path) = watching();
     game.save("map", "<map");
-    assert!(matches!(
-        await_error(&mut game),
-        MapError::LoadFailed { .. }
-    ));
-    assert_eq!(
-        (game.cells(), game.status()),
-        (row_cells(&[1]), MapStatus::Active { path })
-    );
+    assert!(matches!(await_error(&mut game), MapError::LoadFailed { .. }));
+    assert_eq!((game.cells(), game.status()), (row_cells(&[1]), MapStatus::Active { path }));
     game.save("map", row_map(&[2]));
     await_cells(&mut game, row_cells(&[2]));
 }
@@ -114,16 +100,8 @@ fn a_map_outlives_the_deletion_of_its_file_or_folder_and_reloads_when_it_is_back
     game.load(&path);
     watch(&mut game);
     for material in [2, 3] {
-        if material == 2 {
-            fs::remove_file(&path)
-        } else {
-            fs::remove_dir_all(game.path("maps"))
-        }
-        .unwrap();
-        assert!(matches!(
-            await_error(&mut game),
-            MapError::InvalidPath { .. }
-        ));
+        if material == 2 { fs::remove_file(&path) } else { fs::remove_dir_all(game.path("maps")) }.unwrap();
+        assert!(matches!(await_error(&mut game), MapError::InvalidPath { .. }));
         game.tick();
         assert_eq!(game.cells(), row_cells(&[material - 1]));
         game.save("maps/map", row_map(&[material]));
@@ -134,14 +112,10 @@ fn a_map_outlives_the_deletion_of_its_file_or_folder_and_reloads_when_it_is_back
 #[test]
 fn creating_damaging_and_mending_a_tileset_reloads_the_map() {
     let tileset = |ghost: u32| {
-        format!(
-            r#"<tileset><tile id="{ghost}">{}</tile></tileset>"#,
-            tmx_properties(&[("collidable", "false")])
-        )
+        format!(r#"<tileset><tile id="{ghost}">{}</tile></tileset>"#, tmx_properties(&[("collidable", "false")]))
     };
-    let (mut game, _) = Game::playing(tmx(&(r#"<tileset firstgid="1" source="sets/a.tsx"/>"#
-        .to_owned()
-        + &layer(&[], "1,2,0,0,0,0"))));
+    let (mut game, _) =
+        Game::playing(tmx(&(r#"<tileset firstgid="1" source="sets/a.tsx"/>"#.to_owned() + &layer(&[], "1,2,0,0,0,0"))));
     watch(&mut game);
     game.save("sets/a.tsx", tileset(0));
     await_cells(&mut game, Cells::from([([1, 0, 0], 2)]));
@@ -155,11 +129,7 @@ fn creating_damaging_and_mending_a_tileset_reloads_the_map() {
 #[test]
 fn saving_the_file_behind_a_link_reloads() {
     let mut game = Game::new();
-    std::os::unix::fs::symlink(
-        game.save("elsewhere/real", row_map(&[1])),
-        game.path("link"),
-    )
-    .unwrap();
+    std::os::unix::fs::symlink(game.save("elsewhere/real", row_map(&[1])), game.path("link")).unwrap();
     game.load(&game.path("link"));
     watch(&mut game);
     game.save("elsewhere/real", row_map(&[2]));

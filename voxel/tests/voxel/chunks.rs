@@ -11,9 +11,7 @@ const EAST: ChunkCoord = ChunkCoord::new(1, 0, 0);
 
 fn with_rock() -> Scene {
     let mut scene = Scene::new();
-    scene
-        .edits()
-        .insert_chunk(ORIGIN, ChunkVoxelData::uniform(ROCK));
+    scene.edits().insert_chunk(ORIGIN, ChunkVoxelData::uniform(ROCK));
     assert_eq!(scene.tick().loaded, [ORIGIN]);
     scene
 }
@@ -37,33 +35,21 @@ fn unloading_despawns_the_chunk_and_says_so() {
 fn loading_a_loaded_chunk_replaces_its_voxels() {
     let mut scene = with_rock();
     let entity = scene.entity(ORIGIN);
-    scene
-        .edits()
-        .insert_chunk(ORIGIN, ChunkVoxelData::uniform(GOLD));
+    scene.edits().insert_chunk(ORIGIN, ChunkVoxelData::uniform(GOLD));
     let log = scene.tick();
     assert_eq!((log.loaded.len(), log.changed.len()), (0, 1));
-    assert_eq!(
-        (scene.entity(ORIGIN), scene.voxel(at(1, 1, 1))),
-        (entity, GOLD)
-    );
+    assert_eq!((scene.entity(ORIGIN), scene.voxel(at(1, 1, 1))), (entity, GOLD));
 }
 
 #[test]
 fn loads_and_unloads_in_one_tick_apply_in_order() {
     let mut scene = with_rock();
     scene.edits().unload_chunk(ORIGIN);
-    scene
-        .edits()
-        .insert_chunk(ORIGIN, ChunkVoxelData::uniform(GOLD));
-    scene
-        .edits()
-        .insert_chunk(EAST, ChunkVoxelData::uniform(GOLD));
+    scene.edits().insert_chunk(ORIGIN, ChunkVoxelData::uniform(GOLD));
+    scene.edits().insert_chunk(EAST, ChunkVoxelData::uniform(GOLD));
     scene.edits().unload_chunk(EAST);
     scene.tick();
-    assert_eq!(
-        Vec::from_iter(scene.chunks()),
-        [(ORIGIN, ChunkVoxelData::uniform(GOLD))]
-    );
+    assert_eq!(Vec::from_iter(scene.chunks()), [(ORIGIN, ChunkVoxelData::uniform(GOLD))]);
     scene.assert_in_step();
 }
 
@@ -71,42 +57,27 @@ fn loads_and_unloads_in_one_tick_apply_in_order() {
 fn writing_to_the_component_is_told_like_an_edit() {
     let mut scene = with_rock();
     scene.data_mut(ORIGIN).set(UVec3::ONE, GOLD);
-    assert_eq!(
-        Vec::from_iter(scene.tick().changed[0].changes()),
-        [(at(1, 1, 1), ROCK, GOLD)]
-    );
+    assert_eq!(Vec::from_iter(scene.tick().changed[0].changes()), [(at(1, 1, 1), ROCK, GOLD)]);
 }
 
 #[test]
 fn a_chunk_spawned_over_another_takes_its_place() {
     let mut scene = with_rock();
-    let newer = scene
-        .world
-        .spawn((ORIGIN, ChunkVoxelData::uniform(GOLD)))
-        .id();
+    let newer = scene.world.spawn((ORIGIN, ChunkVoxelData::uniform(GOLD))).id();
     let log = scene.tick();
-    assert_eq!(
-        (log.unloaded, log.loaded, scene.entity(ORIGIN)),
-        (vec![ORIGIN], vec![ORIGIN], newer)
-    );
+    assert_eq!((log.unloaded, log.loaded, scene.entity(ORIGIN)), (vec![ORIGIN], vec![ORIGIN], newer));
     scene.assert_in_step();
 }
 
 #[test]
 fn two_chunks_can_swap_coordinates() {
     let mut scene = with_rock();
-    let gold = scene
-        .world
-        .spawn((EAST, ChunkVoxelData::uniform(GOLD)))
-        .id();
+    let gold = scene.world.spawn((EAST, ChunkVoxelData::uniform(GOLD))).id();
     scene.tick();
     *scene.world.get_mut(scene.entity(ORIGIN)).unwrap() = EAST;
     *scene.world.get_mut(gold).unwrap() = ORIGIN;
     scene.tick();
-    assert_eq!(
-        (scene.voxel(at(0, 0, 0)), scene.voxel(at(32, 0, 0))),
-        (GOLD, ROCK)
-    );
+    assert_eq!((scene.voxel(at(0, 0, 0)), scene.voxel(at(32, 0, 0))), (GOLD, ROCK));
     scene.assert_in_step();
 }
 
@@ -114,15 +85,13 @@ fn two_chunks_can_swap_coordinates() {
 fn a_chunk_past_the_edge_of_the_world_gives_an_error() {
     let mut scene = Scene::new();
     let beyond = ChunkCoord::new(i64::MAX, 0, 0);
-    scene
-        .edits()
-        .insert_chunk(beyond, ChunkVoxelData::uniform(ROCK));
+    scene.edits().insert_chunk(beyond, ChunkVoxelData::uniform(ROCK));
     scene.world.spawn((beyond, ChunkVoxelData::uniform(ROCK)));
     let errors = scene.tick().errors;
     assert_eq!(errors.len(), 2);
-    assert!(errors.iter().all(
-        |error| matches!(error, VoxelErrorEvent::ChunkOutOfRange { coord, .. } if *coord == beyond)
-    ));
+    assert!(
+        errors.iter().all(|error| matches!(error, VoxelErrorEvent::ChunkOutOfRange { coord, .. } if *coord == beyond))
+    );
     assert!(scene.chunks().is_empty());
 }
 

@@ -8,29 +8,17 @@ use proptest::prelude::*;
 use crate::scene::{GOLD, Log, ORIGIN, ROCK, Scene, at, seeded};
 
 fn solid_count(scene: &Scene) -> u32 {
-    scene
-        .chunks()
-        .values()
-        .map(ChunkVoxelData::solid_count)
-        .sum()
+    scene.chunks().values().map(ChunkVoxelData::solid_count).sum()
 }
 
 #[test]
 fn an_edit_waits_for_the_next_tick_and_creates_the_chunks_that_it_builds_in() {
     let mut scene = Scene::new();
-    scene
-        .edits()
-        .push(VoxelEdit::fill(at(7, -1, 7), at(-8, -1, -8), ROCK));
+    scene.edits().push(VoxelEdit::fill(at(7, -1, 7), at(-8, -1, -8), ROCK));
     assert_eq!(scene.voxel(at(0, -1, 0)), Voxel::AIR);
     let log = scene.tick();
-    assert_eq!(
-        (log.loaded.len(), log.changed.len(), solid_count(&scene)),
-        (4, 4, 256)
-    );
-    assert_eq!(
-        (scene.voxel(at(-8, -1, 7)), scene.voxel(at(-9, -1, 7))),
-        (ROCK, Voxel::AIR)
-    );
+    assert_eq!((log.loaded.len(), log.changed.len(), solid_count(&scene)), (4, 4, 256));
+    assert_eq!((scene.voxel(at(-8, -1, 7)), scene.voxel(at(-9, -1, 7))), (ROCK, Voxel::AIR));
 }
 
 #[test]
@@ -38,9 +26,7 @@ fn systems_queue_edits_and_read_voxels() {
     let mut scene = Scene::new();
     let mut schedule = Schedule::default();
     schedule.add_systems(|terrain: Terrain, mut edits: ResMut<VoxelEdits>| {
-        let top = (30..)
-            .find(|&y| !terrain.voxel(at(0, y, 0)).is_solid())
-            .unwrap();
+        let top = (30..).find(|&y| !terrain.voxel(at(0, y, 0)).is_solid()).unwrap();
         edits.push(VoxelEdit::set(at(0, top, 0), ROCK));
     });
     for _ in 0..4 {
@@ -58,15 +44,9 @@ fn many_edits_to_a_chunk_give_one_message_with_their_net_effect() {
         scene.edits().push(VoxelEdit::set(at(x, 0, 0), voxel));
     }
     let log = scene.tick();
-    assert_eq!(
-        (log.changed.len(), log.stamped, log.meshed),
-        (1, vec![ORIGIN], vec![ORIGIN])
-    );
+    assert_eq!((log.changed.len(), log.stamped, log.meshed), (1, vec![ORIGIN], vec![ORIGIN]));
     let changes = Vec::from_iter(log.changed[0].changes());
-    assert_eq!(
-        changes,
-        [(at(1, 0, 0), ROCK, GOLD), (at(3, 0, 0), ROCK, Voxel::AIR)]
-    );
+    assert_eq!(changes, [(at(1, 0, 0), ROCK, GOLD), (at(3, 0, 0), ROCK, Voxel::AIR)]);
 }
 
 #[test]
@@ -74,11 +54,7 @@ fn an_edit_that_changes_nothing_stamps_nothing() {
     let mut scene = Scene::new();
     let ball = VoxelEdit::sphere(at(0, 0, 0), 70.0, ROCK);
     scene.edit(ball);
-    for edit in [
-        ball,
-        VoxelEdit::set(at(69, 0, 0), ROCK),
-        VoxelEdit::set(at(69, 31, 0), Voxel::AIR),
-    ] {
+    for edit in [ball, VoxelEdit::set(at(69, 0, 0), ROCK), VoxelEdit::set(at(69, 31, 0), Voxel::AIR)] {
         assert_eq!(scene.edit(edit), Log::default());
     }
     let same = ChunkVoxelData::from_bytes(&scene.chunks()[&ORIGIN].to_bytes()).unwrap();
@@ -89,10 +65,7 @@ fn an_edit_that_changes_nothing_stamps_nothing() {
 #[test]
 fn digging_in_empty_space_creates_nothing() {
     let mut scene = Scene::new();
-    assert_eq!(
-        scene.edit(VoxelEdit::sphere(at(0, 0, 0), 40.0, Voxel::AIR)),
-        Log::default()
-    );
+    assert_eq!(scene.edit(VoxelEdit::sphere(at(0, 0, 0), 40.0, Voxel::AIR)), Log::default());
     assert!(scene.chunks().is_empty());
 }
 
@@ -108,12 +81,8 @@ fn a_large_sphere_holds_exactly_the_voxels_within_its_radius() {
     let mut scene = Scene::new();
     scene.edit(VoxelEdit::sphere(at(3, -5, 9), 60.5, ROCK));
     let squares = || (-61..=61).map(|n: i32| n * n);
-    let distances =
-        squares().flat_map(|x| squares().flat_map(move |y| squares().map(move |z| x + y + z)));
-    assert_eq!(
-        solid_count(&scene) as usize,
-        distances.filter(|&d| f64::from(d) <= 60.5 * 60.5).count()
-    );
+    let distances = squares().flat_map(|x| squares().flat_map(move |y| squares().map(move |z| x + y + z)));
+    assert_eq!(solid_count(&scene) as usize, distances.filter(|&d| f64::from(d) <= 60.5 * 60.5).count());
     assert_eq!(scene.chunks()[&ORIGIN].as_uniform(), Some(ROCK));
 }
 
@@ -127,10 +96,7 @@ fn an_edit_that_cannot_be_made_gives_an_error_and_changes_nothing() {
         assert_eq!(log, Log::default());
         error
     };
-    let (min, max) = (
-        at(i64::MIN, i64::MIN, i64::MIN),
-        at(i64::MAX, i64::MAX, i64::MAX),
-    );
+    let (min, max) = (at(i64::MIN, i64::MIN, i64::MIN), at(i64::MAX, i64::MAX, i64::MAX));
     for edit in [
         VoxelEdit::fill(min, max, ROCK),
         VoxelEdit::fill(min, max, Voxel::AIR),
@@ -138,20 +104,14 @@ fn an_edit_that_cannot_be_made_gives_an_error_and_changes_nothing() {
         VoxelEdit::sphere(at(0, 0, 0), 1e4, ROCK),
         VoxelEdit::sphere(at(0, 0, 0), f32::MAX, ROCK),
     ] {
-        assert!(matches!(
-            refusal(edit),
-            VoxelErrorEvent::EditTooLarge { limit: 65_536, .. }
-        ));
+        assert!(matches!(refusal(edit), VoxelErrorEvent::EditTooLarge { limit: 65_536, .. }));
     }
     for radius in [f32::NAN, f32::INFINITY, -1.0] {
         let error = refusal(VoxelEdit::sphere(at(0, 0, 0), radius, ROCK));
         assert!(matches!(error, VoxelErrorEvent::InvalidRadius { .. }));
     }
     for end in [min, max] {
-        assert!(matches!(
-            refusal(VoxelEdit::sphere(end, 1.0, ROCK)),
-            VoxelErrorEvent::EditOutOfRange { .. }
-        ));
+        assert!(matches!(refusal(VoxelEdit::sphere(end, 1.0, ROCK)), VoxelErrorEvent::EditOutOfRange { .. }));
     }
 }
 
@@ -159,9 +119,7 @@ fn an_edit_that_cannot_be_made_gives_an_error_and_changes_nothing() {
 fn the_limit_on_an_edit_is_a_setting_and_spares_the_other_edits() {
     let mut scene = Scene::new();
     scene.world.resource_mut::<VoxelSettings>().max_edit_chunks = 2;
-    scene
-        .edits()
-        .push(VoxelEdit::fill(at(0, 0, 0), at(64, 0, 0), GOLD));
+    scene.edits().push(VoxelEdit::fill(at(0, 0, 0), at(64, 0, 0), GOLD));
     let log = scene.edit(VoxelEdit::fill(at(0, 1, 0), at(63, 1, 0), ROCK));
     assert_eq!(solid_count(&scene), 64);
     let expected = "the fill from (0, 0, 0) to (64, 0, 0) spans 3 chunks, over the limit of 2; nothing was changed";
@@ -173,11 +131,7 @@ fn the_last_voxels_of_the_world_can_be_edited() {
     let mut scene = Scene::new();
     let corner = at(i64::MAX, i64::MIN, i64::MAX);
     scene.edit(VoxelEdit::set(corner, ROCK));
-    scene.edit(VoxelEdit::sphere(
-        at(i64::MIN + 1, i64::MAX - 1, 0),
-        1.0,
-        GOLD,
-    ));
+    scene.edit(VoxelEdit::sphere(at(i64::MIN + 1, i64::MAX - 1, 0), 1.0, GOLD));
     assert_eq!((scene.voxel(corner), solid_count(&scene)), (ROCK, 8));
     scene.assert_in_step();
 }

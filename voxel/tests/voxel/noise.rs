@@ -6,14 +6,7 @@ use esker_voxel::prelude::*;
 
 use crate::scene::{ORIGIN, at};
 
-const PLACES: [i64; 6] = [
-    0,
-    -96,
-    2048,
-    1_000_000_000_000_000,
-    i64::MIN,
-    i64::MAX - 8191,
-];
+const PLACES: [i64; 6] = [0, -96, 2048, 1_000_000_000_000_000, i64::MIN, i64::MAX - 8191];
 
 #[test]
 fn the_surface_height_is_where_the_grass_is() {
@@ -41,12 +34,7 @@ fn hills_are_varied_and_have_no_cliffs_at_any_distance() {
         for heights in [along_x, along_z] {
             assert!(BTreeSet::from_iter(&heights).len() >= 16, "flat at {place}");
             assert!(heights.iter().all(|height| (1..=31).contains(height)));
-            assert!(
-                heights
-                    .windows(2)
-                    .all(|pair| pair[0].abs_diff(pair[1]) <= 1),
-                "a cliff at {place}"
-            );
+            assert!(heights.windows(2).all(|pair| pair[0].abs_diff(pair[1]) <= 1), "a cliff at {place}");
         }
     }
 }
@@ -55,42 +43,19 @@ fn hills_are_varied_and_have_no_cliffs_at_any_distance() {
 fn caves_hollow_part_of_the_rock_at_any_distance_and_have_a_floor() {
     let terrain = NoiseTerrain::new(5);
     for place in PLACES {
-        let chunks = Vec::from_iter(
-            (0..16).map(|n| terrain.generate(at(place + 32 * n, -1, place).chunk())),
-        );
-        let hollow = chunks
-            .iter()
-            .map(|chunk| 32768 - chunk.solid_count())
-            .sum::<u32>()
-            / 16;
-        assert!(
-            (200..8000).contains(&hollow),
-            "{hollow} hollow voxels a chunk at {place}"
-        );
-        assert!(chunks.iter().all(|chunk| {
-            chunk
-                .solid_rows()
-                .iter()
-                .step_by(32)
-                .all(|&row| row == u32::MAX)
-        }));
+        let chunks = Vec::from_iter((0..16).map(|n| terrain.generate(at(place + 32 * n, -1, place).chunk())));
+        let hollow = chunks.iter().map(|chunk| 32768 - chunk.solid_count()).sum::<u32>() / 16;
+        assert!((200..8000).contains(&hollow), "{hollow} hollow voxels a chunk at {place}");
+        assert!(chunks.iter().all(|chunk| { chunk.solid_rows().iter().step_by(32).all(|&row| row == u32::MAX) }));
     }
-    assert_eq!(
-        terrain.generate(ChunkCoord::new(4, -2, 4)).as_uniform(),
-        Some(NoiseTerrain::STONE)
-    );
+    assert_eq!(terrain.generate(ChunkCoord::new(4, -2, 4)).as_uniform(), Some(NoiseTerrain::STONE));
 }
 
 #[test]
 fn a_seed_names_one_terrain_for_good() {
-    let hashes = |seed| {
-        [ORIGIN, ChunkCoord::new(1 << 45, -1, 64)]
-            .map(|at| NoiseTerrain::new(seed).generate(at).content_hash())
-    };
+    let hashes =
+        |seed| [ORIGIN, ChunkCoord::new(1 << 45, -1, 64)].map(|at| NoiseTerrain::new(seed).generate(at).content_hash());
     assert_eq!(hashes(1), [0x9f3fc79b17f810e3, 0xc63e4ec2941a2161]);
     assert_ne!(hashes(1), hashes(1 + (1 << 40)));
-    assert_ne!(
-        NoiseTerrain::new(1).identity(),
-        NoiseTerrain::new(2).identity()
-    );
+    assert_ne!(NoiseTerrain::new(1).identity(), NoiseTerrain::new(2).identity());
 }

@@ -25,10 +25,7 @@ impl Save {
     }
 
     pub fn open(&self, mut scene: Scene) -> Scene {
-        let records = self
-            .0
-            .iter()
-            .map(|(&coord, bytes)| (coord, SavedChunk::from_bytes(bytes).unwrap()));
+        let records = self.0.iter().map(|(&coord, bytes)| (coord, SavedChunk::from_bytes(bytes).unwrap()));
         scene.pipeline.load_saved_chunks(&mut scene.world, records);
         scene
     }
@@ -60,11 +57,7 @@ fn a_save_gets_only_what_differs_and_only_once() {
 fn a_maps_chunks_are_saved_only_where_they_differ_and_still_belong_to_it() {
     let with_map = || {
         let mut scene = Scene::new();
-        scene.load_map(&[
-            (GROUND, ROCK),
-            (ORIGIN, ROCK),
-            (ChunkCoord::new(5, 0, 0), ROCK),
-        ]);
+        scene.load_map(&[(GROUND, ROCK), (ORIGIN, ROCK), (ChunkCoord::new(5, 0, 0), ROCK)]);
         scene
     };
     let (mut scene, mut save) = (with_map(), Save::default());
@@ -84,18 +77,11 @@ fn a_maps_chunks_are_saved_only_where_they_differ_and_still_belong_to_it() {
 #[test]
 fn edits_queued_for_the_next_tick_carry_over() {
     let (mut scene, mut opened) = (Scene::new(), Scene::new());
-    scene
-        .edits()
-        .insert_chunk(GROUND, ChunkVoxelData::uniform(ROCK));
-    scene
-        .edits()
-        .push(VoxelEdit::sphere(at(0, 0, 0), 3.5, GOLD));
+    scene.edits().insert_chunk(GROUND, ChunkVoxelData::uniform(ROCK));
+    scene.edits().push(VoxelEdit::sphere(at(0, 0, 0), 3.5, GOLD));
     scene.edits().unload_chunk(ORIGIN);
     let bytes = queued_edits_to_bytes(&scene.world);
-    assert_eq!(
-        load_queued_edits(&mut opened.world, &bytes[..bytes.len() - 1]),
-        Err(ChunkDecodeError::Truncated)
-    );
+    assert_eq!(load_queued_edits(&mut opened.world, &bytes[..bytes.len() - 1]), Err(ChunkDecodeError::Truncated));
     assert!(opened.edits().is_empty());
     load_queued_edits(&mut opened.world, &bytes).unwrap();
     assert_eq!(opened.tick(), scene.tick());
@@ -108,10 +94,7 @@ fn a_record_of_the_first_version_is_read_and_a_damaged_one_refused() {
     let bytes = [&voxels[..], &[9, 0, 1], &point, &1f32.to_le_bytes()].concat();
     assert_eq!(SavedChunk::from_bytes(&bytes).unwrap().to_bytes(), bytes);
     let scene = Save(BTreeMap::from([(GROUND, bytes.clone())])).open(Scene::new());
-    assert_eq!(
-        [3, 4, 5].map(|x| scene.voxel(at(x, -1, 0))),
-        [GOLD, GOLD, Voxel(7)]
-    );
+    assert_eq!([3, 4, 5].map(|x| scene.voxel(at(x, -1, 0))), [GOLD, GOLD, Voxel(7)]);
     for length in (0..bytes.len()).filter(|&length| length != voxels.len()) {
         assert!(SavedChunk::from_bytes(&bytes[..length]).is_err());
     }
@@ -128,16 +111,7 @@ fn the_hash_tells_terrains_apart_and_ignores_how_they_were_made() {
     };
     let plain = hash(&[(0, ROCK), (40, GOLD)]);
     assert_eq!(plain, 0xf9cdc543f97cc58e);
-    assert_eq!(
-        plain,
-        hash(&[
-            (40, ROCK),
-            (99, ROCK),
-            (0, ROCK),
-            (40, GOLD),
-            (99, Voxel::AIR)
-        ])
-    );
+    assert_eq!(plain, hash(&[(40, ROCK), (99, ROCK), (0, ROCK), (40, GOLD), (99, Voxel::AIR)]));
     assert_ne!(plain, hash(&[(0, GOLD), (40, ROCK)]));
     assert_ne!(plain, hash(&[(32, ROCK), (8, GOLD)]));
 }
@@ -152,15 +126,9 @@ pub fn actions(most: usize) -> impl Strategy<Value = Vec<Action>> {
 pub fn act(scene: &mut Scene, anchor: Entity, (action, x, y, material): Action) {
     let (coord, voxel) = (ChunkCoord::new(2 * x, y, 0), Voxel(material));
     match action {
-        0 | 1 => scene
-            .edits()
-            .push(VoxelEdit::set(coord.voxel(UVec3::ZERO), voxel)),
-        2 => scene
-            .edits()
-            .push(VoxelEdit::sphere(at(64 * x, 0, 16), 2.0, voxel)),
-        3 => scene
-            .edits()
-            .insert_chunk(coord, ChunkVoxelData::uniform(voxel)),
+        0 | 1 => scene.edits().push(VoxelEdit::set(coord.voxel(UVec3::ZERO), voxel)),
+        2 => scene.edits().push(VoxelEdit::sphere(at(64 * x, 0, 16), 2.0, voxel)),
+        3 => scene.edits().insert_chunk(coord, ChunkVoxelData::uniform(voxel)),
         4 => scene.edits().unload_chunk(coord),
         5 | 6 if scene.has(coord) => {
             scene.data_mut(coord).set(UVec3::ZERO, voxel);

@@ -18,12 +18,7 @@ pub fn at(x: i64, y: i64, z: i64) -> VoxelPos {
 }
 
 pub fn seeded(cases: u32) -> Config {
-    Config {
-        cases,
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..Config::default()
-    }
+    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }
 
 pub fn cells() -> impl Iterator<Item = UVec3> {
@@ -69,8 +64,7 @@ fn log_chunks(
     mut errors: MessageReader<VoxelErrorEvent>,
 ) {
     log.loaded.extend(loaded.read().map(|event| event.coord));
-    log.unloaded
-        .extend(unloaded.read().map(|event| event.coord));
+    log.unloaded.extend(unloaded.read().map(|event| event.coord));
     log.changed.extend(changed.read().cloned());
     log.errors.extend(errors.read().cloned());
 }
@@ -80,10 +74,8 @@ fn log_ranges(
     mut entered: MessageReader<ChunkEnteredRangeEvent>,
     mut left: MessageReader<ChunkLeftRangeEvent>,
 ) {
-    log.entered
-        .extend(entered.read().map(|event| (event.anchor, event.coord)));
-    log.left
-        .extend(left.read().map(|event| (event.anchor, event.coord)));
+    log.entered.extend(entered.read().map(|event| (event.anchor, event.coord)));
+    log.left.extend(left.read().map(|event| (event.anchor, event.coord)));
 }
 
 fn log_stamps(
@@ -111,11 +103,7 @@ impl Scene {
         let mut logger = Schedule::default();
         logger.add_systems((log_chunks, log_ranges, log_stamps));
         logger.run(&mut world);
-        Self {
-            world,
-            pipeline,
-            logger,
-        }
+        Self { world, pipeline, logger }
     }
 
     /// A scene that streams from `source` in step.
@@ -141,10 +129,7 @@ impl Scene {
         let start = Instant::now();
         self.step();
         while !done(self) {
-            assert!(
-                start.elapsed() < Duration::from_secs(300),
-                "the scene is stuck"
-            );
+            assert!(start.elapsed() < Duration::from_secs(300), "the scene is stuck");
             std::thread::yield_now();
             self.step();
         }
@@ -183,10 +168,7 @@ impl Scene {
     }
 
     pub fn entity(&self, coord: ChunkCoord) -> Entity {
-        self.world
-            .resource::<ChunkIndex>()
-            .get(coord)
-            .expect("the chunk is loaded")
+        self.world.resource::<ChunkIndex>().get(coord).expect("the chunk is loaded")
     }
 
     pub fn data_mut(&mut self, coord: ChunkCoord) -> Mut<'_, ChunkVoxelData> {
@@ -195,19 +177,11 @@ impl Scene {
 
     pub fn chunks(&self) -> BTreeMap<ChunkCoord, ChunkVoxelData> {
         let index = self.world.resource::<ChunkIndex>().iter();
-        index
-            .map(|(coord, _)| (coord, chunk_at(&self.world, coord).unwrap().clone()))
-            .collect()
+        index.map(|(coord, _)| (coord, chunk_at(&self.world, coord).unwrap().clone())).collect()
     }
 
     pub fn anchor(&mut self, x: f64, range: f32) -> Entity {
-        self.world
-            .spawn((
-                Anchor,
-                WorldPos::from_meters(x, 1.0, 16.0),
-                StreamingRange(range),
-            ))
-            .id()
+        self.world.spawn((Anchor, WorldPos::from_meters(x, 1.0, 16.0), StreamingRange(range))).id()
     }
 
     pub fn move_to(&mut self, anchor: Entity, x: f64) {
@@ -216,32 +190,18 @@ impl Scene {
 
     /// Makes a map of these chunks the active one.
     pub fn load_map(&mut self, chunks: &[(ChunkCoord, Voxel)]) -> Log {
-        let chunks = chunks
-            .iter()
-            .map(|&(coord, voxel)| (coord, ChunkVoxelData::uniform(voxel)));
+        let chunks = chunks.iter().map(|&(coord, voxel)| (coord, ChunkVoxelData::uniform(voxel)));
         let map = MapData::from_chunks(chunks);
         self.world.trigger(LoadPrimaryMap::data("test", map));
-        self.tick_until(|scene| {
-            matches!(
-                scene.world.resource::<MapStatus>(),
-                MapStatus::Active { .. }
-            )
-        })
+        self.tick_until(|scene| matches!(scene.world.resource::<MapStatus>(), MapStatus::Active { .. }))
     }
 
     /// The index agrees with the entities, and each mesh with the voxels.
     pub fn assert_in_step(&mut self) {
         let mut chunks = self.world.query::<(Entity, &ChunkCoord, &ChunkVoxelData)>();
-        let mut entities = Vec::from_iter(
-            chunks
-                .iter(&self.world)
-                .map(|(entity, &at, _)| (at, entity)),
-        );
+        let mut entities = Vec::from_iter(chunks.iter(&self.world).map(|(entity, &at, _)| (at, entity)));
         entities.sort();
-        assert_eq!(
-            entities,
-            Vec::from_iter(self.world.resource::<ChunkIndex>().iter())
-        );
+        assert_eq!(entities, Vec::from_iter(self.world.resource::<ChunkIndex>().iter()));
 
         let meshing = self.world.resource::<VoxelSettings>().meshing;
         let meshes = self.world.query::<&ChunkMesh>().iter(&self.world).count();

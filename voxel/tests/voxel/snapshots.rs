@@ -14,10 +14,7 @@ impl Snapshot {
     fn of(scene: &mut Scene) -> Self {
         let mut registry = SnapshotRegistry::default();
         register_snapshot_types(&mut registry);
-        Self(
-            registry.snapshot(&scene.world),
-            scene.pipeline.snapshot(&mut scene.world),
-        )
+        Self(registry.snapshot(&scene.world), scene.pipeline.snapshot(&mut scene.world))
     }
 
     fn restore(&self, scene: &mut Scene) {
@@ -34,12 +31,7 @@ fn a_restore_shares_chunks_and_touches_only_those_that_changed() {
     scene.edit(VoxelEdit::set(at(5, 9, 5), Voxel::AIR));
     snapshot.restore(&mut scene);
     scene.assert_in_step();
-    assert!(
-        scene
-            .chunks()
-            .iter()
-            .all(|(coord, data)| data.shares_storage(&before[coord]))
-    );
+    assert!(scene.chunks().iter().all(|(coord, data)| data.shares_storage(&before[coord])));
     let log = scene.tick();
     assert_eq!((log.stamped, log.meshed), (vec![ORIGIN], vec![ORIGIN]));
 }
@@ -61,10 +53,7 @@ fn a_restore_brings_back_an_unloaded_map() {
 #[test]
 fn a_move_just_before_a_snapshot_still_reaches_local_pos() {
     let mut scene = Scene::new();
-    let entity = scene
-        .world
-        .spawn((WorldPos::ZERO, LocalPos::default()))
-        .id();
+    let entity = scene.world.spawn((WorldPos::ZERO, LocalPos::default())).id();
     scene.tick();
     scene.world.get_mut::<WorldPos>(entity).unwrap().x = 3000;
     let snapshot = Snapshot::of(&mut scene);

@@ -16,15 +16,8 @@ fn a_uniform_chunk_takes_a_few_bytes_however_it_came_about() {
     refilled.set(UVec3::ONE, GOLD);
     assert_eq!(refilled.as_uniform(), None);
     refilled.set(UVec3::ONE, ROCK);
-    for chunk in [
-        refilled,
-        ChunkVoxelData::from_fn(|_| ROCK),
-        ChunkVoxelData::from_dense(&[ROCK; 32768]),
-    ] {
-        assert_eq!(
-            (chunk.as_uniform(), chunk.heap_bytes(), chunk.solid_count()),
-            (Some(ROCK), 0, 32768)
-        );
+    for chunk in [refilled, ChunkVoxelData::from_fn(|_| ROCK), ChunkVoxelData::from_dense(&[ROCK; 32768])] {
+        assert_eq!((chunk.as_uniform(), chunk.heap_bytes(), chunk.solid_count()), (Some(ROCK), 0, 32768));
     }
 }
 
@@ -78,15 +71,9 @@ fn the_encoding_and_the_hash_never_change() {
 fn damaged_bytes_are_refused() {
     let bytes = layered().to_bytes();
     for length in [0, 1, 2, bytes.len() / 2, bytes.len() - 1] {
-        assert_eq!(
-            ChunkVoxelData::from_bytes(&bytes[..length]),
-            Err(ChunkDecodeError::Truncated)
-        );
+        assert_eq!(ChunkVoxelData::from_bytes(&bytes[..length]), Err(ChunkDecodeError::Truncated));
     }
-    assert_eq!(
-        ChunkVoxelData::from_bytes(&[2, 0]),
-        Err(ChunkDecodeError::UnknownVersion(2))
-    );
+    assert_eq!(ChunkVoxelData::from_bytes(&[2, 0]), Err(ChunkDecodeError::UnknownVersion(2)));
     let damaged: [&[u8]; 5] = [
         &[1, 0xff, 0xff, 1, 0, 0],
         &[1, 0xff, 0xff, 2, 0],
@@ -95,13 +82,7 @@ fn damaged_bytes_are_refused() {
         &[1, 0, 5, 0xfe, 0xff, 1, 5],
     ];
     for bytes in damaged {
-        assert!(
-            matches!(
-                ChunkVoxelData::from_bytes(bytes),
-                Err(ChunkDecodeError::Damaged(_))
-            ),
-            "{bytes:?}"
-        );
+        assert!(matches!(ChunkVoxelData::from_bytes(bytes), Err(ChunkDecodeError::Damaged(_))), "{bytes:?}");
     }
 }
 

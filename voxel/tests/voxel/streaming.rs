@@ -9,18 +9,13 @@ use crate::scene::{GROUND, Log, Plain, ROCK, Scene, at};
 
 /// From where [`Scene::anchor`] puts an anchor to the nearest point of a chunk.
 fn distance(x: f64, coord: ChunkCoord) -> f64 {
-    let low = coord
-        .corner()
-        .offset_from(WorldPos::from_meters(x, 1.0, 16.0))
-        .unwrap();
+    let low = coord.corner().offset_from(WorldPos::from_meters(x, 1.0, 16.0)).unwrap();
     DVec3::ZERO.clamp(low, low + 32.0).length()
 }
 
 fn ground_within(x: f64, range: f64) -> BTreeSet<ChunkCoord> {
     let home = (x / 32.0) as i64;
-    let all = (-8..=8).flat_map(|x| {
-        (-8..0).flat_map(move |y| (-8..=8).map(move |z| ChunkCoord::new(home + x, y, z)))
-    });
+    let all = (-8..=8).flat_map(|x| (-8..0).flat_map(move |y| (-8..=8).map(move |z| ChunkCoord::new(home + x, y, z))));
     all.filter(|&coord| distance(x, coord) <= range).collect()
 }
 
@@ -32,9 +27,7 @@ fn loaded(scene: &Scene) -> BTreeSet<ChunkCoord> {
 fn chunks_load_nearest_first_within_the_budget() {
     let mut scene = Scene::streamed(Plain);
     scene.streaming().set_budget(5);
-    scene
-        .world
-        .spawn((Anchor, WorldPos::from_meters(3.0, 1.0, 16.0)));
+    scene.world.spawn((Anchor, WorldPos::from_meters(3.0, 1.0, 16.0)));
     let mut order = Vec::new();
     while !scene.streaming().is_settled() {
         let log = scene.tick();
@@ -66,11 +59,7 @@ fn only_what_a_source_will_fill_is_pending() {
     scene.streaming().set_source(Plain);
     assert!(scene.streaming().is_pending(GROUND));
     assert!(!scene.streaming().is_pending(ChunkCoord::new(0, 0, 0)));
-    assert!(
-        !scene
-            .streaming()
-            .is_pending(ChunkCoord::new(0, i64::MIN, 0))
-    );
+    assert!(!scene.streaming().is_pending(ChunkCoord::new(0, i64::MIN, 0)));
     scene.anchor(0.0, 16.0);
     scene.settle();
     assert!(!scene.streaming().is_pending(GROUND));
@@ -105,10 +94,7 @@ fn travel_loads_evenly_keeps_the_range_loaded_and_leaves_nothing_behind() {
         x += 1.0 / 3.0;
         scene.move_to(anchor, x);
         let log = scene.tick();
-        assert!(
-            log.loaded.len() <= 4 && log.unloaded.len() <= 4,
-            "a burst at {x}"
-        );
+        assert!(log.loaded.len() <= 4 && log.unloaded.len() <= 4, "a burst at {x}");
     }
     scene.settle();
     assert!(loaded(&scene).is_superset(&ground_within(x, 128.0)));
@@ -130,16 +116,8 @@ fn anchors_that_move_alike_do_not_get_their_surface_chunks_all_at_once() {
         for &anchor in &anchors {
             scene.world.get_mut::<WorldPos>(anchor).unwrap().x += 333;
         }
-        let surface = scene
-            .tick()
-            .loaded
-            .iter()
-            .filter(|coord| coord.y == -1)
-            .count();
-        assert!(
-            surface <= anchors.len() / 2,
-            "{surface} surface chunks in a tick"
-        );
+        let surface = scene.tick().loaded.iter().filter(|coord| coord.y == -1).count();
+        assert!(surface <= anchors.len() / 2, "{surface} surface chunks in a tick");
     }
 }
 
@@ -150,10 +128,7 @@ fn a_teleport_loads_the_new_ground_before_the_old_backlog() {
     let anchor = scene.anchor(16.0, 128.0);
     scene.tick();
     scene.move_to(anchor, 1e15 + 16.0);
-    assert_eq!(
-        scene.tick().loaded,
-        [at(1_000_000_000_000_016, -1, 16).chunk()]
-    );
+    assert_eq!(scene.tick().loaded, [at(1_000_000_000_000_016, -1, 16).chunk()]);
     scene.settle();
     assert_eq!(loaded(&scene), ground_within(1e15 + 16.0, 136.0));
 }
@@ -162,36 +137,22 @@ fn a_teleport_loads_the_new_ground_before_the_old_backlog() {
 fn each_anchor_is_told_of_the_loaded_chunks_in_its_own_range() {
     let mut scene = Scene::streamed(Plain);
     let of = |events: &[(Entity, ChunkCoord)], anchor| {
-        BTreeSet::from_iter(
-            events
-                .iter()
-                .filter(|event| event.0 == anchor)
-                .map(|event| event.1),
-        )
+        BTreeSet::from_iter(events.iter().filter(|event| event.0 == anchor).map(|event| event.1))
     };
     let wide = scene.anchor(0.0, 64.0);
     assert_eq!(of(&scene.settle().entered, wide), ground_within(0.0, 72.0));
 
     let narrow = scene.anchor(10.0, 16.0);
     let log = scene.tick();
-    assert_eq!(
-        (of(&log.entered, narrow), log.loaded),
-        (ground_within(10.0, 24.0), vec![])
-    );
+    assert_eq!((of(&log.entered, narrow), log.loaded), (ground_within(10.0, 24.0), vec![]));
 
     scene.world.entity_mut(wide).remove::<Anchor>();
     let log = scene.settle();
-    assert_eq!(
-        (of(&log.left, wide), of(&log.left, narrow)),
-        (ground_within(0.0, 72.0), BTreeSet::new())
-    );
+    assert_eq!((of(&log.left, wide), of(&log.left, narrow)), (ground_within(0.0, 72.0), BTreeSet::new()));
     assert_eq!(loaded(&scene), ground_within(10.0, 24.0));
 
     let sky = at(10, 5, 16);
-    assert_eq!(
-        scene.edit(VoxelEdit::set(sky, ROCK)).entered,
-        [(narrow, sky.chunk())]
-    );
+    assert_eq!(scene.edit(VoxelEdit::set(sky, ROCK)).entered, [(narrow, sky.chunk())]);
     scene.edits().unload_chunk(GROUND);
     assert_eq!(scene.tick().left, [(narrow, GROUND)]);
     assert_eq!(scene.tick().entered, [(narrow, GROUND)]);
@@ -227,18 +188,12 @@ fn a_bad_range_or_position_gives_one_error_and_keeps_the_chunks() {
     let before = loaded(&scene);
     for range in [f32::NAN, -1.0, 1e9] {
         scene.world.entity_mut(anchor).insert(StreamingRange(range));
-        assert!(matches!(
-            scene.settle().errors[..],
-            [VoxelErrorEvent::InvalidRange { .. }]
-        ));
+        assert!(matches!(scene.settle().errors[..], [VoxelErrorEvent::InvalidRange { .. }]));
         scene.move_to(anchor, 1.0);
         assert_eq!(scene.tick(), Log::default());
     }
     scene.move_to(anchor, f64::NAN);
-    assert!(matches!(
-        scene.settle().errors[..],
-        [VoxelErrorEvent::AnchorOutOfRange { .. }]
-    ));
+    assert!(matches!(scene.settle().errors[..], [VoxelErrorEvent::AnchorOutOfRange { .. }]));
     assert_eq!((scene.tick(), loaded(&scene)), (Log::default(), before));
 }
 
@@ -246,10 +201,7 @@ fn a_bad_range_or_position_gives_one_error_and_keeps_the_chunks() {
 fn an_anchor_in_the_corner_of_the_world_loads_what_there_is() {
     let mut scene = Scene::streamed(NoiseTerrain::new(1));
     let corner = at(i64::MAX, 0, i64::MIN);
-    let anchor = scene
-        .world
-        .spawn((Anchor, corner.center(), StreamingRange(40.0)))
-        .id();
+    let anchor = scene.world.spawn((Anchor, corner.center(), StreamingRange(40.0))).id();
     assert_eq!(scene.settle().errors, []);
     assert!(scene.has(corner.chunk()));
     *scene.world.get_mut(anchor).unwrap() = at(i64::MIN, i64::MIN, i64::MAX).center();
@@ -265,22 +217,12 @@ fn streaming_in_step_repeats_at_any_thread_count() {
         let ticks = (0..60).map(|tick| {
             scene.move_to(anchors[0], f64::from(3 * tick));
             scene.move_to(anchors[1], 1e6 - f64::from(2 * tick));
-            let log = scene.edit(VoxelEdit::sphere(
-                at(i64::from(4 * tick), 0, 16),
-                3.0,
-                Voxel::AIR,
-            ));
+            let log = scene.edit(VoxelEdit::sphere(at(i64::from(4 * tick), 0, 16), 3.0, Voxel::AIR));
             (log, voxel_state_hash(&scene.world))
         });
         Vec::from_iter(ticks)
     };
-    let on = |threads| {
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build()
-            .unwrap()
-            .install(run)
-    };
+    let on = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(run);
     let alone = on(1);
     assert_ne!(alone[0].1, alone[59].1);
     assert!(alone == on(2) && alone == on(7));

@@ -32,10 +32,7 @@ fn an_edited_chunk_that_unloads_comes_back_edited() {
         }
         assert_eq!(voxel_hash(&scene.world), hash);
         visit(&mut scene, anchor, 16.0);
-        assert_eq!(
-            [dug, built, written, at(2, -1, 1)].map(|pos| scene.voxel(pos)),
-            [Voxel::AIR, GOLD, GOLD, ROCK]
-        );
+        assert_eq!([dug, built, written, at(2, -1, 1)].map(|pos| scene.voxel(pos)), [Voxel::AIR, GOLD, GOLD, ROCK]);
     }
     scene.assert_in_step();
 }
@@ -53,11 +50,7 @@ fn a_chunk_written_to_and_despawned_in_one_tick_comes_back_edited() {
 fn edits_to_a_chunk_that_is_not_loaded_apply_in_order_when_it_arrives() {
     let (mut scene, anchor) = settled();
     scene.edit(VoxelEdit::fill(at(0, -2, 16), at(1010, -2, 16), GOLD));
-    assert_eq!(
-        scene.voxel(at(5, -2, 16)),
-        GOLD,
-        "the loaded part does not wait"
-    );
+    assert_eq!(scene.voxel(at(5, -2, 16)), GOLD, "the loaded part does not wait");
     scene.edit(VoxelEdit::set(at(5, -2, 16), ROCK));
     scene.edit(VoxelEdit::sphere(at(1000, -2, 16), 1.0, Voxel::AIR));
     scene.edit(VoxelEdit::set(at(1000, -2, 16), Voxel(4)));
@@ -68,10 +61,7 @@ fn edits_to_a_chunk_that_is_not_loaded_apply_in_order_when_it_arrives() {
     assert_eq!(row, [GOLD, Voxel::AIR, Voxel(4), ROCK]);
     scene.edit(VoxelEdit::set(at(6, -2, 16), Voxel::AIR));
     visit(&mut scene, anchor, 16.0);
-    assert_eq!(
-        [4, 5, 6].map(|x| scene.voxel(at(x, -2, 16))),
-        [GOLD, ROCK, Voxel::AIR]
-    );
+    assert_eq!([4, 5, 6].map(|x| scene.voxel(at(x, -2, 16))), [GOLD, ROCK, Voxel::AIR]);
 }
 
 #[test]
@@ -79,9 +69,7 @@ fn an_inserted_chunk_supersedes_earlier_edits_and_outlives_streaming() {
     let (mut scene, anchor) = settled();
     let far = at(1000, -1, 16);
     scene.edits().push(VoxelEdit::set(far, Voxel::AIR));
-    scene
-        .edits()
-        .insert_chunk(far.chunk(), ChunkVoxelData::uniform(GOLD));
+    scene.edits().insert_chunk(far.chunk(), ChunkVoxelData::uniform(GOLD));
     scene.settle();
     assert_eq!(scene.voxel(far), GOLD);
     for x in [1000.0, 16.0, 1000.0] {
@@ -94,26 +82,16 @@ fn an_inserted_chunk_supersedes_earlier_edits_and_outlives_streaming() {
 fn a_new_source_replaces_only_the_unedited_chunks() {
     let (mut scene, _) = settled();
     scene.edit(VoxelEdit::set(at(0, -1, 0), GOLD));
-    let (edited, terrain, other) = (
-        scene.chunks()[&GROUND].clone(),
-        NoiseTerrain::new(2),
-        ChunkCoord::new(1, -1, 0),
-    );
+    let (edited, terrain, other) = (scene.chunks()[&GROUND].clone(), NoiseTerrain::new(2), ChunkCoord::new(1, -1, 0));
     scene.streaming().set_source(terrain);
     scene.settle();
-    assert_eq!(
-        (&scene.chunks()[&GROUND], &scene.chunks()[&other]),
-        (&edited, &terrain.generate(other))
-    );
+    assert_eq!((&scene.chunks()[&GROUND], &scene.chunks()[&other]), (&edited, &terrain.generate(other)));
 
     scene.edit(VoxelEdit::set(at(5000, -1, 0), GOLD));
     scene.streaming().discard_edits();
     scene.settle();
     assert_eq!(scene.chunks()[&GROUND], terrain.generate(GROUND));
-    assert_eq!(
-        voxel_hash(&scene.world),
-        voxel_hash(&Scene::streamed(terrain).world)
-    );
+    assert_eq!(voxel_hash(&scene.world), voxel_hash(&Scene::streamed(terrain).world));
 }
 
 #[test]
@@ -124,10 +102,7 @@ fn clearing_the_source_leaves_every_edit_loaded_and_nothing_pending() {
     visit(&mut scene, anchor, 1000.0);
     scene.streaming().clear_source();
     scene.settle();
-    assert_eq!(
-        [scene.voxel(at(0, -1, 0)), scene.voxel(at(5000, -1, 0))],
-        [GOLD; 2]
-    );
+    assert_eq!([scene.voxel(at(0, -1, 0)), scene.voxel(at(5000, -1, 0))], [GOLD; 2]);
     assert_eq!(scene.chunks().len(), 2);
     assert!(!scene.streaming().is_pending(ChunkCoord::new(9, -1, 9)));
 }
@@ -138,21 +113,12 @@ fn the_active_map_lies_over_the_source_and_is_never_streamed_out() {
     scene.load_map(&[(GROUND, GOLD)]);
     scene.edit(VoxelEdit::set(at(40, -1, 16), Voxel::AIR));
     visit(&mut scene, anchor, 1000.0);
-    assert_eq!(
-        (
-            scene.voxel(at(0, -1, 0)),
-            scene.has(ChunkCoord::new(1, -1, 0))
-        ),
-        (GOLD, false)
-    );
+    assert_eq!((scene.voxel(at(0, -1, 0)), scene.has(ChunkCoord::new(1, -1, 0))), (GOLD, false));
 
     visit(&mut scene, anchor, 16.0);
     scene.world.trigger(UnloadPrimaryMap);
     scene.settle();
-    assert_eq!(
-        [scene.voxel(at(0, -1, 0)), scene.voxel(at(40, -1, 16))],
-        [ROCK, Voxel::AIR]
-    );
+    assert_eq!([scene.voxel(at(0, -1, 0)), scene.voxel(at(40, -1, 16))], [ROCK, Voxel::AIR]);
     scene.assert_in_step();
 }
 

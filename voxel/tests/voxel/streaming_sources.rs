@@ -10,9 +10,7 @@ use crate::scene::{GOLD, GROUND, ORIGIN, Plain, ROCK, Scene, at};
 /// [`Plain`], after a check that may fail, panic or block.
 struct Checked<F>(F);
 
-impl<F: Fn(ChunkCoord) -> Result<(), SourceError> + Send + Sync + 'static> ChunkSource
-    for Checked<F>
-{
+impl<F: Fn(ChunkCoord) -> Result<(), SourceError> + Send + Sync + 'static> ChunkSource for Checked<F> {
     fn load(&self, coord: ChunkCoord) -> Result<ChunkVoxelData, SourceError> {
         self.0(coord).and_then(|()| Plain.load(coord))
     }
@@ -34,11 +32,7 @@ fn a_source_that_fails_or_panics_names_the_chunk_and_the_rest_goes_on() {
         let mut scene = Scene::streamed(Checked(move |coord| {
             let fails = coord == GROUND && switch.load(Ordering::SeqCst);
             assert!(!(fails && panics), "the disk is on fire");
-            if fails {
-                Err("the disk is on fire".into())
-            } else {
-                Ok(())
-            }
+            if fails { Err("the disk is on fire".into()) } else { Ok(()) }
         }));
         scene.streaming().set_in_step(in_step);
         let anchor = scene.anchor(16.0, 20.0);
@@ -57,22 +51,12 @@ fn a_source_that_fails_or_panics_names_the_chunk_and_the_rest_goes_on() {
         broken.store(false, Ordering::SeqCst);
         scene.streaming().retry_all();
         assert_eq!(scene.settle().loaded, [GROUND]);
-        assert_eq!(
-            (
-                scene.voxel(at(0, -1, 0)),
-                scene.streaming().failed().count()
-            ),
-            (GOLD, 0)
-        );
+        assert_eq!((scene.voxel(at(0, -1, 0)), scene.streaming().failed().count()), (GOLD, 0));
 
         broken.store(true, Ordering::SeqCst);
         scene.edits().unload_chunk(GROUND);
         scene.settle();
-        assert_eq!(
-            scene.voxel(at(0, -1, 0)),
-            GOLD,
-            "an edited chunk needs no source"
-        );
+        assert_eq!(scene.voxel(at(0, -1, 0)), GOLD, "an edited chunk needs no source");
     }
 }
 
@@ -112,17 +96,12 @@ fn ticks_and_edits_go_on_while_the_source_blocks() {
     assert_eq!((log.meshed.len(), scene.has(GROUND)), (4, false));
 
     scene.move_to(anchor, 5000.0);
-    scene
-        .edits()
-        .insert_chunk(GROUND, ChunkVoxelData::uniform(GOLD));
+    scene.edits().insert_chunk(GROUND, ChunkVoxelData::uniform(GOLD));
     scene.tick();
     drop(closed);
     let log = scene.settle();
     assert!(log.errors.is_empty() && log.loaded.iter().all(|coord| coord.x > 100));
-    assert_eq!(
-        [scene.voxel(at(0, -1, 0)), scene.voxel(at(5000, -1, 0))],
-        [GOLD, ROCK]
-    );
+    assert_eq!([scene.voxel(at(0, -1, 0)), scene.voxel(at(5000, -1, 0))], [GOLD, ROCK]);
 }
 
 #[test]

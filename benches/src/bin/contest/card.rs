@@ -15,7 +15,10 @@ pub struct Lane {
 
 pub enum Kind {
     /// Lanes that take turns, each timing `batch` samples a turn.
-    Race { batch: u32, lanes: Vec<Lane> },
+    Race {
+        batch: u32,
+        lanes: Vec<Lane>,
+    },
     Players,
     OriginShift,
     /// A measurement that `contest-heap` knows by the event's name.
@@ -62,7 +65,13 @@ pub fn events() -> Vec<Event> {
     ];
     let idle = vec![
         lane("an empty world", Esker, Scene::Idle { across: 0, sleepers: 0 }, 1, None),
-        lane("10,000 chunks and 100,000 sleepers", Esker, Scene::Idle { across: 100, sleepers: 100_000 }, 1, Some(RatioAtMost(2.0))),
+        lane(
+            "10,000 chunks and 100,000 sleepers",
+            Esker,
+            Scene::Idle { across: 100, sleepers: 100_000 },
+            1,
+            Some(RatioAtMost(2.0)),
+        ),
     ];
     let hills = Scene::Rebuild([16, 16]);
     let rebuild = vec![
@@ -77,7 +86,11 @@ pub fn events() -> Vec<Event> {
         event("awake-1", "3,000 bodies, all awake", race(Scene::Awake(3000), 1, 10, &awake)),
         event("awake-2", "3,000 bodies, all awake, two threads", race(Scene::Awake(3000), 2, 10, &awake)),
         event("churn", "1,000 replaced among 100,000 sleepers", race(Scene::Churn(100_000), 1, 5, &churn)),
-        event("turnover", "The oldest 1,000 of 100,000 replaced (30,000 awake)", race(Scene::Turnover(100_000), 1, 5, &churn)),
+        event(
+            "turnover",
+            "The oldest 1,000 of 100,000 replaced (30,000 awake)",
+            race(Scene::Turnover(100_000), 1, 5, &churn),
+        ),
         event("dig", "One voxel edited, to its collider", race(Scene::Dig, 1, 20, &edits(50.0))),
         event("blast-1", "A blast of radius 16, to its colliders", race(Scene::Blast, 1, 3, &edits(10.0))),
         event("blast-2", "A blast of radius 16, to its colliders, two threads", race(Scene::Blast, 2, 3, &edits(10.0))),

@@ -44,7 +44,8 @@ pub fn draw(events: &[Event], results: &BTreeMap<String, Vec<Row>>) -> Result<St
         let mut lines = 0;
         for (name, x) in pair.iter().zip((MARGIN..).step_by(PANEL_WIDTH)) {
             let event = events.iter().find(|event| event.name == *name).expect("each panel is an event");
-            let rows = results.get(*name).with_context(|| format!("the chart needs a run of `{name}` with every entrant"))?;
+            let rows =
+                results.get(*name).with_context(|| format!("the chart needs a run of `{name}` with every entrant"))?;
             writeln!(body, r#"<g transform="translate({x} {y})">"#)?;
             panel(&mut body, event.title, rows)?;
             writeln!(body, "</g>")?;

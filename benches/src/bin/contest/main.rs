@@ -103,21 +103,27 @@ fn run(options: &Options) -> Result<bool> {
     }
     ensure!(!cfg!(debug_assertions), "a debug build's times mean nothing: add --release");
     for prefix in &options.events {
-        ensure!(events.iter().any(|event| event.name.starts_with(prefix)), "no event starts with `{prefix}`: see --list");
+        ensure!(
+            events.iter().any(|event| event.name.starts_with(prefix)),
+            "no event starts with `{prefix}`: see --list"
+        );
     }
     let everything = options.events.is_empty();
     let record = programs::target()?.join("contest.json");
     let recorded = std::fs::read(&record).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let mut results: BTreeMap<String, Vec<Row>> = recorded.unwrap_or_default();
     let mut sound = true;
-    for event in events.iter().filter(|event| everything || options.events.iter().any(|prefix| event.name.starts_with(prefix))) {
+    for event in
+        events.iter().filter(|event| everything || options.events.iter().any(|prefix| event.name.starts_with(prefix)))
+    {
         println!("{}: {}", event.name, event.title);
         match run_event(event, options) {
             Ok(rows) => {
                 rows.iter().for_each(|row| println!("  {row}"));
                 if options.is_complete() {
                     results.insert(event.name.to_owned(), rows);
-                    std::fs::write(&record, serde_json::to_vec(&results)?).with_context(|| format!("cannot write {}", record.display()))?;
+                    std::fs::write(&record, serde_json::to_vec(&results)?)
+                        .with_context(|| format!("cannot write {}", record.display()))?;
                 }
             }
             Err(error) => {
@@ -126,9 +132,11 @@ fn run(options: &Options) -> Result<bool> {
             }
         }
     }
-    let default = (everything && options.is_complete()).then(|| programs::benches().with_file_name("docs").join("contest.svg"));
+    let default =
+        (everything && options.is_complete()).then(|| programs::benches().with_file_name("docs").join("contest.svg"));
     if let Some(path) = options.chart.clone().or(default).filter(|_| sound) {
-        std::fs::write(&path, chart::draw(&events, &results)?).with_context(|| format!("cannot write {}", path.display()))?;
+        std::fs::write(&path, chart::draw(&events, &results)?)
+            .with_context(|| format!("cannot write {}", path.display()))?;
         println!("The chart is in {}", path.display());
     }
     Ok(sound)

@@ -32,7 +32,8 @@ impl<'a> Runner<'a> {
     fn reply(&mut self) -> Result<Duration> {
         let mut line = String::new();
         ensure!(self.replies.read_line(&mut line)? > 0, "{} crashed", self.lane.label);
-        serde_json::from_str::<Reply>(&line)?.map_err(|fault| anyhow!("{} did not do the work: {fault}", self.lane.label))
+        serde_json::from_str::<Reply>(&line)?
+            .map_err(|fault| anyhow!("{} did not do the work: {fault}", self.lane.label))
     }
 
     fn ask(&mut self, request: Request) -> Result<Duration> {

@@ -133,7 +133,9 @@ impl<E: Engine> Movers<E> {
     }
 
     pub fn among(mut field: Field<E>) -> Self {
-        let movers = (0..Self::COUNT).map(|index| field.engine.spawn(alternate(index), Self::start(index), Sleep::Never)).collect();
+        let movers = (0..Self::COUNT)
+            .map(|index| field.engine.spawn(alternate(index), Self::start(index), Sleep::Never))
+            .collect();
         field.engine.tick();
         Self { field, movers, ticks: 0, tracks: (0..Self::COUNT).map(|index| (0.0, Self::start(index))).collect() }
     }
@@ -180,7 +182,11 @@ impl<E: Engine> Pile<E> {
         let bodies = (0..count).map(|index| {
             let level = (index / 900) as f32;
             let along = |step: usize| (step % 30) as f32 - 14.8 + 0.2 * level;
-            engine.spawn(alternate(index + index / 30), Vector::new(along(index), level + 0.5, along(index / 30)), Sleep::Never)
+            engine.spawn(
+                alternate(index + index / 30),
+                Vector::new(along(index), level + 0.5, along(index / 30)),
+                Sleep::Never,
+            )
         });
         let mut pile = Self { bodies: bodies.collect(), engine, thrown: 0 };
         pile.engine.tick();
@@ -206,7 +212,9 @@ impl<E: Engine> Trial for Pile<E> {
         let states = || self.bodies.iter().map(|body| self.engine.state(*body));
         states().try_for_each(|state| {
             let at = state.position;
-            require(at.y > 0.0 && at.x.abs().max(at.z.abs()) < PIT_HALF as f32, || format!("a body left the pit, for {at}"))?;
+            require(at.y > 0.0 && at.x.abs().max(at.z.abs()) < PIT_HALF as f32, || {
+                format!("a body left the pit, for {at}")
+            })?;
             require(!state.asleep, || format!("the body at {at} sleeps"))
         })?;
         let height = states().map(|state| state.position.y).sum::<f32>() / self.bodies.len() as f32;
@@ -249,7 +257,9 @@ impl<E: Engine> Trial for Churn<E> {
         self.field.check_asleep(self.visitors.len())?;
         self.visitors.iter().try_for_each(|(visitor, start)| {
             let at = self.field.engine.state(*visitor).position;
-            require(at.y > start.y && at.distance(*start) < SLACK, || format!("the ball from {start} is at {at}: it did not meet the floor"))
+            require(at.y > start.y && at.distance(*start) < SLACK, || {
+                format!("the ball from {start} is at {at}: it did not meet the floor")
+            })
         })
     }
 }
@@ -292,6 +302,8 @@ impl<E: Engine> Trial for Turnover<E> {
         field.check_places(0)?;
         // A ball lives for 100 ticks, and falls asleep after about 30.
         let awake = field.awake();
-        require((25..=40).contains(&(100 * awake / field.count)), || format!("{awake} of {} balls are awake", field.count))
+        require((25..=40).contains(&(100 * awake / field.count)), || {
+            format!("{awake} of {} balls are awake", field.count)
+        })
     }
 }

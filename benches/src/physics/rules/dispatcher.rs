@@ -31,17 +31,41 @@ impl QueryDispatcher for BallSafe {
         Parry.closest_points(pose, a, b, limit)
     }
 
-    fn cast_shapes(&self, pose: &Pose, velocity: Vector, a: &dyn Shape, b: &dyn Shape, options: ShapeCastOptions) -> Answer<Option<ShapeCastHit>> {
+    fn cast_shapes(
+        &self,
+        pose: &Pose,
+        velocity: Vector,
+        a: &dyn Shape,
+        b: &dyn Shape,
+        options: ShapeCastOptions,
+    ) -> Answer<Option<ShapeCastHit>> {
         Parry.cast_shapes(pose, velocity, a, b, options)
     }
 
-    fn cast_shapes_nonlinear(&self, motion_a: &NonlinearRigidMotion, a: &dyn Shape, motion_b: &NonlinearRigidMotion, b: &dyn Shape, start: f32, end: f32, stop_at_penetration: bool) -> Answer<Option<ShapeCastHit>> {
+    fn cast_shapes_nonlinear(
+        &self,
+        motion_a: &NonlinearRigidMotion,
+        a: &dyn Shape,
+        motion_b: &NonlinearRigidMotion,
+        b: &dyn Shape,
+        start: f32,
+        end: f32,
+        stop_at_penetration: bool,
+    ) -> Answer<Option<ShapeCastHit>> {
         Parry.cast_shapes_nonlinear(motion_a, a, motion_b, b, start, end, stop_at_penetration)
     }
 }
 
 impl<M: Default + Clone + Send + Sync, C: Default + Copy + Send + Sync> PersistentQueryDispatcher<M, C> for BallSafe {
-    fn contact_manifolds(&self, pose: &Pose, a: &dyn Shape, b: &dyn Shape, prediction: f32, manifolds: &mut Vec<ContactManifold<M, C>>, workspace: &mut Option<ContactManifoldsWorkspace>) -> Answer<()> {
+    fn contact_manifolds(
+        &self,
+        pose: &Pose,
+        a: &dyn Shape,
+        b: &dyn Shape,
+        prediction: f32,
+        manifolds: &mut Vec<ContactManifold<M, C>>,
+        workspace: &mut Option<ContactManifoldsWorkspace>,
+    ) -> Answer<()> {
         match (a.shape_type(), b.shape_type()) {
             (ShapeType::Ball, ShapeType::Voxels) | (ShapeType::Voxels, ShapeType::Ball) => {
                 contact_manifolds_voxels_shape_shapes(&Parry, pose, a, b, prediction, manifolds, workspace);
@@ -51,7 +75,16 @@ impl<M: Default + Clone + Send + Sync, C: Default + Copy + Send + Sync> Persiste
         }
     }
 
-    fn contact_manifold_convex_convex(&self, pose: &Pose, a: &dyn Shape, b: &dyn Shape, normals_a: Option<&dyn NormalConstraints>, normals_b: Option<&dyn NormalConstraints>, prediction: f32, manifold: &mut ContactManifold<M, C>) -> Answer<()> {
+    fn contact_manifold_convex_convex(
+        &self,
+        pose: &Pose,
+        a: &dyn Shape,
+        b: &dyn Shape,
+        normals_a: Option<&dyn NormalConstraints>,
+        normals_b: Option<&dyn NormalConstraints>,
+        prediction: f32,
+        manifold: &mut ContactManifold<M, C>,
+    ) -> Answer<()> {
         Parry.contact_manifold_convex_convex(pose, a, b, normals_a, normals_b, prediction, manifold)
     }
 }

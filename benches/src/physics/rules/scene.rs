@@ -60,9 +60,8 @@ impl Scene {
     /// # Errors
     /// If the scene edits terrain, or its sleepers do not fall asleep.
     pub fn with_bodies<E: Engine + 'static>(self) -> Result<Box<dyn Trial>, String> {
-        let field = |count| {
-            Field::<E>::at_rest(count, 0, if count > MOST_TO_SETTLE { Sleep::Now } else { Sleep::Later })
-        };
+        let field =
+            |count| Field::<E>::at_rest(count, 0, if count > MOST_TO_SETTLE { Sleep::Now } else { Sleep::Later });
         Ok(match self {
             Self::Sleepers(count) => Box::new(Movers::among(field(count)?)),
             Self::Idle { across, sleepers } => Box::new(Idle(Field::<E>::at_rest(sleepers, across, Sleep::Later)?)),

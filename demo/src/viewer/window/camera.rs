@@ -43,12 +43,7 @@ impl Camera3d for Camera {
 
     fn update(&mut self, canvas: &Canvas) {
         let (width, height) = canvas.size();
-        self.projection = directx::perspective(
-            FIELD_OF_VIEW,
-            width.max(1) as f32 / height.max(1) as f32,
-            NEAR,
-            FAR,
-        );
+        self.projection = directx::perspective(FIELD_OF_VIEW, width.max(1) as f32 / height.max(1) as f32, NEAR, FAR);
     }
 
     fn view_transform_pair(&self, _: usize) -> (Pose3, Mat4) {

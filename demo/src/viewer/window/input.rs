@@ -52,15 +52,9 @@ impl Input {
         }
         let axis = |less, more| f32::from(down.contains(&more)) - f32::from(down.contains(&less));
         let turn = Vec2::new(axis(Key::Right, Key::Left), axis(Key::Down, Key::Up));
-        sandbox
-            .explorer
-            .turn(turn * KEY_TURN * elapsed.as_secs_f32());
+        sandbox.explorer.turn(turn * KEY_TURN * elapsed.as_secs_f32());
         Steering {
-            wish: Vec3::new(
-                axis(Key::A, Key::D),
-                axis(Key::C, Key::Space),
-                axis(Key::S, Key::W),
-            ),
+            wish: Vec3::new(axis(Key::A, Key::D), axis(Key::C, Key::Space), axis(Key::S, Key::W)),
             hurry: down.contains(&Key::LShift) || down.contains(&Key::RShift),
         }
     }
@@ -81,9 +75,7 @@ impl Input {
             WindowEvent::MouseButton(MouseButton::Button2, Press, _) => self.pointer.press(),
             WindowEvent::CursorPos(x, y, _) => {
                 let dragged = self.pointer.move_to(Vec2::new(x as f32, y as f32));
-                sandbox
-                    .explorer
-                    .turn(-dragged * DRAG_TURN / window.height().max(1) as f32);
+                sandbox.explorer.turn(-dragged * DRAG_TURN / window.height().max(1) as f32);
             }
             _ => {}
         }

@@ -34,26 +34,15 @@ impl Stage {
         }
         let mut scene = SceneNode3d::empty();
         // A sun and a weak light opposite it give each of a voxel's faces a shade of its own.
-        for (direction, intensity) in [
-            (Vec3::new(-0.2, -0.9, -0.4), 2.5),
-            (Vec3::new(0.9, 0.2, 0.3), 0.4),
-        ] {
+        for (direction, intensity) in [(Vec3::new(-0.2, -0.9, -0.4), 2.5), (Vec3::new(0.9, 0.2, 0.3), 0.4)] {
             scene.add_light(Light::directional(direction).with_intensity(intensity));
         }
         let solids = [
             (Solid::Cube, scene.add_cube(1.0, 1.0, 1.0)),
             (Solid::Ball, scene.add_sphere_with_subdiv(0.5, 16, 10)),
-            (
-                Solid::Cylinder,
-                scene.add_cylinder_with_subdiv(0.5, 1.0, 16),
-            ),
+            (Solid::Cylinder, scene.add_cylinder_with_subdiv(0.5, 1.0, 16)),
         ];
-        Self {
-            terrain: TerrainNodes::new(&mut scene, world),
-            scene,
-            camera: Camera::default(),
-            solids,
-        }
+        Self { terrain: TerrainNodes::new(&mut scene, world), scene, camera: Camera::default(), solids }
     }
 
     pub fn update(&mut self, window: &mut Window, sandbox: &mut Sandbox) {
@@ -64,16 +53,13 @@ impl Stage {
         let figures = figures(sandbox);
         for (solid, node) in &mut self.solids {
             let instances =
-                Vec::from_iter(figures.iter().filter(|figure| figure.solid == *solid).map(
-                    |figure| InstanceData3d {
-                        position: figure.position,
-                        deformation: figure.transform,
-                        color: linear(figure.color),
-                        ..InstanceData3d::default()
-                    },
-                ));
-            node.set_visible(!instances.is_empty())
-                .set_instances(&instances);
+                Vec::from_iter(figures.iter().filter(|figure| figure.solid == *solid).map(|figure| InstanceData3d {
+                    position: figure.position,
+                    deformation: figure.transform,
+                    color: linear(figure.color),
+                    ..InstanceData3d::default()
+                }));
+            node.set_visible(!instances.is_empty()).set_instances(&instances);
         }
         draw_lines(window, sandbox.overlays.lines(&sandbox.sim, eye));
     }
@@ -81,14 +67,7 @@ impl Stage {
     /// Outlines the voxel that a click would dig.
     pub fn mark_target(&self, window: &mut Window, sandbox: &Sandbox, aim: Vec3) {
         if let Some(target) = sandbox.target(aim) {
-            draw_lines(
-                window,
-                cube(
-                    seen_from(sandbox.eye(), target.position.corner()),
-                    1.0,
-                    [15, 15, 15],
-                ),
-            );
+            draw_lines(window, cube(seen_from(sandbox.eye(), target.position.corner()), 1.0, [15, 15, 15]));
         }
     }
 
@@ -106,18 +85,7 @@ fn draw_lines(window: &mut Window, lines: impl IntoIterator<Item = Line>) {
     // Drawing a line a little nearer the eye leaves it in place on screen, and in front of the face that it lies in.
     const NEARER: f32 = 0.99;
     let scale = window.scale_factor() as f32;
-    for Line {
-        ends: [start, end],
-        color,
-        width,
-    } in lines
-    {
-        window.draw_line(
-            start * NEARER,
-            end * NEARER,
-            linear(color),
-            width * scale,
-            false,
-        );
+    for Line { ends: [start, end], color, width } in lines {
+        window.draw_line(start * NEARER, end * NEARER, linear(color), width * scale, false);
     }
 }

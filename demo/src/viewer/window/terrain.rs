@@ -73,43 +73,18 @@ impl TerrainNodes {
         self.uploads += 1;
         let triangles = mesh.indices().as_chunks().0.to_vec();
         let (normals, coordinates) = (mesh.normals().to_vec(), self.atlas.coordinates(mesh));
-        let buffers = GpuMesh3d::new(
-            mesh.positions().to_vec(),
-            triangles,
-            Some(normals),
-            Some(coordinates),
-            false,
-        );
-        let mut node = self
-            .group
-            .add_mesh(Rc::new(RefCell::new(buffers)), Vec3::ONE);
-        node.set_texture(self.texture.clone())
-            .set_roughness(1.0)
-            .set_reflectance(0.0)
+        let buffers = GpuMesh3d::new(mesh.positions().to_vec(), triangles, Some(normals), Some(coordinates), false);
+        let mut node = self.group.add_mesh(Rc::new(RefCell::new(buffers)), Vec3::ONE);
+        node.set_texture(self.texture.clone()).set_roughness(1.0).set_reflectance(0.0)
     }
 
     fn paint(&self, corner: UVec2, texels: &[u8]) {
-        let origin = wgpu::Origin3d {
-            x: corner.x,
-            y: corner.y,
-            z: 0,
-        };
+        let origin = wgpu::Origin3d { x: corner.x, y: corner.y, z: 0 };
         Context::get().write_texture(
-            wgpu::TexelCopyTextureInfo {
-                origin,
-                ..self.texture.texture.as_image_copy()
-            },
+            wgpu::TexelCopyTextureInfo { origin, ..self.texture.texture.as_image_copy() },
             texels,
-            wgpu::TexelCopyBufferLayout {
-                offset: 0,
-                bytes_per_row: Some(TILE * 4),
-                rows_per_image: None,
-            },
-            wgpu::Extent3d {
-                width: TILE,
-                height: TILE,
-                depth_or_array_layers: 1,
-            },
+            wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(TILE * 4), rows_per_image: None },
+            wgpu::Extent3d { width: TILE, height: TILE, depth_or_array_layers: 1 },
         );
     }
 }

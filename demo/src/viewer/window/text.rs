@@ -20,11 +20,7 @@ pub fn draw(window: &mut Window, status: &[Row], keys: &[Row], notice: &str) {
     table(window, keys, size.x - TABLE_WIDTH - MARGIN);
     if !notice.is_empty() {
         let top = size.y - MARGIN - LINE;
-        shade(
-            window,
-            Vec2::new(size.x / 2.0, top + LINE / 2.0),
-            Vec2::new(size.x - MARGIN, LINE + MARGIN),
-        );
+        shade(window, Vec2::new(size.x / 2.0, top + LINE / 2.0), Vec2::new(size.x - MARGIN, LINE + MARGIN));
         write(window, notice, Vec2::new(MARGIN, top), WHITE);
     }
 }
@@ -34,12 +30,7 @@ fn table(window: &mut Window, rows: &[Row], left: f32) {
     shade(window, Vec2::new(left, MARGIN) + size / 2.0, size + MARGIN);
     for (index, (label, value)) in rows.iter().enumerate() {
         let top = MARGIN + index as f32 * LINE;
-        write(
-            window,
-            label,
-            Vec2::new(left, top),
-            Color::new(1.0, 0.9, 0.5, 1.0),
-        );
+        write(window, label, Vec2::new(left, top), Color::new(1.0, 0.9, 0.5, 1.0));
         write(window, value, Vec2::new(left + LABEL_WIDTH, top), WHITE);
     }
 }
@@ -54,10 +45,5 @@ fn shade(window: &mut Window, middle: Vec2, size: Vec2) {
     let scale = window.scale_factor() as f32;
     let middle = (middle - window.size().as_vec2() / scale / 2.0) * Vec2::new(1.0, -1.0);
     let half = Vec2::X * size.x / 2.0;
-    window.draw_line_2d(
-        middle - half,
-        middle + half,
-        Color::new(0.0, 0.0, 0.0, 0.8),
-        size.y * scale,
-    );
+    window.draw_line_2d(middle - half, middle + half, Color::new(0.0, 0.0, 0.0, 0.8), size.y * scale);
 }

@@ -46,36 +46,18 @@ impl NpcIdCounter {
 }
 
 pub(super) fn spawn_actor(world: &mut World, spawn: &Spawn) {
-    let position =
-        spawn
-            .cell
-            .corner()
-            .offset_by(DVec3::new(0.5, f64::from(ACTOR_HEIGHT) / 2.0, 0.5));
+    let position = spawn.cell.corner().offset_by(DVec3::new(0.5, f64::from(ACTOR_HEIGHT) / 2.0, 0.5));
     match spawn.kind.clone() {
         SpawnKind::Player => world.spawn((MapSpawned, position, Player)),
-        SpawnKind::Npc {
-            enemy_type,
-            respawn,
-        } => {
+        SpawnKind::Npc { enemy_type, respawn } => {
             let id = world.resource_mut::<NpcIdCounter>().allocate();
-            world.spawn((
-                MapSpawned,
-                position,
-                Npc {
-                    id,
-                    enemy_type,
-                    respawn,
-                },
-            ))
+            world.spawn((MapSpawned, position, Npc { id, enemy_type, respawn }))
         }
     };
 }
 
 pub(super) fn despawn_map_spawned(world: &mut World) {
-    let marked: Vec<Entity> = world
-        .query_filtered::<Entity, With<MapSpawned>>()
-        .iter(world)
-        .collect();
+    let marked: Vec<Entity> = world.query_filtered::<Entity, With<MapSpawned>>().iter(world).collect();
     for entity in marked {
         // One may be a descendant of another, and gone already.
         if world.get::<MapSpawned>(entity).is_some() {

@@ -46,20 +46,14 @@ impl LoadPrimaryMap {
         b: ChunkCoord,
         generator: impl Fn(ChunkCoord) -> ChunkVoxelData + Send + Sync + 'static,
     ) -> Self {
-        Self::new(
-            name.as_ref(),
-            Source::Generated([a, b], Arc::new(generator)),
-        )
+        Self::new(name.as_ref(), Source::Generated([a, b], Arc::new(generator)))
     }
 
     /// Puts the map's origin at this voxel, now and when it reloads. A chunk's corner is the
     /// fastest, as in [`MapData::translated`].
     #[must_use]
     pub fn at(self, origin: VoxelPos) -> Self {
-        Self {
-            offset: origin,
-            ..self
-        }
+        Self { offset: origin, ..self }
     }
 
     /// The map's file, or the name that it was given.
@@ -68,20 +62,13 @@ impl LoadPrimaryMap {
     }
 
     fn new(path: &Path, source: Source) -> Self {
-        Self {
-            path: path.to_owned(),
-            source,
-            offset: VoxelPos::default(),
-        }
+        Self { path: path.to_owned(), source, offset: VoxelPos::default() }
     }
 }
 
 impl fmt::Debug for LoadPrimaryMap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("LoadPrimaryMap")
-            .field("path", &self.path)
-            .field("at", &self.offset)
-            .finish_non_exhaustive()
+        f.debug_struct("LoadPrimaryMap").field("path", &self.path).field("at", &self.offset).finish_non_exhaustive()
     }
 }
 

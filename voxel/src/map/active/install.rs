@@ -15,12 +15,7 @@ use crate::map::{MapData, Palette};
 use crate::{ChunkCoord, ChunkIndex, ChunkVoxelData};
 
 /// Makes `data` the active map, and gives its root.
-pub(super) fn install(
-    world: &mut World,
-    request: LoadPrimaryMap,
-    data: MapData,
-    stamps: Arc<[FileStamp]>,
-) -> Entity {
+pub(super) fn install(world: &mut World, request: LoadPrimaryMap, data: MapData, stamps: Arc<[FileStamp]>) -> Entity {
     let root = match release(world) {
         Some(earlier) => {
             despawn_map_spawned(world);
@@ -32,11 +27,10 @@ pub(super) fn install(
 
     let mut displaced = 0;
     for (&coord, voxels) in data.chunks() {
-        let own = world.resource::<ChunkIndex>().get(coord).filter(|&chunk| {
-            world
-                .get::<ChildOf>(chunk)
-                .is_some_and(|of| of.parent() == root)
-        });
+        let own = world
+            .resource::<ChunkIndex>()
+            .get(coord)
+            .filter(|&chunk| world.get::<ChildOf>(chunk).is_some_and(|of| of.parent() == root));
         // Writing in place makes it an edit, which costs meshes and colliders only what differs.
         match own.and_then(|chunk| world.get_mut::<ChunkVoxelData>(chunk)) {
             Some(mut loaded) => {
@@ -52,24 +46,12 @@ pub(super) fn install(
             printable_path(request.path())
         );
     }
-    data.spawns()
-        .iter()
-        .for_each(|spawn| spawn_actor(world, spawn));
+    data.spawns().iter().for_each(|spawn| spawn_actor(world, spawn));
 
     // A map with no colours of its own leaves the user's palette in force.
-    let displaced_palette = (*data.palette() != Palette::default()).then(|| {
-        std::mem::replace(
-            &mut *world.resource_mut::<Palette>(),
-            data.palette().clone(),
-        )
-    });
-    world.resource_mut::<ActiveMap>().0 = Some(Installed {
-        root,
-        request,
-        data,
-        displaced_palette,
-        stamps,
-    });
+    let displaced_palette = (*data.palette() != Palette::default())
+        .then(|| std::mem::replace(&mut *world.resource_mut::<Palette>(), data.palette().clone()));
+    world.resource_mut::<ActiveMap>().0 = Some(Installed { root, request, data, displaced_palette, stamps });
     root
 }
 
@@ -94,15 +76,8 @@ fn release(world: &mut World) -> Option<Installed> {
 
 /// Despawns each child of the root that is not a chunk of `data`.
 fn despawn_leftovers(world: &mut World, root: Entity, data: &MapData) {
-    let stays = |child| {
-        world
-            .get::<ChunkCoord>(child)
-            .is_some_and(|coord| data.chunks().contains_key(coord))
-    };
-    let children = world
-        .get::<Children>(root)
-        .into_iter()
-        .flat_map(|children| children.iter());
+    let stays = |child| world.get::<ChunkCoord>(child).is_some_and(|coord| data.chunks().contains_key(coord));
+    let children = world.get::<Children>(root).into_iter().flat_map(|children| children.iter());
     let leftovers: Vec<Entity> = children.filter(|&child| !stays(child)).collect();
     for child in leftovers {
         world.despawn(child);

@@ -45,14 +45,8 @@ impl Load {
     pub fn start(request: LoadPrimaryMap, settings: &MapSettings) -> Self {
         let limits = settings.limits;
         let off_thread = matches!(request.source, Source::File) && !settings.load_in_step;
-        let worker = off_thread
-            .then(|| start_worker(request.clone(), limits))
-            .flatten();
-        Self {
-            request,
-            limits,
-            worker,
-        }
+        let worker = off_thread.then(|| start_worker(request.clone(), limits)).flatten();
+        Self { request, limits, worker }
     }
 
     /// The outcome, unless a thread is still at work on it.
@@ -70,34 +64,18 @@ fn start_worker(request: LoadPrimaryMap, limits: MapLimits) -> Option<Arc<Worker
     let mailbox = Arc::new(Mailbox::default());
     let worker = Arc::new(Worker(Arc::clone(&mailbox)));
     let work = move || {
-        mailbox
-            .outcome
-            .get_or_init(|| produce(&request, &limits, Some(&mailbox.cancelled)));
+        mailbox.outcome.get_or_init(|| produce(&request, &limits, Some(&mailbox.cancelled)));
     };
-    std::thread::Builder::new()
-        .name("esker-map-loader".to_owned())
-        .spawn(work)
-        .ok()
-        .map(|_| worker)
+    std::thread::Builder::new().name("esker-map-loader".to_owned()).spawn(work).ok().map(|_| worker)
 }
 
-fn produce(
-    request: &LoadPrimaryMap,
-    limits: &MapLimits,
-    cancelled: Option<&AtomicBool>,
-) -> Outcome {
+fn produce(request: &LoadPrimaryMap, limits: &MapLimits, cancelled: Option<&AtomicBool>) -> Outcome {
     let mut reading = Reading::new(limits, cancelled);
-    let result =
-        catch_unwind(AssertUnwindSafe(|| make(request, &mut reading))).unwrap_or_else(|panic| {
-            let message = panic
-                .downcast_ref::<String>()
-                .map(String::as_str)
-                .or_else(|| panic.downcast_ref::<&str>().copied());
-            Err(MapFileError::damaged(format!(
-                "making the map panicked: {}",
-                message.unwrap_or("no message")
-            )))
-        });
+    let result = catch_unwind(AssertUnwindSafe(|| make(request, &mut reading))).unwrap_or_else(|panic| {
+        let message =
+            panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
+        Err(MapFileError::damaged(format!("making the map panicked: {}", message.unwrap_or("no message"))))
+    });
     let result = result.map_err(|error| {
         let (path, kind) = (request.path().to_owned(), error.kind());
         let detail = error.in_file(&path).to_string();
@@ -106,10 +84,7 @@ fn produce(
             _ => MapError::LoadFailed { path, detail },
         }
     });
-    Outcome {
-        result,
-        stamps: reading.files.into(),
-    }
+    Outcome { result, stamps: reading.files.into() }
 }
 
 fn make(request: &LoadPrimaryMap, reading: &mut Reading) -> Result<MapData, MapFileError> {
@@ -118,17 +93,12 @@ fn make(request: &LoadPrimaryMap, reading: &mut Reading) -> Result<MapData, MapF
         Source::Data(data) => data.clone(),
         Source::Generated([a, b], generator) => {
             let sides = [a.x.abs_diff(b.x), a.y.abs_diff(b.y), a.z.abs_diff(b.z)];
-            let count = sides.iter().fold(1u64, |count, side| {
-                count.saturating_mul(side.saturating_add(1))
-            });
+            let count = sides.iter().fold(1u64, |count, side| count.saturating_mul(side.saturating_add(1)));
             reading.limits.check(Limit::Chunks, count)?;
             MapData::generate(*a, *b, &**generator)
         }
     };
     data.translated(request.offset).ok_or_else(|| {
-        MapFileError::new(
-            MapFileErrorKind::TooLarge,
-            "part of the map lies outside the range of coordinates",
-        )
+        MapFileError::new(MapFileErrorKind::TooLarge, "part of the map lies outside the range of coordinates")
     })
 }

@@ -50,10 +50,7 @@ impl MapStage {
 
 /// The root that new chunks belong to, while a map is active.
 pub(crate) fn active_root(world: &World) -> Option<Entity> {
-    world
-        .get_resource::<ActiveMap>()?
-        .root()
-        .filter(|&root| world.get::<PrimaryMap>(root).is_some())
+    world.get_resource::<ActiveMap>()?.root().filter(|&root| world.get::<PrimaryMap>(root).is_some())
 }
 
 /// Lists the map's components and resources for snapshots.

@@ -21,31 +21,15 @@ pub(super) fn add_observers(world: &mut World) {
 
 /// The request behind the map that is active or loading.
 fn occupant(world: &World) -> Option<&LoadPrimaryMap> {
-    let active = world
-        .resource::<ActiveMap>()
-        .0
-        .as_ref()
-        .map(|map| &map.request);
-    active.or_else(|| {
-        world
-            .resource::<PendingLoad>()
-            .0
-            .as_ref()
-            .map(|load| &load.request)
-    })
+    let active = world.resource::<ActiveMap>().0.as_ref().map(|map| &map.request);
+    active.or_else(|| world.resource::<PendingLoad>().0.as_ref().map(|load| &load.request))
 }
 
 fn load(world: &mut World, request: LoadPrimaryMap) {
     notice_lost_root(world);
     let path = request.path().to_owned();
     if let Some(active_path) = occupant(world).map(|occupant| occupant.path().to_owned()) {
-        return fail(
-            world,
-            MapError::DuplicateMapAttempted {
-                requested_path: path,
-                active_path,
-            },
-        );
+        return fail(world, MapError::DuplicateMapAttempted { requested_path: path, active_path });
     }
     world.insert_resource(MapStatus::Loading { path });
     start(world, request);
@@ -67,9 +51,7 @@ fn start(world: &mut World, request: LoadPrimaryMap) {
 
 fn unload(world: &mut World) {
     world.resource_mut::<PendingLoad>().0 = None;
-    world
-        .resource_mut::<MapStatus>()
-        .set_if_neq(MapStatus::Empty);
+    world.resource_mut::<MapStatus>().set_if_neq(MapStatus::Empty);
     let unloaded = uninstall(world);
     despawn_map_spawned(world);
     if let Some(path) = unloaded {
@@ -89,8 +71,7 @@ pub(super) fn finish_load(world: &mut World) {
     let Some(load) = &world.resource::<PendingLoad>().0 else {
         return;
     };
-    let Some(Outcome { result, stamps }) = load.poll(world.resource::<MapSettings>().load_in_step)
-    else {
+    let Some(Outcome { result, stamps }) = load.poll(world.resource::<MapSettings>().load_in_step) else {
         return;
     };
     let request = load.request.clone();
@@ -101,33 +82,18 @@ pub(super) fn finish_load(world: &mut World) {
     match result {
         Ok(data) => {
             let name = printable_path(&path);
-            data.warnings()
-                .iter()
-                .for_each(|warning| tracing::warn!("{name}: {warning}"));
+            data.warnings().iter().for_each(|warning| tracing::warn!("{name}: {warning}"));
             tracing::info!(
                 "{} the map {name}: {} chunks",
                 if reloaded { "reloaded" } else { "loaded" },
                 data.chunks().len()
             );
             let root = install(world, request, data, stamps);
-            world
-                .resource_mut::<MapStatus>()
-                .set_if_neq(MapStatus::Active { path: path.clone() });
-            announce(
-                world,
-                PrimaryMapLoaded {
-                    root,
-                    path,
-                    reloaded,
-                },
-            );
+            world.resource_mut::<MapStatus>().set_if_neq(MapStatus::Active { path: path.clone() });
+            announce(world, PrimaryMapLoaded { root, path, reloaded });
         }
         Err(error) => {
-            if let Some(map) = &mut world
-                .resource_mut::<ActiveMap>()
-                .bypass_change_detection()
-                .0
-            {
+            if let Some(map) = &mut world.resource_mut::<ActiveMap>().bypass_change_detection().0 {
                 map.stamps = stamps;
             } else {
                 world.insert_resource(MapStatus::Empty);

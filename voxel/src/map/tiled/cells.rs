@@ -65,23 +65,17 @@ impl<'a> Stream<'a> {
             Cells::Csv(text) => return Ok(Self::Csv(text.trim_ascii())),
             Cells::Base64(text, compression) => (text, compression),
         };
-        let digits: Vec<u8> = text
-            .trim_ascii()
-            .trim_end_matches('=')
-            .bytes()
-            .filter(|byte| !byte.is_ascii_whitespace())
-            .collect();
-        let bytes = STANDARD_NO_PAD.decode(digits).map_err(|error| {
-            MapFileError::damaged(format!("the tile data is not valid base64: {error}"))
-        })?;
+        let digits: Vec<u8> =
+            text.trim_ascii().trim_end_matches('=').bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
+        let bytes = STANDARD_NO_PAD
+            .decode(digits)
+            .map_err(|error| MapFileError::damaged(format!("the tile data is not valid base64: {error}")))?;
         let bytes = Cursor::new(bytes);
         let reader: Box<dyn Read> = match compression {
             None => Box::new(bytes),
             Some(Compression::Zlib) => Box::new(ZlibDecoder::new(bytes)),
             Some(Compression::Gzip) => Box::new(GzDecoder::new(bytes)),
-            Some(Compression::Zstd) => Box::new(CheckedZstd(
-                StreamingDecoder::new(bytes).map_err(undecodable)?,
-            )),
+            Some(Compression::Zstd) => Box::new(CheckedZstd(StreamingDecoder::new(bytes).map_err(undecodable)?)),
         };
         Ok(Self::Binary(BufReader::with_capacity(1 << 16, reader)))
     }
@@ -131,10 +125,7 @@ impl<'a> Stream<'a> {
 
 #[inline]
 fn next_csv_cell(text: &mut &str) -> Result<u32, MapFileError> {
-    let length = text
-        .bytes()
-        .position(|byte| byte == b',' || byte.is_ascii_whitespace())
-        .unwrap_or(text.len());
+    let length = text.bytes().position(|byte| byte == b',' || byte.is_ascii_whitespace()).unwrap_or(text.len());
     let (word, rest) = text.split_at(length);
     let rest = rest.trim_ascii_start();
     *text = rest.strip_prefix(',').unwrap_or(rest).trim_ascii_start();
@@ -153,9 +144,7 @@ impl Read for CheckedZstd {
         let count = self.0.read(buffer)?;
         let frame = &self.0.decoder;
         if count == 0
-            && frame
-                .get_checksum_from_data()
-                .is_some_and(|stored| Some(stored) != frame.get_calculated_checksum())
+            && frame.get_checksum_from_data().is_some_and(|stored| Some(stored) != frame.get_calculated_checksum())
         {
             return Err(io::Error::other("the zstd checksum does not match"));
         }

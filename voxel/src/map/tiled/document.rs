@@ -41,9 +41,7 @@ impl Orientation {
             Some("isometric") => Ok(Self::Isometric),
             Some("staggered") => Ok(Self::Staggered),
             Some("hexagonal") => Ok(Self::Hexagonal),
-            Some(other) => Err(MapFileError::unsupported(format!(
-                "the orientation \"{other}\" is not supported"
-            ))),
+            Some(other) => Err(MapFileError::unsupported(format!("the orientation \"{other}\" is not supported"))),
         }
     }
 }
@@ -122,9 +120,7 @@ impl Compression {
             Some("zlib") => Ok(Some(Self::Zlib)),
             Some("gzip") => Ok(Some(Self::Gzip)),
             Some("zstd") => Ok(Some(Self::Zstd)),
-            Some(other) => Err(MapFileError::unsupported(format!(
-                "the compression \"{other}\" is not supported"
-            ))),
+            Some(other) => Err(MapFileError::unsupported(format!("the compression \"{other}\" is not supported"))),
         }
     }
 }
@@ -162,25 +158,18 @@ pub(super) enum Value {
 
 impl Properties {
     pub fn plain(&self, name: &str) -> Option<&str> {
-        self.0
-            .iter()
-            .rev()
-            .find_map(|property| match &property.value {
-                Value::Plain(text) if property.name == name => Some(text.as_str()),
-                _ => None,
-            })
+        self.0.iter().rev().find_map(|property| match &property.value {
+            Value::Plain(text) if property.name == name => Some(text.as_str()),
+            _ => None,
+        })
     }
 
     pub fn flag(&self, name: &str) -> Result<Option<bool>, MapFileError> {
-        self.plain(name)
-            .map(|text| parse_flag(name, text))
-            .transpose()
+        self.plain(name).map(|text| parse_flag(name, text)).transpose()
     }
 
     pub fn integer(&self, name: &str) -> Result<Option<i32>, MapFileError> {
-        self.plain(name)
-            .map(|text| parse_integer(name, text))
-            .transpose()
+        self.plain(name).map(|text| parse_integer(name, text)).transpose()
     }
 }
 
@@ -188,38 +177,25 @@ pub(super) fn parse_flag(name: &str, text: &str) -> Result<bool, MapFileError> {
     match text.trim().to_ascii_lowercase().as_str() {
         "true" | "1" => Ok(true),
         "false" | "0" => Ok(false),
-        _ => Err(MapFileError::damaged(format!(
-            "`{name}` must be true or false, and is \"{text}\""
-        ))),
+        _ => Err(MapFileError::damaged(format!("`{name}` must be true or false, and is \"{text}\""))),
     }
 }
 
 pub(super) fn parse_number(name: &str, text: &str) -> Result<f64, MapFileError> {
-    let number = text
-        .trim()
-        .parse()
-        .ok()
-        .filter(|number: &f64| number.is_finite());
-    number.ok_or_else(|| {
-        MapFileError::damaged(format!("`{name}` must be a number, and is \"{text}\""))
-    })
+    let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
+    number.ok_or_else(|| MapFileError::damaged(format!("`{name}` must be a number, and is \"{text}\"")))
 }
 
 /// Takes `3.0` for 3, as scripts and float-typed properties write it.
 pub(super) fn parse_integer<T: TryFrom<i64>>(name: &str, text: &str) -> Result<T, MapFileError> {
-    let whole = parse_number(name, text)
-        .ok()
-        .filter(|number| number.fract() == 0.0);
-    let whole = whole.ok_or_else(|| {
-        MapFileError::damaged(format!("`{name}` must be an integer, and is \"{text}\""))
-    })?;
-    T::try_from(whole as i64)
-        .map_err(|_| MapFileError::damaged(format!("`{name}` is out of range: {text}")))
+    let whole = parse_number(name, text).ok().filter(|number| number.fract() == 0.0);
+    let whole =
+        whole.ok_or_else(|| MapFileError::damaged(format!("`{name}` must be an integer, and is \"{text}\"")))?;
+    T::try_from(whole as i64).map_err(|_| MapFileError::damaged(format!("`{name}` is out of range: {text}")))
 }
 
 /// Exporters that lack unsigned integers write a flipped tile as a negative number.
 pub(super) fn parse_tile_id(text: &str) -> Result<u32, MapFileError> {
-    let id = parse_integer::<u32>("gid", text)
-        .or_else(|_| parse_integer("gid", text).map(i32::cast_unsigned));
+    let id = parse_integer::<u32>("gid", text).or_else(|_| parse_integer("gid", text).map(i32::cast_unsigned));
     id.map_err(|_| MapFileError::damaged(format!("\"{text}\" is not a tile id")))
 }

@@ -22,35 +22,21 @@ struct Column {
 }
 
 impl Column {
-    const DEFAULT: Self = Self {
-        elevation: 0,
-        height: 1,
-        left_out: false,
-    };
+    const DEFAULT: Self = Self { elevation: 0, height: 1, left_out: false };
 
     /// The column of a layer in this group: its own properties replace the group's.
     fn inherit(self, layer: &Layer) -> Result<Self, MapFileError> {
         if self.left_out || layer.hidden || layer.properties.flag("collidable")? == Some(false) {
-            return Ok(Self {
-                elevation: 0,
-                height: 0,
-                left_out: true,
-            });
+            return Ok(Self { elevation: 0, height: 0, left_out: true });
         }
         let height = match layer.properties.integer("height")? {
-            Some(height) => u64::try_from(height)
-                .map_err(|_| MapFileError::damaged(format!("`height` is negative ({height})")))?,
+            Some(height) => {
+                u64::try_from(height).map_err(|_| MapFileError::damaged(format!("`height` is negative ({height})")))?
+            }
             None => self.height,
         };
-        let elevation = layer
-            .properties
-            .integer("elevation")?
-            .map_or(self.elevation, i64::from);
-        Ok(Self {
-            elevation,
-            height,
-            left_out: false,
-        })
+        let elevation = layer.properties.integer("elevation")?.map_or(self.elevation, i64::from);
+        Ok(Self { elevation, height, left_out: false })
     }
 
     fn levels(self) -> std::ops::Range<i64> {
@@ -72,21 +58,12 @@ pub(super) fn build(
     reading: &mut Reading,
 ) -> Result<BTreeMap<ChunkCoord, ChunkVoxelData>, MapFileError> {
     let slabs = collect_slabs(document, text)?;
-    let mut materials = Materials {
-        tilesets,
-        recent: [(0, Voxel::AIR); 256],
-        wrapped: false,
-    };
+    let mut materials = Materials { tilesets, recent: [(0, Voxel::AIR); 256], wrapped: false };
     check_limits(&slabs, text, &mut materials, reading)?;
 
     let mut canvas = Canvas::new();
     // Layers that are left out are decoded too, so that damage anywhere refuses the file.
-    for Slab {
-        layer,
-        grid,
-        column,
-    } in &slabs
-    {
+    for Slab { layer, grid, column } in &slabs {
         grid.for_each_run(|first, z, ids| {
             reading.stop_if_cancelled()?;
             for (x, &id) in (first..).zip(ids).take_while(|_| column.height > 0) {
@@ -110,19 +87,11 @@ fn collect_slabs<'a>(document: &'a Document, text: Text) -> Result<Vec<Slab<'a>>
     let mut columns: Vec<Result<Column, (MapFileError, &Layer)>> = Vec::new();
     let mut slabs = Vec::new();
     for layer in &document.layers {
-        let outer = layer
-            .group
-            .map_or(Ok(Column::DEFAULT), |group| columns[group].clone());
+        let outer = layer.group.map_or(Ok(Column::DEFAULT), |group| columns[group].clone());
         let column = outer.and_then(|outer| outer.inherit(layer).map_err(|error| (error, layer)));
         for grid in &layer.grids {
-            let column = column
-                .clone()
-                .map_err(|(error, at)| at.blame(error, text, at.offset))?;
-            slabs.push(Slab {
-                layer,
-                grid,
-                column,
-            });
+            let column = column.clone().map_err(|(error, at)| at.blame(error, text, at.offset))?;
+            slabs.push(Slab { layer, grid, column });
         }
         columns.push(column);
     }
@@ -130,32 +99,17 @@ fn collect_slabs<'a>(document: &'a Document, text: Text) -> Result<Vec<Slab<'a>>
 }
 
 /// The layers' sizes settle it for nearly every map. Only the rest are decoded an extra time.
-fn check_limits(
-    slabs: &[Slab],
-    text: Text,
-    materials: &mut Materials,
-    reading: &Reading,
-) -> Result<(), MapFileError> {
+fn check_limits(slabs: &[Slab], text: Text, materials: &mut Materials, reading: &Reading) -> Result<(), MapFileError> {
     let limits = reading.limits;
     let (mut bytes, mut voxels, mut chunks) = (0u64, 0u64, 0u64);
-    for Slab {
-        layer,
-        grid,
-        column,
-    } in slabs
-    {
+    for Slab { layer, grid, column } in slabs {
         if let Cells::Base64(_, Some(_)) = grid.cells {
             bytes = bytes.saturating_add(grid.cell_count().saturating_mul(4));
-            limits
-                .check(Limit::DecompressedBytes, bytes)
-                .map_err(|error| layer.blame(error, text, grid.offset))?;
+            limits.check(Limit::DecompressedBytes, bytes).map_err(|error| layer.blame(error, text, grid.offset))?;
         }
-        let [across, down] =
-            [0, 1].map(|axis| chunks_crossed(grid.corner[axis].into(), grid.size[axis].into()));
+        let [across, down] = [0, 1].map(|axis| chunks_crossed(grid.corner[axis].into(), grid.size[axis].into()));
         voxels = voxels.saturating_add(grid.cell_count().saturating_mul(column.height));
-        chunks = chunks.saturating_add(
-            (across * down).saturating_mul(chunks_crossed(column.elevation, column.height)),
-        );
+        chunks = chunks.saturating_add((across * down).saturating_mul(chunks_crossed(column.elevation, column.height)));
     }
     if voxels <= limits.voxels && chunks <= limits.chunks {
         return Ok(());
@@ -163,12 +117,7 @@ fn check_limits(
 
     let mut voxels = 0u64;
     let mut census = ChunkCensus::new(limits);
-    for Slab {
-        layer,
-        grid,
-        column,
-    } in slabs.iter().filter(|slab| slab.column.height > 0)
-    {
+    for Slab { layer, grid, column } in slabs.iter().filter(|slab| slab.column.height > 0) {
         let mut counted = AHashSet::new();
         grid.for_each_run(|x, z, ids| {
             reading.stop_if_cancelled()?;
@@ -209,8 +158,7 @@ impl Materials<'_> {
     fn look_up(&mut self, id: u32) -> Result<Voxel, MapFileError> {
         let tile = self.tilesets.find(id).and_then(|(_, tile)| tile);
         let collidable = tile.map_or(Ok(None), |tile| tile.properties.flag("collidable"));
-        let collidable = collidable
-            .map_err(|error| MapFileError::damaged(format!("tile {id}: {}", error.cause())))?;
+        let collidable = collidable.map_err(|error| MapFileError::damaged(format!("tile {id}: {}", error.cause())))?;
         let mut voxel = Voxel::AIR;
         if id != 0 && collidable != Some(false) {
             self.wrapped |= id > u16::MAX.into();
@@ -225,8 +173,6 @@ impl Materials<'_> {
         if ids.iter().fold(0, |differs, id| differs | (id ^ ids[0])) == 0 {
             return Ok(u64::from(self.of(ids[0])?.is_solid()) * ids.len() as u64);
         }
-        ids.iter()
-            .map(|&id| Ok(u64::from(self.of(id)?.is_solid())))
-            .sum()
+        ids.iter().map(|&id| Ok(u64::from(self.of(id)?.is_solid()))).sum()
     }
 }

@@ -37,11 +37,7 @@ impl Tilesets {
 
 impl Library {
     /// Resolves the map's own list of tilesets.
-    pub fn tilesets(
-        &mut self,
-        entries: Vec<TilesetEntry>,
-        reading: &mut Reading,
-    ) -> Result<Tilesets, MapFileError> {
+    pub fn tilesets(&mut self, entries: Vec<TilesetEntry>, reading: &mut Reading) -> Result<Tilesets, MapFileError> {
         self.tilesets_of(&map_path(reading), entries, reading)
     }
 
@@ -58,8 +54,7 @@ impl Library {
                 TilesetSource::File(name) => {
                     let path = beside(owner, &name);
                     if !self.tilesets.contains_key(&path) {
-                        let tileset =
-                            read_external(&path, "tileset", tmj::tileset, tmx::tileset, reading)?;
+                        let tileset = read_external(&path, "tileset", tmj::tileset, tmx::tileset, reading)?;
                         self.tilesets.insert(path.clone(), tileset.map(Rc::new));
                     }
                     self.tilesets[&path].clone()
@@ -70,17 +65,12 @@ impl Library {
         Ok(Tilesets(resolved))
     }
 
-    pub fn template(
-        &mut self,
-        name: &str,
-        reading: &mut Reading,
-    ) -> Result<Option<Rc<LoadedTemplate>>, MapFileError> {
+    pub fn template(&mut self, name: &str, reading: &mut Reading) -> Result<Option<Rc<LoadedTemplate>>, MapFileError> {
         let path = beside(&map_path(reading), name);
         if let Some(known) = self.templates.get(&path) {
             return Ok(known.clone());
         }
-        let loaded = match read_external(&path, "template", tmj::template, tmx::template, reading)?
-        {
+        let loaded = match read_external(&path, "template", tmj::template, tmx::template, reading)? {
             Some(template) => Some(Rc::new(LoadedTemplate {
                 tilesets: self.tilesets_of(&path, template.tilesets, reading)?,
                 object: template.object,
@@ -93,19 +83,12 @@ impl Library {
 }
 
 fn map_path(reading: &Reading) -> PathBuf {
-    reading
-        .files
-        .first()
-        .map(|map| map.path.clone())
-        .unwrap_or_default()
+    reading.files.first().map(|map| map.path.clone()).unwrap_or_default()
 }
 
 /// A name is relative to the file that holds it, and Windows tools may write it with backslashes.
 fn beside(owner: &Path, name: &str) -> PathBuf {
-    owner
-        .parent()
-        .unwrap_or(Path::new(""))
-        .join(name.replace('\\', "/"))
+    owner.parent().unwrap_or(Path::new("")).join(name.replace('\\', "/"))
 }
 
 type Parser<T> = fn(Text) -> Result<T, MapFileError>;
@@ -119,21 +102,14 @@ fn read_external<T>(
     reading: &mut Reading,
 ) -> Result<Option<T>, MapFileError> {
     let bytes = if reading.files.is_empty() {
-        Err(MapFileError::new(
-            MapFileErrorKind::InvalidPath,
-            "a map that is read from memory opens no files",
-        ))
+        Err(MapFileError::new(MapFileErrorKind::InvalidPath, "a map that is read from memory opens no files"))
     } else {
         reading.load(path)
     };
     let parsed = bytes.and_then(|bytes| {
         let decoded = text::decode(&bytes)?;
         let text = Text(&decoded);
-        if text.is_json() {
-            json(text)
-        } else {
-            xml(text)
-        }
+        if text.is_json() { json(text) } else { xml(text) }
     });
     match parsed {
         Ok(value) => Ok(Some(value)),

@@ -21,11 +21,7 @@ use super::read::Reading;
 pub(super) fn read(bytes: &[u8], reading: &mut Reading) -> Result<Contents, MapFileError> {
     let decoded = text::decode(bytes)?;
     let text = Text(&decoded);
-    let mut document = if text.is_json() {
-        tmj::map(text, reading.limits)?
-    } else {
-        tmx::map(text, reading.limits)?
-    };
+    let mut document = if text.is_json() { tmj::map(text, reading.limits)? } else { tmx::map(text, reading.limits)? };
     if let Orientation::Staggered | Orientation::Hexagonal = document.projection.orientation {
         reading.warn("the map is hexagonal or staggered: its cells are laid out as squares, by column and row");
     }
@@ -34,9 +30,5 @@ pub(super) fn read(bytes: &[u8], reading: &mut Reading) -> Result<Contents, MapF
     let tilesets = library.tilesets(std::mem::take(&mut document.tilesets), reading)?;
     let chunks = layers::build(&document, text, &tilesets, reading)?;
     let spawns = spawns::place(&document, text, &tilesets, &chunks, &mut library, reading)?;
-    Ok(Contents {
-        chunks,
-        spawns,
-        ..Contents::default()
-    })
+    Ok(Contents { chunks, spawns, ..Contents::default() })
 }

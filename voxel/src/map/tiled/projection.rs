@@ -19,9 +19,7 @@ impl Projection {
     pub fn cell_of(&self, object: &Footprint) -> Result<[i64; 2], MapFileError> {
         let tile = DVec2::from(self.tile_size);
         if tile.min_element() <= 0.0 {
-            return Err(MapFileError::damaged(
-                "a spawn cannot be placed, since the map's tiles have no size",
-            ));
+            return Err(MapFileError::damaged("a spawn cannot be placed, since the map's tiles have no size"));
         }
         let turn = DVec2::from_angle(object.degrees.to_radians());
         let reach = turn.rotate(self.reach(object));
@@ -33,14 +31,10 @@ impl Projection {
                 object.position / tile.y + DVec2::new(screen.y + screen.x, screen.y - screen.x)
             }
             Orientation::Isometric => (object.position + reach) / tile.y,
-            Orientation::Staggered | Orientation::Hexagonal => {
-                self.staggered_cell(object.position + reach)
-            }
+            Orientation::Staggered | Orientation::Hexagonal => self.staggered_cell(object.position + reach),
         };
         if !cell.is_finite() || cell.abs().max_element() > i32::MAX.into() {
-            return Err(MapFileError::damaged(
-                "a spawn lies outside the range of columns and rows",
-            ));
+            return Err(MapFileError::damaged("a spawn lies outside the range of columns and rows"));
         }
         Ok(cell.floor().to_array().map(|axis| axis as i64))
     }
@@ -53,32 +47,19 @@ impl Projection {
             Some("unspecified") => "bottomleft",
             Some(alignment) => alignment,
         };
-        let side = |low: bool, high: bool| {
-            0.5 - f64::from(u8::from(low)) / 2.0 + f64::from(u8::from(high)) / 2.0
-        };
+        let side = |low: bool, high: bool| 0.5 - f64::from(u8::from(low)) / 2.0 + f64::from(u8::from(high)) / 2.0;
         let anchor = DVec2::new(
             side(alignment.ends_with("left"), alignment.ends_with("right")),
-            side(
-                alignment.starts_with("top"),
-                alignment.starts_with("bottom"),
-            ),
+            side(alignment.starts_with("top"), alignment.starts_with("bottom")),
         );
-        let size = DVec2::select(
-            object.size.cmpgt(DVec2::ZERO),
-            object.size,
-            self.tile_size.into(),
-        );
+        let size = DVec2::select(object.size.cmpgt(DVec2::ZERO), object.size, self.tile_size.into());
         DVec2::new(size.x / 2.0, size.y - size.y.min(self.tile_size[1]) / 2.0) - anchor * size
     }
 
     /// The cell with the nearest centre, worked out with the staggered axis as y.
     fn staggered_cell(&self, point: DVec2) -> DVec2 {
         let orient = |v: DVec2| {
-            if self.staggers_columns {
-                DVec2::new(v.y, v.x)
-            } else {
-                v
-            }
+            if self.staggers_columns { DVec2::new(v.y, v.x) } else { v }
         };
         let (point, tile) = (orient(point), orient(self.tile_size.into()));
         let hexagonal = self.orientation == Orientation::Hexagonal;
@@ -88,11 +69,7 @@ impl Projection {
             let shift = if shifted { tile.x / 2.0 } else { 0.0 };
             let column = ((point.x - shift) / tile.x).floor();
             let away = point - DVec2::new(column * tile.x + shift, row * pitch) - tile / 2.0;
-            let distance = if hexagonal {
-                away.length()
-            } else {
-                (away / tile).abs().element_sum()
-            };
+            let distance = if hexagonal { away.length() } else { (away / tile).abs().element_sum() };
             (distance, DVec2::new(column, row))
         };
         let row = (point.y / pitch).floor();

@@ -30,26 +30,15 @@ pub(super) fn place(
     for layer in &document.layers {
         for object in &layer.objects {
             let blame = |error| layer.blame(error, text, object.offset);
-            let template = object
-                .template
-                .as_ref()
-                .map(|name| library.template(name, reading))
-                .transpose()?
-                .flatten();
+            let template = object.template.as_ref().map(|name| library.template(name, reading)).transpose()?.flatten();
             let Some((kind, [x, z])) =
-                resolve(object, template.as_deref(), tilesets, &document.projection)
-                    .map_err(blame)?
+                resolve(object, template.as_deref(), tilesets, &document.projection).map_err(blame)?
             else {
                 continue;
             };
-            reading
-                .limits
-                .check(Limit::Instances, spawns.len() as u64 + 1)
-                .map_err(blame)?;
+            reading.limits.check(Limit::Instances, spawns.len() as u64 + 1).map_err(blame)?;
             let y = ground.above(x, z).unwrap_or_else(|| {
-                reading.warn(format_args!(
-                    "the spawn at column {x}, row {z} has no ground under it"
-                ));
+                reading.warn(format_args!("the spawn at column {x}, row {z} has no ground under it"));
                 DEFAULT_GROUND
             });
             spawns.push(Spawn::new(VoxelPos::new(x, y, z), kind));
@@ -87,59 +76,39 @@ fn resolve(
     };
     let tile = picture.flatten().and_then(|(_, tile)| tile);
 
-    let classes =
-        match lineage().find(|object| object.class.is_some() || object.type_name.is_some()) {
-            Some(object) => [object.class.as_deref(), object.type_name.as_deref()],
-            None => [tile.and_then(|tile| tile.class.as_deref()), None],
-        };
-    let lists: Vec<&Properties> = lineage()
-        .map(|object| &object.properties)
-        .chain(tile.map(|tile| &tile.properties))
-        .collect();
-    let by_class = classes.into_iter().flatten().find_map(role_of);
-    let kind = match by_class.or_else(|| {
-        lists
-            .iter()
-            .flat_map(|list| marker_properties(list))
-            .map(|(role, _)| role)
-            .next()
-    }) {
-        None => return Ok(None),
-        Some(Role::Player) => SpawnKind::Player,
-        Some(Role::Npc) => {
-            let sources = || {
-                lists.iter().flat_map(|&list| {
-                    marker_properties(list)
-                        .filter(|(role, _)| *role == Role::Npc)
-                        .map(|(_, members)| members)
-                        .chain([list])
-                })
-            };
-            SpawnKind::Npc {
-                enemy_type: sources()
-                    .find_map(|list| list.plain("enemy_type"))
-                    .map(str::to_owned),
-                respawn: sources()
-                    .find_map(|list| list.flag("respawn").transpose())
-                    .transpose()?
-                    .unwrap_or(false),
-            }
-        }
+    let classes = match lineage().find(|object| object.class.is_some() || object.type_name.is_some()) {
+        Some(object) => [object.class.as_deref(), object.type_name.as_deref()],
+        None => [tile.and_then(|tile| tile.class.as_deref()), None],
     };
+    let lists: Vec<&Properties> =
+        lineage().map(|object| &object.properties).chain(tile.map(|tile| &tile.properties)).collect();
+    let by_class = classes.into_iter().flatten().find_map(role_of);
+    let kind =
+        match by_class.or_else(|| lists.iter().flat_map(|list| marker_properties(list)).map(|(role, _)| role).next()) {
+            None => return Ok(None),
+            Some(Role::Player) => SpawnKind::Player,
+            Some(Role::Npc) => {
+                let sources = || {
+                    lists.iter().flat_map(|&list| {
+                        marker_properties(list)
+                            .filter(|(role, _)| *role == Role::Npc)
+                            .map(|(_, members)| members)
+                            .chain([list])
+                    })
+                };
+                SpawnKind::Npc {
+                    enemy_type: sources().find_map(|list| list.plain("enemy_type")).map(str::to_owned),
+                    respawn: sources().find_map(|list| list.flag("respawn").transpose()).transpose()?.unwrap_or(false),
+                }
+            }
+        };
 
     let footprint = Footprint {
         position: object.position.into(),
-        size: DVec2::from([0, 1].map(|axis| {
-            lineage()
-                .find_map(|object| object.size[axis])
-                .unwrap_or(0.0)
-        })),
+        size: DVec2::from([0, 1].map(|axis| lineage().find_map(|object| object.size[axis]).unwrap_or(0.0))),
         degrees: lineage().find_map(|object| object.degrees).unwrap_or(0.0),
-        tile_alignment: picture.map(|found| {
-            found
-                .and_then(|(tileset, _)| tileset.object_alignment.as_deref())
-                .unwrap_or("unspecified")
-        }),
+        tile_alignment: picture
+            .map(|found| found.and_then(|(tileset, _)| tileset.object_alignment.as_deref()).unwrap_or("unspecified")),
     };
     Ok(Some((kind, projection.cell_of(&footprint)?)))
 }
@@ -163,28 +132,18 @@ impl<'a> Ground<'a> {
     fn new(chunks: &'a BTreeMap<ChunkCoord, ChunkVoxelData>) -> Self {
         let mut stacks: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (coord, chunk) in chunks {
-            stacks
-                .entry([coord.x, coord.z])
-                .or_default()
-                .push((coord.y, chunk));
+            stacks.entry([coord.x, coord.z]).or_default().push((coord.y, chunk));
         }
-        Self {
-            stacks,
-            known: BTreeMap::new(),
-        }
+        Self { stacks, known: BTreeMap::new() }
     }
 
     fn above(&mut self, x: i64, z: i64) -> Option<i64> {
         *self.known.entry([x, z]).or_insert_with(|| {
-            self.stacks
-                .get(&[x >> 5, z >> 5])?
-                .iter()
-                .rev()
-                .find_map(|(level, chunk)| {
-                    let rows = &chunk.solid_rows()[32 * (z & 31) as usize..][..32];
-                    let top = rows.iter().rposition(|row| row >> (x & 31) & 1 == 1)?;
-                    Some(level * 32 + top as i64 + 1)
-                })
+            self.stacks.get(&[x >> 5, z >> 5])?.iter().rev().find_map(|(level, chunk)| {
+                let rows = &chunk.solid_rows()[32 * (z & 31) as usize..][..32];
+                let top = rows.iter().rposition(|row| row >> (x & 31) & 1 == 1)?;
+                Some(level * 32 + top as i64 + 1)
+            })
         })
     }
 }

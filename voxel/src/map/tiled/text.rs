@@ -9,8 +9,7 @@ use crate::map::error::MapFileError;
 pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, MapFileError> {
     let utf16 = |body: &[u8], unit: fn([u8; 2]) -> u16| {
         let (pairs, odd) = body.as_chunks();
-        let text =
-            char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>();
+        let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>();
         text.ok()
             .filter(|_| odd.is_empty())
             .map(Cow::Owned)
@@ -21,10 +20,8 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, MapFileError> {
         [0xfe, 0xff, body @ ..] => utf16(body, u16::from_be_bytes),
         [_, 0, ..] => utf16(bytes, u16::from_le_bytes),
         [0, ..] => utf16(bytes, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, body @ ..] | body => Ok(str::from_utf8(body).map_or_else(
-            |_| Cow::Owned(body.iter().copied().map(char::from).collect()),
-            Cow::Borrowed,
-        )),
+        [0xef, 0xbb, 0xbf, body @ ..] | body => Ok(str::from_utf8(body)
+            .map_or_else(|_| Cow::Owned(body.iter().copied().map(char::from).collect()), Cow::Borrowed)),
     }
 }
 
@@ -39,12 +36,7 @@ impl Text<'_> {
 
     /// This counts from the start, so only errors ask for it.
     pub fn line_at(self, offset: usize) -> u64 {
-        1 + self
-            .0
-            .bytes()
-            .take(offset)
-            .filter(|&byte| byte == b'\n')
-            .count() as u64
+        1 + self.0.bytes().take(offset).filter(|&byte| byte == b'\n').count() as u64
     }
 
     /// Where `part`, which is a slice of this text, starts.

@@ -90,27 +90,19 @@ struct JsonTemplate<'a> {
 pub(super) fn map<'a>(text: Text<'a>, limits: &MapLimits) -> Result<Document<'a>, MapFileError> {
     let map: JsonMap = parse(text, text.0)?;
     let (Some(top), Some(width), Some(height)) = (map.layers, map.tilewidth, map.tileheight) else {
-        return Err(MapFileError::unsupported(
-            "it is not a Tiled map: it lacks `layers`, `tilewidth` or `tileheight`",
-        )
-        .at_line(1));
+        return Err(MapFileError::unsupported("it is not a Tiled map: it lacks `layers`, `tilewidth` or `tileheight`")
+            .at_line(1));
     };
     let projection = Projection {
-        orientation: Orientation::parse(map.orientation.as_deref())
-            .map_err(|error| error.at_line(1))?,
+        orientation: Orientation::parse(map.orientation.as_deref()).map_err(|error| error.at_line(1))?,
         tile_size: [width, height],
         hex_side: map.hexsidelength.unwrap_or(0.0),
         staggers_columns: map.staggeraxis.as_deref() == Some("x"),
         staggers_even: map.staggerindex.as_deref() == Some("even"),
     };
-    let infinite =
-        flag("infinite", map.infinite.as_ref()).map_err(|error| error.at_line(1))? == Some(true);
-    let tilesets = map
-        .tilesets
-        .into_iter()
-        .flatten()
-        .map(|raw| read_tileset_entry(text, raw))
-        .collect::<Result<_, _>>()?;
+    let infinite = flag("infinite", map.infinite.as_ref()).map_err(|error| error.at_line(1))? == Some(true);
+    let tilesets =
+        map.tilesets.into_iter().flatten().map(|raw| read_tileset_entry(text, raw)).collect::<Result<_, _>>()?;
 
     let mut layers = Vec::new();
     let mut open = vec![(None, top.into_iter())];
@@ -120,70 +112,38 @@ pub(super) fn map<'a>(text: Text<'a>, limits: &MapLimits) -> Result<Document<'a>
             continue;
         };
         let mut json: JsonLayer = parse(text, raw.get())?;
-        let name = json
-            .name
-            .as_ref()
-            .map(plain)
-            .unwrap_or_default()
-            .into_owned();
-        let mut layer = Layer {
-            name,
-            offset: text.offset_of(raw.get()),
-            group: *group,
-            ..Layer::default()
-        };
-        fill_layer(text, &json, infinite, &mut layer)
-            .map_err(|error| layer.blame(error, text, layer.offset))?;
+        let name = json.name.as_ref().map(plain).unwrap_or_default().into_owned();
+        let mut layer = Layer { name, offset: text.offset_of(raw.get()), group: *group, ..Layer::default() };
+        fill_layer(text, &json, infinite, &mut layer).map_err(|error| layer.blame(error, text, layer.offset))?;
         if let Some(members) = json.layers.take() {
-            limits
-                .check(Limit::Nesting, open.len() as u64)
-                .map_err(|error| layer.blame(error, text, layer.offset))?;
+            limits.check(Limit::Nesting, open.len() as u64).map_err(|error| layer.blame(error, text, layer.offset))?;
             open.push((Some(layers.len()), members.into_iter()));
         }
         layers.push(layer);
     }
-    Ok(Document {
-        projection,
-        tilesets,
-        layers,
-    })
+    Ok(Document { projection, tilesets, layers })
 }
 
 pub(super) fn tileset(text: Text) -> Result<Tileset, MapFileError> {
     let json: JsonTileset = parse(text, text.0)?;
     match json.kind.as_deref() {
         None | Some("tileset") => read_tileset(json),
-        Some(other) => Err(MapFileError::unsupported(format!(
-            "it is not a Tiled tileset: its type is \"{other}\""
-        ))),
+        Some(other) => Err(MapFileError::unsupported(format!("it is not a Tiled tileset: its type is \"{other}\""))),
     }
 }
 
 pub(super) fn template(text: Text) -> Result<Template, MapFileError> {
     let json: JsonTemplate = parse(text, text.0)?;
-    let tilesets = json
-        .tileset
-        .into_iter()
-        .map(|raw| read_tileset_entry(text, raw))
-        .collect::<Result<_, _>>()?;
-    Ok(Template {
-        tilesets,
-        object: read_object(text, json.object)?,
-    })
+    let tilesets = json.tileset.into_iter().map(|raw| read_tileset_entry(text, raw)).collect::<Result<_, _>>()?;
+    Ok(Template { tilesets, object: read_object(text, json.object)? })
 }
 
 /// Parses `part`, a slice of the text, and reports errors by their line in the whole.
 fn parse<'a, T: Deserialize<'a>>(text: Text, part: &'a str) -> Result<T, MapFileError> {
     serde_json::from_str(part).map_err(|error| {
         let message = error.to_string();
-        let cause = message
-            .rsplit_once(" at line ")
-            .map_or(message.as_str(), |(cause, _)| cause);
-        let state = if error.is_eof() {
-            "cut short"
-        } else {
-            "damaged"
-        };
+        let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+        let state = if error.is_eof() { "cut short" } else { "damaged" };
         let line = text.line_at(text.offset_of(part)) + (error.line() as u64).saturating_sub(1);
         MapFileError::damaged(format!("the JSON is {state}: {cause}")).at_line(line)
     })
@@ -197,47 +157,22 @@ fn fill_layer<'a>(
 ) -> Result<(), MapFileError> {
     layer.hidden = flag("visible", json.visible.as_ref())? == Some(false);
     layer.properties = read_properties(json.properties.as_ref());
-    layer.objects = json
-        .objects
-        .iter()
-        .flatten()
-        .map(|raw| read_object(text, raw))
-        .collect::<Result<_, _>>()?;
+    layer.objects = json.objects.iter().flatten().map(|raw| read_object(text, raw)).collect::<Result<_, _>>()?;
 
     let compression = Compression::parse(json.compression.as_deref())?;
     let read_grid = |json: &JsonLayer<'a>, corner| {
-        let data = json
-            .data
-            .ok_or_else(|| MapFileError::damaged("the layer has no tile data"))?
-            .get();
-        let cells = match data
-            .strip_prefix('[')
-            .and_then(|list| list.strip_suffix(']'))
-        {
+        let data = json.data.ok_or_else(|| MapFileError::damaged("the layer has no tile data"))?.get();
+        let cells = match data.strip_prefix('[').and_then(|list| list.strip_suffix(']')) {
             Some(list) => Cells::Csv(Cow::Borrowed(list)),
             None => Cells::Base64(Cow::Owned(parse(text, data)?), compression),
         };
-        let size = [
-            integer("width", json.width.as_ref())?,
-            integer("height", json.height.as_ref())?,
-        ];
-        Ok::<_, MapFileError>(Grid {
-            offset: text.offset_of(data),
-            corner,
-            size,
-            cells,
-        })
+        let size = [integer("width", json.width.as_ref())?, integer("height", json.height.as_ref())?];
+        Ok::<_, MapFileError>(Grid { offset: text.offset_of(data), corner, size, cells })
     };
     if let Some(chunks) = &json.chunks {
         for raw in chunks {
             let chunk: JsonLayer = parse(text, raw.get())?;
-            layer.grids.push(read_grid(
-                &chunk,
-                [
-                    integer("x", chunk.x.as_ref())?,
-                    integer("y", chunk.y.as_ref())?,
-                ],
-            )?);
+            layer.grids.push(read_grid(&chunk, [integer("x", chunk.x.as_ref())?, integer("y", chunk.y.as_ref())?])?);
         }
     } else if json.data.is_some() || (json.kind.as_deref() == Some("tilelayer") && !infinite) {
         layer.grids.push(read_grid(json, [0; 2])?);
@@ -275,10 +210,7 @@ fn read_tileset(json: JsonTileset) -> Result<Tileset, MapFileError> {
     for (id, properties) in json.tileproperties.into_iter().flatten() {
         tiles.entry(id).or_default().properties = read_properties(Some(&properties));
     }
-    Ok(Tileset {
-        object_alignment: json.objectalignment,
-        tiles,
-    })
+    Ok(Tileset { object_alignment: json.objectalignment, tiles })
 }
 
 fn read_object(text: Text, raw: &RawValue) -> Result<Object, MapFileError> {
@@ -304,31 +236,24 @@ fn read_object(text: Text, raw: &RawValue) -> Result<Object, MapFileError> {
 
 /// A list of typed properties, or a table of plain ones: the old form, and that of a class's members.
 fn read_properties(json: Option<&Json>) -> Properties {
-    let listed = json
-        .and_then(Json::as_array)
-        .into_iter()
-        .flatten()
-        .map(|property| Property {
-            name: plain(&property["name"]).into_owned(),
-            value: match property["type"].as_str() {
-                Some("class") => Value::Class {
-                    type_name: plain(&property["propertytype"]).into_owned(),
-                    members: read_properties(property.get("value")),
-                },
-                _ => Value::Plain(plain(&property["value"]).into_owned()),
+    let listed = json.and_then(Json::as_array).into_iter().flatten().map(|property| Property {
+        name: plain(&property["name"]).into_owned(),
+        value: match property["type"].as_str() {
+            Some("class") => Value::Class {
+                type_name: plain(&property["propertytype"]).into_owned(),
+                members: read_properties(property.get("value")),
             },
-        });
-    let tabled = json.and_then(Json::as_object).into_iter().flatten();
-    let tabled = tabled.map(|(name, value)| Property {
-        name: name.clone(),
-        value: Value::Plain(plain(value).into_owned()),
+            _ => Value::Plain(plain(&property["value"]).into_owned()),
+        },
     });
+    let tabled = json.and_then(Json::as_object).into_iter().flatten();
+    let tabled =
+        tabled.map(|(name, value)| Property { name: name.clone(), value: Value::Plain(plain(value).into_owned()) });
     Properties(listed.chain(tabled).collect())
 }
 
 fn plain(json: &Json) -> Cow<'_, str> {
-    json.as_str()
-        .map_or_else(|| Cow::Owned(json.to_string()), Cow::Borrowed)
+    json.as_str().map_or_else(|| Cow::Owned(json.to_string()), Cow::Borrowed)
 }
 
 fn flag(name: &str, json: Option<&Json>) -> Result<Option<bool>, MapFileError> {
@@ -336,8 +261,5 @@ fn flag(name: &str, json: Option<&Json>) -> Result<Option<bool>, MapFileError> {
 }
 
 fn integer<T: TryFrom<i64>>(name: &str, json: Option<&Json>) -> Result<T, MapFileError> {
-    parse_integer(
-        name,
-        &plain(json.ok_or_else(|| MapFileError::damaged(format!("`{name}` is missing")))?),
-    )
+    parse_integer(name, &plain(json.ok_or_else(|| MapFileError::damaged(format!("`{name}` is missing")))?))
 }

@@ -10,11 +10,7 @@ use crate::map::limits::{Limit, MapLimits};
 
 pub(super) fn map<'a>(text: Text<'a>, limits: &MapLimits) -> Result<Document<'a>, MapFileError> {
     Xml::read(text, "map", |xml, root| {
-        let mut document = Document {
-            projection: read_projection(root)?,
-            tilesets: Vec::new(),
-            layers: Vec::new(),
-        };
+        let mut document = Document { projection: read_projection(root)?, tilesets: Vec::new(), layers: Vec::new() };
         let infinite = root.flag("infinite")?.unwrap_or(false);
         let mut groups: Vec<usize> = Vec::new();
         loop {
@@ -27,14 +23,10 @@ pub(super) fn map<'a>(text: Text<'a>, limits: &MapLimits) -> Result<Document<'a>
             let group = groups.last().copied();
             match (element.name(), group) {
                 ("tileset", _) => document.tilesets.push(read_tileset_entry(xml, &element)?),
-                ("properties", Some(group)) => {
-                    document.layers[group].properties = read_properties(xml, true)?
-                }
+                ("properties", Some(group)) => document.layers[group].properties = read_properties(xml, true)?,
                 ("group", _) => {
                     groups.push(document.layers.len());
-                    limits
-                        .check(Limit::Nesting, groups.len() as u64)
-                        .map_err(|error| element.blame(error))?;
+                    limits.check(Limit::Nesting, groups.len() as u64).map_err(|error| element.blame(error))?;
                     document.layers.push(start_layer(&element, group)?);
                 }
                 ("layer" | "objectgroup", _) => {
@@ -63,20 +55,15 @@ pub(super) fn template(text: Text) -> Result<Template, MapFileError> {
                 _ => xml.skip()?,
             }
         }
-        let object = object
-            .ok_or_else(|| root.blame(MapFileError::damaged("the template has no object")))?;
+        let object = object.ok_or_else(|| root.blame(MapFileError::damaged("the template has no object")))?;
         Ok(Template { tilesets, object })
     })
 }
 
 fn read_projection(map: &Element) -> Result<Projection, MapFileError> {
     Ok(Projection {
-        orientation: Orientation::parse(map.string("orientation")?.as_deref())
-            .map_err(|error| map.blame(error))?,
-        tile_size: [
-            map.required::<u32>("tilewidth")?.into(),
-            map.required::<u32>("tileheight")?.into(),
-        ],
+        orientation: Orientation::parse(map.string("orientation")?.as_deref()).map_err(|error| map.blame(error))?,
+        tile_size: [map.required::<u32>("tilewidth")?.into(), map.required::<u32>("tileheight")?.into()],
         hex_side: map.number("hexsidelength")?.unwrap_or(0.0),
         staggers_columns: map.string("staggeraxis")?.as_deref() == Some("x"),
         staggers_even: map.string("staggerindex")?.as_deref() == Some("even"),
@@ -85,17 +72,8 @@ fn read_projection(map: &Element) -> Result<Projection, MapFileError> {
 
 fn start_layer<'a>(element: &Element, group: Option<usize>) -> Result<Layer<'a>, MapFileError> {
     let name = element.string("name")?.unwrap_or_default();
-    let hidden = element
-        .flag("visible")
-        .map_err(|error| error.in_layer(&name))?
-        == Some(false);
-    Ok(Layer {
-        name,
-        offset: element.offset,
-        group,
-        hidden,
-        ..Layer::default()
-    })
+    let hidden = element.flag("visible").map_err(|error| error.in_layer(&name))? == Some(false);
+    Ok(Layer { name, offset: element.offset, group, hidden, ..Layer::default() })
 }
 
 fn fill_layer<'a>(
@@ -113,11 +91,7 @@ fn fill_layer<'a>(
                 let before = layer.grids.len();
                 let cells = read_cells(xml, &child, Some(&mut layer.grids))?;
                 if let Some(cells) = cells.filter(|_| layer.grids.len() == before) {
-                    let side = |name| {
-                        element
-                            .integer(name)?
-                            .map_or_else(|| map.required(name), Ok)
-                    };
+                    let side = |name| element.integer(name)?.map_or_else(|| map.required(name), Ok);
                     layer.grids.push(Grid {
                         offset: child.offset,
                         corner: [0; 2],
@@ -165,45 +139,24 @@ fn read_cells<'a>(
         Some("csv") => Ok(Cells::Csv(content)),
         Some("base64") => Compression::parse(data.string("compression")?.as_deref())
             .map(|compression| Cells::Base64(content, compression)),
-        Some(other) => Err(MapFileError::unsupported(format!(
-            "the encoding \"{other}\" is not supported"
-        ))),
-        None => Err(MapFileError::damaged(
-            "the tile data is text and has no `encoding`",
-        )),
+        Some(other) => Err(MapFileError::unsupported(format!("the encoding \"{other}\" is not supported"))),
+        None => Err(MapFileError::damaged("the tile data is text and has no `encoding`")),
     };
     cells.map(Some).map_err(|error| data.blame(error))
 }
 
-fn read_tileset_entry<'a>(
-    xml: &mut Xml<'a>,
-    element: &Element<'a>,
-) -> Result<TilesetEntry, MapFileError> {
+fn read_tileset_entry<'a>(xml: &mut Xml<'a>, element: &Element<'a>) -> Result<TilesetEntry, MapFileError> {
     let embedded = read_tileset(xml, element)?;
-    let source = element
-        .string("source")?
-        .map_or(TilesetSource::Embedded(embedded), TilesetSource::File);
-    Ok(TilesetEntry {
-        first_id: element.required("firstgid")?,
-        source,
-    })
+    let source = element.string("source")?.map_or(TilesetSource::Embedded(embedded), TilesetSource::File);
+    Ok(TilesetEntry { first_id: element.required("firstgid")?, source })
 }
 
 fn read_tileset<'a>(xml: &mut Xml<'a>, element: &Element<'a>) -> Result<Tileset, MapFileError> {
-    let mut tileset = Tileset {
-        object_alignment: element.string("objectalignment")?,
-        ..Tileset::default()
-    };
+    let mut tileset = Tileset { object_alignment: element.string("objectalignment")?, ..Tileset::default() };
     while let Some(child) = xml.child()? {
         if child.name() == "tile" {
             let class = child.string("class")?.or(child.string("type")?);
-            tileset.tiles.insert(
-                child.required("id")?,
-                Tile {
-                    class,
-                    properties: read_own_properties(xml)?,
-                },
-            );
+            tileset.tiles.insert(child.required("id")?, Tile { class, properties: read_own_properties(xml)? });
         } else {
             xml.skip()?;
         }
@@ -218,10 +171,7 @@ fn read_object(xml: &mut Xml, element: &Element) -> Result<Object, MapFileError>
         type_name: element.string("type")?,
         template: element.string("template")?,
         tile: element.parsed("gid", parse_tile_id)?,
-        position: [
-            element.number("x")?.unwrap_or(0.0),
-            element.number("y")?.unwrap_or(0.0),
-        ],
+        position: [element.number("x")?.unwrap_or(0.0), element.number("y")?.unwrap_or(0.0)],
         size: [element.number("width")?, element.number("height")?],
         degrees: element.number("rotation")?,
         properties: read_own_properties(xml)?,
@@ -252,20 +202,10 @@ fn read_properties(xml: &mut Xml, with_members: bool) -> Result<Properties, MapF
             }
         }
         let value = match element.string("type")?.as_deref() {
-            Some("class") => Value::Class {
-                type_name: element.string("propertytype")?.unwrap_or_default(),
-                members,
-            },
-            _ => Value::Plain(
-                element
-                    .string("value")?
-                    .unwrap_or_else(|| content.into_owned()),
-            ),
+            Some("class") => Value::Class { type_name: element.string("propertytype")?.unwrap_or_default(), members },
+            _ => Value::Plain(element.string("value")?.unwrap_or_else(|| content.into_owned())),
         };
-        properties.push(Property {
-            name: element.string("name")?.unwrap_or_default(),
-            value,
-        });
+        properties.push(Property { name: element.string("name")?.unwrap_or_default(), value });
     }
     Ok(Properties(properties))
 }

@@ -31,9 +31,7 @@ impl<'a> Xml<'a> {
         let mut reader = Reader::from_str(text.0);
         reader.config_mut().expand_empty_elements = true;
         let mut xml = Self { text, reader };
-        let root = xml
-            .top_level()?
-            .ok_or_else(|| xml.damaged("the XML has no element"))?;
+        let root = xml.top_level()?.ok_or_else(|| xml.damaged("the XML has no element"))?;
         if root.name() != name {
             return Err(root.blame(MapFileError::unsupported(format!(
                 "it is not a Tiled {name}: its root element is <{}>",
@@ -43,10 +41,9 @@ impl<'a> Xml<'a> {
         let value = read(&mut xml, &root)?;
         match xml.top_level()? {
             None => Ok(value),
-            Some(extra) => Err(extra.blame(MapFileError::damaged(format!(
-                "<{}> follows the end of the {name}",
-                extra.name()
-            )))),
+            Some(extra) => {
+                Err(extra.blame(MapFileError::damaged(format!("<{}> follows the end of the {name}", extra.name()))))
+            }
         }
     }
 
@@ -70,10 +67,7 @@ impl<'a> Xml<'a> {
     }
 
     /// As `child`, and adds the text on the way to `content`.
-    pub fn content(
-        &mut self,
-        content: &mut Cow<'a, str>,
-    ) -> Result<Option<Element<'a>>, MapFileError> {
+    pub fn content(&mut self, content: &mut Cow<'a, str>) -> Result<Option<Element<'a>>, MapFileError> {
         loop {
             let piece = match self.next()? {
                 (offset, Event::Start(tag)) => return self.element(offset, tag).map(Some),
@@ -84,9 +78,7 @@ impl<'a> Xml<'a> {
                 (_, Event::GeneralRef(name)) => {
                     let reference = format!("&{};", &*name);
                     Cow::Owned(
-                        quick_xml::escape::unescape(&reference)
-                            .map_err(|error| self.damaged(error))?
-                            .into_owned(),
+                        quick_xml::escape::unescape(&reference).map_err(|error| self.damaged(error))?.into_owned(),
                     )
                 }
                 _ => continue,
@@ -116,9 +108,7 @@ impl<'a> Xml<'a> {
     fn next(&mut self) -> Result<(usize, Event<'a>), MapFileError> {
         let offset = self.reader.buffer_position() as usize;
         let event = self.reader.read_event().map_err(|error| {
-            let line = self
-                .text
-                .line_at(offset.max(self.reader.error_position() as usize));
+            let line = self.text.line_at(offset.max(self.reader.error_position() as usize));
             MapFileError::damaged(format!("the XML is damaged: {error}")).at_line(line)
         })?;
         Ok((offset, event))
@@ -126,11 +116,7 @@ impl<'a> Xml<'a> {
 
     fn element(&self, offset: usize, tag: BytesStart<'a>) -> Result<Element<'a>, MapFileError> {
         match tag.attributes().find_map(Result::err) {
-            None => Ok(Element {
-                text: self.text,
-                tag,
-                offset,
-            }),
+            None => Ok(Element { text: self.text, tag, offset }),
             Some(error) => Err(self.damaged(format!("the XML is damaged: {error}"))),
         }
     }
@@ -140,8 +126,7 @@ impl<'a> Xml<'a> {
     }
 
     fn damaged(&self, cause: impl std::fmt::Display) -> MapFileError {
-        MapFileError::damaged(cause)
-            .at_line(self.text.line_at(self.reader.buffer_position() as usize))
+        MapFileError::damaged(cause).at_line(self.text.line_at(self.reader.buffer_position() as usize))
     }
 }
 
@@ -161,25 +146,16 @@ impl Element<'_> {
         parse: impl FnOnce(&str) -> Result<T, MapFileError>,
     ) -> Result<Option<T>, MapFileError> {
         let mut attributes = self.tag.attributes();
-        let found = attributes
-            .with_checks(false)
-            .flatten()
-            .find(|attribute| attribute.key.0 == name);
+        let found = attributes.with_checks(false).flatten().find(|attribute| attribute.key.0 == name);
         let value = found.map(|attribute| {
-            parse(
-                &attribute
-                    .normalized_value(XmlVersion::Implicit1_0)
-                    .map_err(MapFileError::damaged)?,
-            )
+            parse(&attribute.normalized_value(XmlVersion::Implicit1_0).map_err(MapFileError::damaged)?)
         });
         value.transpose().map_err(|error| self.blame(error))
     }
 
     /// An empty string counts as none.
     pub fn string(&self, name: &str) -> Result<Option<String>, MapFileError> {
-        Ok(self
-            .parsed(name, |text| Ok(text.to_owned()))?
-            .filter(|text| !text.is_empty()))
+        Ok(self.parsed(name, |text| Ok(text.to_owned()))?.filter(|text| !text.is_empty()))
     }
 
     pub fn number(&self, name: &str) -> Result<Option<f64>, MapFileError> {
@@ -195,11 +171,7 @@ impl Element<'_> {
     }
 
     pub fn required<T: TryFrom<i64>>(&self, name: &str) -> Result<T, MapFileError> {
-        self.integer(name)?.ok_or_else(|| {
-            self.blame(MapFileError::damaged(format!(
-                "<{}> has no `{name}`",
-                self.name()
-            )))
-        })
+        self.integer(name)?
+            .ok_or_else(|| self.blame(MapFileError::damaged(format!("<{}> has no `{name}`", self.name()))))
     }
 }

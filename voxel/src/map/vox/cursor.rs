@@ -10,10 +10,7 @@ pub(super) struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub fn new(file: &'a [u8]) -> Self {
-        Self {
-            rest: file,
-            offset: 0,
-        }
+        Self { rest: file, offset: 0 }
     }
 
     pub fn offset(&self) -> usize {
@@ -26,10 +23,7 @@ impl<'a> Cursor<'a> {
 
     pub fn take(&mut self, length: usize, what: &str) -> Result<&'a [u8], MapFileError> {
         let Some((taken, rest)) = self.rest.split_at_checked(length) else {
-            let cause = format!(
-                "{what} is cut short: it needs {length} bytes and {} are left",
-                self.rest.len()
-            );
+            let cause = format!("{what} is cut short: it needs {length} bytes and {} are left", self.rest.len());
             return Err(MapFileError::damaged(cause).at_byte(self.offset));
         };
         self.rest = rest;
@@ -40,10 +34,7 @@ impl<'a> Cursor<'a> {
     /// A cursor over the next `length` bytes, which this one skips.
     pub fn split(&mut self, length: usize, what: &str) -> Result<Self, MapFileError> {
         let offset = self.offset;
-        Ok(Self {
-            rest: self.take(length, what)?,
-            offset,
-        })
+        Ok(Self { rest: self.take(length, what)?, offset })
     }
 
     pub fn word(&mut self, what: &str) -> Result<[u8; 4], MapFileError> {
@@ -57,9 +48,8 @@ impl<'a> Cursor<'a> {
     pub fn count(&mut self, what: &str) -> Result<usize, MapFileError> {
         let offset = self.offset;
         let count = self.int(what)?;
-        usize::try_from(count).map_err(|_| {
-            MapFileError::damaged(format!("{what} is negative ({count})")).at_byte(offset)
-        })
+        usize::try_from(count)
+            .map_err(|_| MapFileError::damaged(format!("{what} is negative ({count})")).at_byte(offset))
     }
 
     /// A count, then that many four-byte items.
@@ -69,10 +59,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a dictionary and gives the values of the wanted keys. Values need not be UTF-8.
-    pub fn dictionary<const N: usize>(
-        &mut self,
-        keys: [&str; N],
-    ) -> Result<[Option<&'a [u8]>; N], MapFileError> {
+    pub fn dictionary<const N: usize>(&mut self, keys: [&str; N]) -> Result<[Option<&'a [u8]>; N], MapFileError> {
         let mut values = [None; N];
         for _ in 0..self.count("a dictionary's size")? {
             let (key, value) = (self.string()?, self.string()?);

@@ -35,9 +35,7 @@ pub(super) fn read(bytes: &[u8], reading: &mut Reading) -> Result<Contents, MapF
     })?;
     Ok(Contents {
         chunks: canvas.finish(reading.may_use_rayon()),
-        palette: records.colors.map_or_else(default_palette, |colors| {
-            Palette::from_colors(colors.iter().copied())
-        }),
+        palette: records.colors.map_or_else(default_palette, |colors| Palette::from_colors(colors.iter().copied())),
         ..Contents::default()
     })
 }
@@ -56,39 +54,26 @@ fn check_chunk_count(scene: &Scene, reading: &Reading) -> Result<(), MapFileErro
     scene.for_each_instance(|model, transform| {
         reading.stop_if_cancelled()?;
         let to_world = transform.cell_map();
-        model
-            .voxels
-            .iter()
-            .filter(|voxel| voxel[3] != 0)
-            .try_for_each(|&[x, y, z, _]| {
-                let [x, y, z] = to_world([x, y, z]);
-                census
-                    .touch(VoxelPos::new(x, y, z).chunk())
-                    .map_err(|error| error.at_byte(model.offset))
-            })
+        model.voxels.iter().filter(|voxel| voxel[3] != 0).try_for_each(|&[x, y, z, _]| {
+            let [x, y, z] = to_world([x, y, z]);
+            census.touch(VoxelPos::new(x, y, z).chunk()).map_err(|error| error.at_byte(model.offset))
+        })
     })
 }
 
 fn chunks_in_box(model: &Model, transform: &Transform) -> u64 {
     let to_world = transform.cell_map();
     let (a, b) = (to_world([0; 3]), to_world(model.highest));
-    (0..3)
-        .map(|axis| chunks_crossed(a[axis].min(b[axis]), a[axis].abs_diff(b[axis]) + 1))
-        .product()
+    (0..3).map(|axis| chunks_crossed(a[axis].min(b[axis]), a[axis].abs_diff(b[axis]) + 1)).product()
 }
 
 /// The colours of a file that has none: a 6×6×6 cube less black, then red, green, blue and grey ramps.
 fn default_palette() -> Palette {
     let level = |step: u8| 255 - 51 * (step % 6);
     let cube = (0..215).map(|index| [level(index / 36), level(index / 6), level(index), 255]);
-    let ramps = [[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 1]]
-        .into_iter()
-        .flat_map(|[r, g, b]| {
-            let shades = (1..15u8)
-                .rev()
-                .filter(|shade| shade % 3 != 0)
-                .map(|shade| shade * 17);
-            shades.map(move |shade| [r * shade, g * shade, b * shade, 255])
-        });
+    let ramps = [[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 1]].into_iter().flat_map(|[r, g, b]| {
+        let shades = (1..15u8).rev().filter(|shade| shade % 3 != 0).map(|shade| shade * 17);
+        shades.map(move |shade| [r * shade, g * shade, b * shade, 255])
+    });
     Palette::from_colors(cube.chain(ramps))
 }

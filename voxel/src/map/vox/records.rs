@@ -52,15 +52,10 @@ impl<'a> Records<'a> {
         let mut open = None;
         // Some exporters understate the length of MAIN, so whatever looks like a record is read.
         while file.offset() < declared_end
-            || file
-                .rest()
-                .first_chunk::<4>()
-                .is_some_and(|id| id.iter().all(u8::is_ascii_alphanumeric))
+            || file.rest().first_chunk::<4>().is_some_and(|id| id.iter().all(u8::is_ascii_alphanumeric))
         {
             let offset = file.offset();
-            records
-                .read_record(&mut file, &mut open)
-                .map_err(|error| error.at_byte(offset))?;
+            records.read_record(&mut file, &mut open).map_err(|error| error.at_byte(offset))?;
         }
         if let Some(model) = open {
             return Err(model.without_voxels());
@@ -69,52 +64,31 @@ impl<'a> Records<'a> {
             return Err(MapFileError::damaged("the file holds no model").at_byte(file.offset()));
         }
         if !file.rest().is_empty() {
-            reading.warn(format_args!(
-                "{} bytes after the last chunk are ignored",
-                file.rest().len()
-            ));
+            reading.warn(format_args!("{} bytes after the last chunk are ignored", file.rest().len()));
         }
         Ok(records)
     }
 
-    fn read_record(
-        &mut self,
-        file: &mut Cursor<'a>,
-        open: &mut Option<OpenModel>,
-    ) -> Result<(), MapFileError> {
+    fn read_record(&mut self, file: &mut Cursor<'a>, open: &mut Option<OpenModel>) -> Result<(), MapFileError> {
         let offset = file.offset();
         let id = file.word("a chunk's header")?;
         if !id.iter().all(|byte| (b' '..=b'~').contains(byte)) {
-            return Err(MapFileError::damaged(format!(
-                "\"{}\" is not the name of a chunk",
-                id.escape_ascii()
-            )));
+            return Err(MapFileError::damaged(format!("\"{}\" is not the name of a chunk", id.escape_ascii())));
         }
-        let (length, children) = (
-            file.count("a chunk's length")?,
-            file.count("a chunk's length")?,
-        );
+        let (length, children) = (file.count("a chunk's length")?, file.count("a chunk's length")?);
         let mut body = file.split(length, "a chunk")?;
         file.take(children, "a chunk's children")?;
         match &id {
             b"SIZE" => {
-                let size = [
-                    body.count("a model's size")?,
-                    body.count("a model's size")?,
-                    body.count("a model's size")?,
-                ];
-                if let Some(earlier) = open.replace(OpenModel {
-                    offset,
-                    size,
-                    followed_by: None,
-                }) {
+                let size =
+                    [body.count("a model's size")?, body.count("a model's size")?, body.count("a model's size")?];
+                if let Some(earlier) = open.replace(OpenModel { offset, size, followed_by: None }) {
                     return Err(earlier.without_voxels());
                 }
             }
             b"XYZI" => {
-                let model = open.take().ok_or_else(|| {
-                    MapFileError::damaged("an XYZI chunk has no SIZE chunk before it")
-                })?;
+                let model =
+                    open.take().ok_or_else(|| MapFileError::damaged("an XYZI chunk has no SIZE chunk before it"))?;
                 self.models.push(model.fill(body)?);
             }
             b"TDCZ" => {
@@ -132,14 +106,8 @@ impl<'a> Records<'a> {
             }
             b"nTRN" | b"nGRP" | b"nSHP" => {
                 let node_id = body.int("a node's id")?;
-                if self
-                    .nodes
-                    .insert(node_id, read_node(&id, offset, body)?)
-                    .is_some()
-                {
-                    return Err(MapFileError::damaged(format!(
-                        "two nodes have the id {node_id}"
-                    )));
+                if self.nodes.insert(node_id, read_node(&id, offset, body)?).is_some() {
+                    return Err(MapFileError::damaged(format!("two nodes have the id {node_id}")));
                 }
             }
             _ => {
@@ -157,28 +125,20 @@ fn read_header(file: &mut Cursor) -> Result<usize, MapFileError> {
     file.word("the header")?;
     let version = file.int("the header")?;
     if version != 150 && version != 200 {
-        return Err(MapFileError::unsupported(format!(
-            "version {version} is not supported, only 150 and 200"
-        ))
-        .at_byte(4));
+        return Err(
+            MapFileError::unsupported(format!("version {version} is not supported, only 150 and 200")).at_byte(4)
+        );
     }
     if file.word("the MAIN chunk")? != *b"MAIN" {
         return Err(MapFileError::damaged("the first chunk is not MAIN").at_byte(8));
     }
-    let (length, children) = (
-        file.count("the length of MAIN")?,
-        file.count("the length of MAIN")?,
-    );
+    let (length, children) = (file.count("the length of MAIN")?, file.count("the length of MAIN")?);
     file.take(length, "the MAIN chunk")?;
-    let (end, declared_end) = (
-        file.offset() + file.rest().len(),
-        file.offset().saturating_add(children),
-    );
+    let (end, declared_end) = (file.offset() + file.rest().len(), file.offset().saturating_add(children));
     if declared_end > end {
-        return Err(MapFileError::damaged(format!(
-            "the file is cut short: it declares {declared_end} bytes"
-        ))
-        .at_byte(end));
+        return Err(
+            MapFileError::damaged(format!("the file is cut short: it declares {declared_end} bytes")).at_byte(end)
+        );
     }
     Ok(declared_end)
 }
@@ -188,11 +148,8 @@ impl OpenModel {
         let first = body.offset() + 4;
         let voxels = body.words("the voxel list")?;
         if body.rest().len() >= 4 {
-            let cause = format!(
-                "the voxel list counts {} voxels and holds {} more",
-                voxels.len(),
-                body.rest().len() / 4
-            );
+            let cause =
+                format!("the voxel list counts {} voxels and holds {} more", voxels.len(), body.rest().len() / 4);
             return Err(MapFileError::damaged(cause));
         }
         let (highest, solids) = survey(voxels);
@@ -200,20 +157,11 @@ impl OpenModel {
         if outside(&highest)
             && let Some(index) = voxels.iter().position(|voxel| outside(voxel))
         {
-            let cause = format!(
-                "the voxel at {:?} lies outside its model of size {:?}",
-                &voxels[index][..3],
-                self.size
-            );
+            let cause =
+                format!("the voxel at {:?} lies outside its model of size {:?}", &voxels[index][..3], self.size);
             return Err(MapFileError::damaged(cause).at_byte(first + 4 * index));
         }
-        Ok(Model {
-            offset: self.offset,
-            size: self.size,
-            voxels,
-            solids,
-            highest,
-        })
+        Ok(Model { offset: self.offset, size: self.size, voxels, solids, highest })
     }
 
     fn without_voxels(self) -> MapFileError {
@@ -237,25 +185,15 @@ fn survey(voxels: &[[u8; 4]]) -> ([u8; 3], u64) {
     for block in blocks {
         lanes = std::array::from_fn(|lane| lanes[lane].max(block[lane]));
     }
-    let highest =
-        std::array::from_fn(|axis| lanes[axis..].iter().step_by(4).fold(0, |a, &b| a.max(b)));
-    let solids: u32 = voxels
-        .iter()
-        .map(|&voxel| u32::from(u32::from_le_bytes(voxel) >> 24 != 0))
-        .sum();
+    let highest = std::array::from_fn(|axis| lanes[axis..].iter().step_by(4).fold(0, |a, &b| a.max(b)));
+    let solids: u32 = voxels.iter().map(|&voxel| u32::from(u32::from_le_bytes(voxel) >> 24 != 0)).sum();
     (highest, solids.into())
 }
 
 fn read_node(kind: &[u8; 4], offset: usize, mut body: Cursor) -> Result<Node, MapFileError> {
     let hidden = read_hidden(&mut body)?;
-    let mut node = Node {
-        offset,
-        hidden,
-        layer: None,
-        transform: Transform::IDENTITY,
-        children: Vec::new(),
-        model: None,
-    };
+    let mut node =
+        Node { offset, hidden, layer: None, transform: Transform::IDENTITY, children: Vec::new(), model: None };
     match kind {
         b"nTRN" => {
             node.children.push(body.int("a node's child")?);
@@ -268,11 +206,7 @@ fn read_node(kind: &[u8; 4], offset: usize, mut body: Cursor) -> Result<Node, Ma
             node.transform = first.unwrap_or(Transform::IDENTITY);
         }
         b"nGRP" => {
-            node.children = body
-                .words("a group's list of children")?
-                .iter()
-                .map(|&id| i32::from_le_bytes(id))
-                .collect()
+            node.children = body.words("a group's list of children")?.iter().map(|&id| i32::from_le_bytes(id)).collect()
         }
         _ => {
             node.model = first_frame(&mut body, |body| {
@@ -306,10 +240,7 @@ fn first_frame<'a, T>(
     Ok(first.map(|(_, value)| value))
 }
 
-fn read_transform(
-    rotation: Option<&[u8]>,
-    translation: Option<&[u8]>,
-) -> Result<Transform, MapFileError> {
+fn read_transform(rotation: Option<&[u8]>, translation: Option<&[u8]>) -> Result<Transform, MapFileError> {
     let translation = translation.map_or(Ok([0; 3]), |text| integers(text, "the translation"))?;
     let mut transform = Transform::translation(translation.map(i64::from));
     if let Some(text) = rotation {
@@ -331,14 +262,7 @@ fn integers<const N: usize>(text: &[u8], what: &str) -> Result<[i32; N], MapFile
         words.next().is_none().then_some(numbers)
     };
     parse().ok_or_else(|| {
-        let wanted = if N == 1 {
-            "an integer"
-        } else {
-            "three integers"
-        };
-        MapFileError::damaged(format!(
-            "{what} is not {wanted}: \"{}\"",
-            text[..text.len().min(60)].escape_ascii()
-        ))
+        let wanted = if N == 1 { "an integer" } else { "three integers" };
+        MapFileError::damaged(format!("{what} is not {wanted}: \"{}\"", text[..text.len().min(60)].escape_ascii()))
     })
 }

@@ -31,9 +31,7 @@ impl<'a> Scene<'a> {
     pub fn resolve(records: &'a Records<'a>, limits: &MapLimits) -> Result<Self, MapFileError> {
         let Some(root) = find_root(records)? else {
             let model = &records.models[0];
-            limits
-                .check(Limit::Voxels, model.solids)
-                .map_err(|error| error.at_byte(model.offset))?;
+            limits.check(Limit::Voxels, model.solids).map_err(|error| error.at_byte(model.offset))?;
             let only = Branch {
                 transform: Transform::IDENTITY,
                 model: Some(model),
@@ -42,14 +40,10 @@ impl<'a> Scene<'a> {
                 voxels: model.solids,
                 depth: 1,
             };
-            return Ok(Self {
-                branches: vec![only],
-            });
+            return Ok(Self { branches: vec![only] });
         };
 
-        let mut scene = Self {
-            branches: Vec::new(),
-        };
+        let mut scene = Self { branches: Vec::new() };
         // A node that is on the path has no branch yet.
         let mut visited: BTreeMap<i32, Option<usize>> = BTreeMap::from([(root, None)]);
         let mut path = vec![(root, records.nodes[&root].children.iter())];
@@ -58,20 +52,12 @@ impl<'a> Scene<'a> {
             let damaged = |cause: String| Err(MapFileError::damaged(cause).at_byte(node.offset));
             let Some(&child) = children.next() else {
                 // The editor shows the outermost group whatever layer an exporter gave it.
-                let is_world = id == root
-                    && node
-                        .children
-                        .iter()
-                        .all(|child| records.nodes[child].model.is_none());
+                let is_world = id == root && node.children.iter().all(|child| records.nodes[child].model.is_none());
                 let hidden = node.hidden
-                    || (!is_world
-                        && node
-                            .layer
-                            .is_some_and(|layer| records.hidden_layers.contains(&layer)));
+                    || (!is_world && node.layer.is_some_and(|layer| records.hidden_layers.contains(&layer)));
                 let below = node.children.iter().filter_map(|child| visited[child]);
-                let branch = scene
-                    .measure(node, hidden, below, records, limits)
-                    .map_err(|error| error.at_byte(node.offset))?;
+                let branch =
+                    scene.measure(node, hidden, below, records, limits).map_err(|error| error.at_byte(node.offset))?;
                 visited.insert(id, Some(scene.branches.len()));
                 scene.branches.push(branch);
                 path.pop();
@@ -80,14 +66,10 @@ impl<'a> Scene<'a> {
             match (visited.get(&child), records.nodes.get(&child)) {
                 (Some(Some(_)), _) => {}
                 (Some(None), _) => {
-                    return damaged(format!(
-                        "the scene has a cycle: node {child} contains itself"
-                    ));
+                    return damaged(format!("the scene has a cycle: node {child} contains itself"));
                 }
                 (None, None) => {
-                    return damaged(format!(
-                        "node {id} names the child {child}, which is not in the file"
-                    ));
+                    return damaged(format!("node {id} names the child {child}, which is not in the file"));
                 }
                 (None, Some(next)) => {
                     visited.insert(child, None);
@@ -112,24 +94,14 @@ impl<'a> Scene<'a> {
         records: &'a Records<'a>,
         limits: &MapLimits,
     ) -> Result<Branch<'a>, MapFileError> {
-        let mut branch = Branch {
-            transform: node.transform,
-            model: None,
-            children: Vec::new(),
-            instances: 0,
-            voxels: 0,
-            depth: 1,
-        };
+        let mut branch =
+            Branch { transform: node.transform, model: None, children: Vec::new(), instances: 0, voxels: 0, depth: 1 };
         if let Some(index) = node.model {
             let model = records.models.get(index).ok_or_else(|| {
-                MapFileError::damaged(format!(
-                    "a shape names model {index}, and the file has {}",
-                    records.models.len()
-                ))
+                MapFileError::damaged(format!("a shape names model {index}, and the file has {}", records.models.len()))
             })?;
             if !hidden {
-                branch.transform =
-                    Transform::translation(model.size.map(|size| -((size / 2) as i64)));
+                branch.transform = Transform::translation(model.size.map(|size| -((size / 2) as i64)));
                 (branch.model, branch.instances, branch.voxels) = (Some(model), 1, model.solids);
             }
         }
@@ -159,13 +131,7 @@ impl<'a> Scene<'a> {
             if let Some(model) = branch.model {
                 visit(model, &transform)?;
             }
-            pending.extend(
-                branch
-                    .children
-                    .iter()
-                    .rev()
-                    .map(|&child| (child, transform)),
-            );
+            pending.extend(branch.children.iter().rev().map(|&child| (child, transform)));
         }
         Ok(())
     }
@@ -176,24 +142,12 @@ fn find_root(records: &Records) -> Result<Option<i32>, MapFileError> {
     let Some(first) = records.nodes.values().next() else {
         return Ok(None);
     };
-    let children: BTreeSet<i32> = records
-        .nodes
-        .values()
-        .flat_map(|node| node.children.iter().copied())
-        .collect();
-    let tops: Vec<i32> = records
-        .nodes
-        .keys()
-        .copied()
-        .filter(|id| !children.contains(id))
-        .collect();
+    let children: BTreeSet<i32> = records.nodes.values().flat_map(|node| node.children.iter().copied()).collect();
+    let tops: Vec<i32> = records.nodes.keys().copied().filter(|id| !children.contains(id)).collect();
     match tops[..] {
         [only] => Ok(Some(only)),
         _ if tops.contains(&0) => Ok(Some(0)),
-        [] => Err(
-            MapFileError::damaged("the scene has a cycle: every node is inside another")
-                .at_byte(first.offset),
-        ),
+        [] => Err(MapFileError::damaged("the scene has a cycle: every node is inside another").at_byte(first.offset)),
         _ => Err(MapFileError::damaged("the scene has no single root node").at_byte(first.offset)),
     }
 }

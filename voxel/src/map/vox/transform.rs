@@ -11,18 +11,10 @@ pub(super) struct Transform {
 impl Transform {
     pub const IDENTITY: Self = Self::translation([0; 3]);
     /// From the file's z-up space to the world's y-up space.
-    pub const Y_UP: Self = Self {
-        axes: [0, 2, 1],
-        signs: [1, 1, -1],
-        shift: [0; 3],
-    };
+    pub const Y_UP: Self = Self { axes: [0, 2, 1], signs: [1, 1, -1], shift: [0; 3] };
 
     pub const fn translation(shift: [i64; 3]) -> Self {
-        Self {
-            axes: [0, 1, 2],
-            signs: [1; 3],
-            shift,
-        }
+        Self { axes: [0, 1, 2], signs: [1; 3], shift }
     }
 
     /// Decodes the format's packed matrix: two bits for the column of each of the first two rows,
@@ -41,9 +33,7 @@ impl Transform {
         Self {
             axes: self.axes.map(|axis| inner.axes[axis]),
             signs: std::array::from_fn(|i| self.signs[i] * inner.signs[self.axes[i]]),
-            shift: std::array::from_fn(|i| {
-                self.signs[i] * inner.shift[self.axes[i]] + self.shift[i]
-            }),
+            shift: std::array::from_fn(|i| self.signs[i] * inner.shift[self.axes[i]] + self.shift[i]),
         }
     }
 

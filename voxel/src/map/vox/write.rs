@@ -31,9 +31,7 @@ impl MapData {
     /// As `to_vox`, or if the file cannot be written. An existing file is then left as it was.
     pub fn write_vox(&self, path: impl AsRef<Path>) -> Result<(), MapFileError> {
         let path = path.as_ref();
-        encode(self)
-            .and_then(|bytes| replace_file(path, &bytes).map_err(io_error))
-            .map_err(|error| error.in_file(path))
+        encode(self).and_then(|bytes| replace_file(path, &bytes).map_err(io_error)).map_err(|error| error.in_file(path))
     }
 }
 
@@ -44,9 +42,7 @@ fn replace_file(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     let mut file = std::fs::File::create_new(&draft)?;
     let written = file.write_all(bytes).and_then(|()| file.sync_all());
     drop(file);
-    written
-        .and_then(|()| std::fs::rename(&draft, &path))
-        .inspect_err(|_| drop(std::fs::remove_file(&draft)))
+    written.and_then(|()| std::fs::rename(&draft, &path)).inspect_err(|_| drop(std::fs::remove_file(&draft)))
 }
 
 fn too_large(cause: impl std::fmt::Display) -> MapFileError {
@@ -64,14 +60,10 @@ fn encode(map: &MapData) -> Result<Vec<u8>, MapFileError> {
     out.ints([150]);
     out.0.extend(b"MAIN");
     out.ints([0, 0]);
-    let centres: Vec<_> = blocks
-        .iter()
-        .map(|block| out.model(block, &indices))
-        .collect();
+    let centres: Vec<_> = blocks.iter().map(|block| out.model(block, &indices)).collect();
     out.scene(&centres);
 
-    let mut colors: [[u8; 4]; 256] =
-        std::array::from_fn(|slot| map.palette().color(Voxel(slot as u16 + 1)));
+    let mut colors: [[u8; 4]; 256] = std::array::from_fn(|slot| map.palette().color(Voxel(slot as u16 + 1)));
     for (material, &index) in indices.iter().enumerate().filter(|(_, index)| **index != 0) {
         colors[usize::from(index) - 1] = map.palette().color(Voxel(material as u16));
     }
@@ -90,37 +82,25 @@ fn split_into_blocks(map: &MapData) -> Result<Vec<Block<'_>>, MapFileError> {
     for (coord, _) in solid() {
         for (lowest, axis) in corner.iter_mut().zip([coord.x, coord.y, coord.z]) {
             if !(-REACH..REACH).contains(&axis) {
-                return Err(too_large(format!(
-                    "{coord:?} lies beyond the 32-bit coordinates of a .vox file"
-                )));
+                return Err(too_large(format!("{coord:?} lies beyond the 32-bit coordinates of a .vox file")));
             }
             *lowest = axis.min(*lowest);
         }
     }
     let mut blocks: BTreeMap<[i64; 3], Block> = BTreeMap::new();
     for (coord, chunk) in solid() {
-        let key = [
-            (coord.x - corner[0]) / 8,
-            (coord.y - corner[1]) / 8,
-            (coord.z - corner[2]) / 8,
-        ];
+        let key = [(coord.x - corner[0]) / 8, (coord.y - corner[1]) / 8, (coord.z - corner[2]) / 8];
         blocks.entry(key).or_default().push((coord, chunk));
     }
     // A file needs a model, even an empty one.
-    Ok(if blocks.is_empty() {
-        vec![Block::new()]
-    } else {
-        blocks.into_values().collect()
-    })
+    Ok(if blocks.is_empty() { vec![Block::new()] } else { blocks.into_values().collect() })
 }
 
 /// The colour index of each material, or zero where the map does not use it.
 fn color_indices(map: &MapData) -> Result<Vec<u8>, MapFileError> {
     let mut used = vec![false; 1 << 16];
     for chunk in map.chunks().values() {
-        chunk
-            .solids()
-            .for_each(|(_, voxel)| used[usize::from(voxel.0)] = true);
+        chunk.solids().for_each(|(_, voxel)| used[usize::from(voxel.0)] = true);
     }
     let mut free = (1..=255u8).filter(|&index| !used[usize::from(index)]);
     let index_of = |material: usize| match u8::try_from(material) {
@@ -128,15 +108,10 @@ fn color_indices(map: &MapData) -> Result<Vec<u8>, MapFileError> {
         Ok(index) => Some(index),
         Err(_) => free.next(),
     };
-    (0..used.len())
-        .map(index_of)
-        .collect::<Option<_>>()
-        .ok_or_else(|| {
-            let count = used.iter().filter(|&&used| used).count();
-            too_large(format!(
-                "the map has {count} materials, and a .vox file holds 255"
-            ))
-        })
+    (0..used.len()).map(index_of).collect::<Option<_>>().ok_or_else(|| {
+        let count = used.iter().filter(|&&used| used).count();
+        too_large(format!("the map has {count} materials, and a .vox file holds 255"))
+    })
 }
 
 struct Output(Vec<u8>);
@@ -162,20 +137,12 @@ impl Output {
         let size = [0, 2, 1].map(|axis| max[axis] - min[axis] + 1);
         self.record(b"SIZE", |out| out.ints(size.map(|size| size as i32)));
         self.record(b"XYZI", |out| {
-            out.ints([block
-                .iter()
-                .map(|(_, chunk)| chunk.solid_count() as i32)
-                .sum()]);
+            out.ints([block.iter().map(|(_, chunk)| chunk.solid_count() as i32).sum()]);
             for (coord, chunk) in block {
                 chunk.solids().for_each(|(local, voxel)| {
                     let at = coord.voxel(local);
                     let index = indices[usize::from(voxel.0)];
-                    out.0.extend([
-                        (at.x - min[0]) as u8,
-                        (max[2] - at.z) as u8,
-                        (at.y - min[1]) as u8,
-                        index,
-                    ]);
+                    out.0.extend([(at.x - min[0]) as u8, (max[2] - at.z) as u8, (at.y - min[1]) as u8, index]);
                 });
             }
         });
@@ -187,15 +154,9 @@ impl Output {
         const NO_ATTRIBUTES: i32 = 0;
         const NONE: i32 = -1;
         let count = centres.len() as i32;
-        self.record(b"nTRN", |out| {
-            out.ints([0, NO_ATTRIBUTES, 1, NONE, NONE, 1, NO_ATTRIBUTES])
-        });
+        self.record(b"nTRN", |out| out.ints([0, NO_ATTRIBUTES, 1, NONE, NONE, 1, NO_ATTRIBUTES]));
         self.record(b"nGRP", |out| {
-            out.ints(
-                [1, NO_ATTRIBUTES, count]
-                    .into_iter()
-                    .chain((0..count).map(|model| 2 + 2 * model)),
-            )
+            out.ints([1, NO_ATTRIBUTES, count].into_iter().chain((0..count).map(|model| 2 + 2 * model)))
         });
         for (model, [x, y, z]) in (0..).zip(centres) {
             let id = 2 + 2 * model;
@@ -207,9 +168,7 @@ impl Output {
                     out.0.extend(text.bytes());
                 }
             });
-            self.record(b"nSHP", |out| {
-                out.ints([id + 1, NO_ATTRIBUTES, 1, model, NO_ATTRIBUTES])
-            });
+            self.record(b"nSHP", |out| out.ints([id + 1, NO_ATTRIBUTES, 1, model, NO_ATTRIBUTES]));
         }
         self.record(b"LAYR", |out| out.ints([0, NO_ATTRIBUTES, NONE]));
     }
