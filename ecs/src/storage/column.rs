@@ -1,7 +1,7 @@
 //! All components of one type: their entities, stamps, values and journals, kept in step.
 
 use super::table::Family;
-use super::{Lent, Log, Rows, Stamps, Tick};
+use super::{Lent, Log, Rows, Stamps, Tick, snug};
 use crate::query::Addresses;
 use crate::{Entity, RemovalCause};
 
@@ -77,7 +77,7 @@ impl<T> TypedColumn<T> {
         match self.rows.find_or_push(entity) {
             Ok(slot) => self.overwrite(slot, value, now),
             Err(slot) => {
-                self.store.values.push(Lent::new(value));
+                snug::push(&mut self.store.values, Lent::new(value));
                 self.stamps.get_mut().push(slot, now);
             }
         }

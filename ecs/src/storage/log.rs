@@ -7,6 +7,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 /// Set in the position of a reader that has been dropped.
 const CLOSED: u64 = 1 << 63;
 
+/// A log gives back the room that a burst took, down to twice this many entries.
+const KEPT_ROOM: usize = 2048;
+
 /// Tells a world that some log of it may have entries to free.
 #[derive(Clone, Default)]
 pub(crate) struct TrimSignal(Arc<AtomicBool>);
@@ -121,6 +124,10 @@ impl<T, const BACKLOG: usize> Log<T, BACKLOG> {
         while self.first < slowest.unwrap_or(backlog) {
             self.first += 1;
             self.entries.pop_front();
+        }
+        let room = 2 * self.entries.len().max(KEPT_ROOM);
+        if self.entries.capacity() > 2 * room {
+            self.entries.shrink_to(room);
         }
     }
 

@@ -6,6 +6,7 @@ mod flags;
 mod log;
 mod order;
 mod rows;
+mod snug;
 mod stamps;
 mod table;
 mod track;

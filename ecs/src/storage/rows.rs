@@ -1,6 +1,6 @@
 //! The sparse set: which entities a column holds, and in which slots.
 
-use super::Order;
+use super::{Order, snug};
 use crate::Entity;
 
 const PAGE: usize = 512;
@@ -76,7 +76,7 @@ impl Rows {
             return Ok(entry.slot as usize);
         }
         let slot = self.entities.len();
-        self.entities.push(entity);
+        snug::push(&mut self.entities, entity);
         *entry = Entry { generation: entity.generation(), slot: slot as u32 };
         self.order.note_push(entity);
         Err(slot)

@@ -6,10 +6,10 @@ use glam::Quat;
 use parry3d::math::Pose;
 use rapier3d::prelude::{RigidBodyBuilder, RigidBodyType};
 
-use super::changes::{Pending, Wrote};
+use super::changes::Wrote;
 use super::{Tick, blueprint, writeback};
 use crate::error::{Checked, report};
-use crate::store::{Id, IslandId, offset};
+use crate::store::{Id, IslandId, offset, recycle};
 use crate::*;
 
 /// The entity's body, if both its handles are there and are its own.
@@ -82,7 +82,7 @@ fn drop_handles(tick: &mut Tick, entity: Entity) -> bool {
 
 /// Creates or updates the body of each entity that [`strip`] left.
 pub(super) fn apply(tick: &mut Tick) {
-    let list = std::mem::take(&mut tick.memory.pending.bodies);
+    let mut list = std::mem::take(&mut tick.memory.pending.bodies);
     for &(entity, wrote) in &list {
         if tick.world.get::<WorldPos>(entity).is_none() {
             continue;
@@ -95,7 +95,8 @@ pub(super) fn apply(tick: &mut Tick) {
             accept(tick, entity, |tick| blueprint::steering(tick.world, entity));
         }
     }
-    tick.memory.pending.bodies = Pending::recycle(list);
+    recycle(&mut list);
+    tick.memory.pending.bodies = list;
 }
 
 /// Runs a check, and reports it if it fails.

@@ -43,13 +43,6 @@ impl Pending {
         merge(&mut self.bodies);
         merge(&mut self.joints);
     }
-
-    /// Empties a list that has been dealt with. The room that a burst took is given back.
-    pub fn recycle<T>(mut list: Vec<T>) -> Vec<T> {
-        list.clear();
-        list.shrink_to(4096);
-        list
-    }
 }
 
 pub(super) fn merge<F: Copy + std::ops::BitOrAssign>(list: &mut Vec<(Entity, F)>) {

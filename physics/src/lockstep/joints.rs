@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use esker_ecs::prelude::*;
 
-use super::changes::{Pending, merge};
+use super::changes::merge;
 use super::{Tick, joint_data};
 use crate::error::report;
-use crate::store::Id;
+use crate::store::{Id, recycle};
 use crate::{Frozen, Joint, JointHandle, RigidBodyHandle};
 
 /// The entities that each joint names, whether or not they have bodies.
@@ -90,7 +90,8 @@ pub(super) fn apply(tick: &mut Tick) {
             tie(tick, entity, &joint, handle, written);
         }
     }
-    tick.memory.pending.joints = Pending::recycle(list);
+    recycle(&mut list);
+    tick.memory.pending.joints = list;
 }
 
 fn tie(tick: &mut Tick, entity: Entity, joint: &Joint, handle: Option<JointHandle>, written: bool) {

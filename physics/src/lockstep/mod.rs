@@ -26,7 +26,7 @@ pub(crate) use joint_blueprint::joint_data;
 
 use crate::stats::stage;
 use crate::store::{Store, Threads};
-use crate::{PhysicsSettings, PhysicsWorld, Stats, TickCount, VoxelSurfaces};
+use crate::{PhysicsSettings, PhysicsWorld, PreviousPose, Stats, TickCount, VoxelSurfaces};
 
 /// What the lockstep layer remembers from tick to tick, beside the [`Store`].
 #[derive(Clone, Default)]
@@ -128,16 +128,11 @@ impl Lockstep {
                 tick.store.park_due(number);
                 tick.store.meet_parked();
             });
-            stage!(
-                stats.times,
-                step,
-                tick.store.step(
-                    &mut self.threads,
-                    time_passes,
-                    settings.gravity(),
-                    tick.world.resource::<VoxelSurfaces>()
-                )
-            );
+            stage!(stats.times, step, {
+                let keep_poses = tick.world.iter_component::<PreviousPose>().next().is_some();
+                let surfaces = tick.world.resource::<VoxelSurfaces>();
+                tick.store.step(&mut self.threads, time_passes, keep_poses, settings.gravity(), surfaces);
+            });
             stage!(stats.times, writeback, {
                 stats.examined += self.results.write_back(tick);
                 writeback::announce_collisions(tick);

@@ -3,8 +3,8 @@
 use esker_ecs::prelude::*;
 
 use super::Tick;
-use super::changes::{Pending, Readers};
-use crate::store::{Id, Key, Store};
+use super::changes::Readers;
+use crate::store::{Id, Key, Store, recycle};
 use crate::{ChunkCollider, ColliderHandle, Frozen, JointHandle, RigidBodyHandle};
 
 fn still_holds(world: &World, store: &Store, entity: Entity, key: Key) -> bool {
@@ -58,7 +58,8 @@ fn released_objects(Tick { world, store, memory, .. }: &mut Tick) -> Vec<Id> {
         released = store.objects.iter().map(|(key, object)| (object.owner, key)).collect();
     }
     let ids = sorted_ids(released.iter().filter(|(entity, key)| !still_holds(world, store, *entity, *key)));
-    memory.pending.released_objects = Pending::recycle(released);
+    recycle(&mut released);
+    memory.pending.released_objects = released;
     ids
 }
 

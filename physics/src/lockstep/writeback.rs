@@ -7,7 +7,7 @@ use rapier3d::prelude::{RigidBody, RigidBodyHandle as RapierHandle};
 use super::changes::Wrote;
 use super::{Tick, blueprint, guard};
 use crate::error::report;
-use crate::store::{Id, id_in, owner_in, place};
+use crate::store::{Id, id_in, owner_in, place, recycle};
 use crate::{InvalidValue, PreviousPose, Problem, RigidBodyHandle, Rotation, Sleeping, Velocity};
 
 /// How long a body sleeps in Rapier before it is parked, in seconds. One that wakes sooner keeps its warm contacts.
@@ -51,6 +51,7 @@ impl Results {
                 tick.remove::<Sleeping>(entity);
             }
         }
+        recycle(&mut self.turned);
         // Each is made again, at rest where it last was.
         for (entity, field) in self.broken.drain(..) {
             report(tick.world, entity, InvalidValue { field, problem: Problem::NotFinite });
@@ -67,18 +68,16 @@ impl Results {
         let range = (store.coverage.leave_range() as f32 - 0.01).powi(2);
         for island in store.islands.values().filter(|island| island.stepped) {
             let body_of = |handle: RapierHandle| &island.bodies[handle];
-            for &(handle, pose) in &island.before {
-                let body = body_of(handle);
-                if let Ok(mut previous) = previous.get_mut(owner_in(body.user_data)) {
+            for (&handle, pose) in island.awake_before.iter().zip(&island.poses_before) {
+                if let Ok(mut previous) = previous.get_mut(owner_in(body_of(handle).user_data)) {
                     previous.set_if_neq(PreviousPose {
                         position: place(island.origin, pose.translation),
                         rotation: pose.rotation,
                     });
                 }
-                if body.is_sleeping() {
-                    self.turned.push(id_in(body.user_data));
-                }
             }
+            let dozed = island.awake_before.iter().map(|handle| body_of(*handle)).filter(|body| body.is_sleeping());
+            self.turned.extend(dozed.map(|body| id_in(body.user_data)));
             for body in island.awake().map(body_of) {
                 let (id, entity) = (id_in(body.user_data), owner_in(body.user_data));
                 let at = place(island.origin, body.translation());
@@ -140,7 +139,6 @@ pub(super) fn forget_previous_pose(tick: &mut Tick, entity: Entity) {
 
 pub(super) fn announce_collisions(tick: &mut Tick) {
     tick.store.update_ledger();
-    let mut events = std::mem::take(&mut tick.store.ledger.events);
-    events.drain(..).for_each(|event| _ = tick.world.write_message(event));
-    tick.store.ledger.events = super::Pending::recycle(events);
+    tick.world.write_message_batch(tick.store.ledger.events.drain(..));
+    recycle(&mut tick.store.ledger.events);
 }

@@ -33,6 +33,10 @@ impl<T> Default for Arena<T> {
 impl<T> Arena<T> {
     pub fn insert(&mut self, value: T) -> Key {
         let id = self.free.pop().unwrap_or_else(|| {
+            if self.slots.len() == self.slots.capacity() {
+                // Doubling would leave up to half of a large arena unused.
+                self.slots.reserve_exact((self.slots.len() / 8).max(64));
+            }
             self.slots.push((0, None));
             Id(self.slots.len() as u32 - 1)
         });

@@ -9,7 +9,7 @@ use parry3d::math::Pose;
 use parry3d::partitioning::Bvh;
 use rapier3d::prelude::*;
 
-use super::{Id, Stowed};
+use super::{Id, Stowed, recycle};
 use crate::terrain::{ChunkShape, Dispatcher};
 
 /// Islands are numbered in order of creation, and no number is used twice.
@@ -69,8 +69,10 @@ pub(crate) struct Island {
     pub has_characters: bool,
     /// The most bodies that it has held.
     peak: usize,
-    /// The bodies that were awake when the last step began, and their poses then.
-    pub before: Vec<(RigidBodyHandle, Pose)>,
+    /// The bodies that were awake when the last step began.
+    pub awake_before: Vec<RigidBodyHandle>,
+    /// Their poses then, if that step was asked to keep them.
+    pub poses_before: Vec<Pose>,
     /// Whether it stepped in this tick.
     pub stepped: bool,
     pub(super) reports: Vec<Report>,
@@ -97,7 +99,8 @@ impl Island {
             lulled: false,
             has_characters: false,
             peak: 0,
-            before: Vec::new(),
+            awake_before: Vec::new(),
+            poses_before: Vec::new(),
             stepped: false,
             reports: Vec::new(),
         }
@@ -190,11 +193,19 @@ impl Island {
         self.disturbed || self.activity.num_active_bodies() > 0
     }
 
+    /// Notes which bodies are awake, for the step's results to be compared with.
+    pub(super) fn note_awake(&mut self, keep_poses: bool) {
+        let mut awake = std::mem::take(&mut self.awake_before);
+        awake.clear();
+        awake.extend(self.awake());
+        self.poses_before.clear();
+        if keep_poses {
+            self.poses_before.extend(awake.iter().map(|handle| *self.bodies[*handle].position()));
+        }
+        self.awake_before = awake;
+    }
+
     pub(super) fn step(&mut self, gravity: Vec3, params: &IntegrationParameters, hooks: &dyn PhysicsHooks) {
-        let mut before = std::mem::take(&mut self.before);
-        before.clear();
-        before.extend(self.awake().map(|handle| (handle, *self.bodies[handle].position())));
-        self.before = before;
         let reports = Reports(Mutex::new(std::mem::take(&mut self.reports)));
         self.pipeline.0.step(
             gravity,
@@ -218,8 +229,8 @@ impl Island {
                 self.activity.active_bodies().filter(|body| self.bodies[*body].is_sleeping()).collect();
             refused.into_iter().for_each(|body| self.bodies[body].wake_up(true));
         }
-        self.newcomers.clear();
-        self.unlisted.clear();
+        recycle(&mut self.newcomers);
+        recycle(&mut self.unlisted);
         self.disturbed = false;
     }
 }

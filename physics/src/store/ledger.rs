@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use rapier3d::prelude::ColliderHandle;
 use smallvec::SmallVec;
 
-use super::{Id, Island, Place, Store};
+use super::{Id, Island, Place, Store, recycle};
 use crate::CollisionEvent;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,7 +80,10 @@ impl Store {
     /// After the step: brings every pair that may have changed up to date.
     pub fn update_ledger(&mut self) {
         let mut doubted = std::mem::take(&mut self.ledger.doubted);
-        self.islands.values_mut().for_each(|island| doubted.append(&mut island.reports));
+        for island in self.islands.values_mut() {
+            doubted.append(&mut island.reports);
+            recycle(&mut island.reports);
+        }
         doubted.iter_mut().for_each(|(a, b, _)| (*a, *b) = (*a.min(b), *a.max(b)));
         doubted.sort_unstable_by_key(|&(a, b, entered)| (a, b, !entered));
         doubted.dedup_by_key(|&mut (a, b, _)| (a, b));
@@ -93,6 +96,7 @@ impl Store {
                 self.record(Touch::Sensor, a, b, sensor);
             }
         }
+        recycle(&mut doubted);
         self.ledger.doubted = doubted;
     }
 

@@ -75,7 +75,10 @@ impl Store {
 
     pub fn park_due(&mut self, tick: u64) {
         let queues = &mut self.sleep;
-        queues.backlog = if queues.due.is_empty() { 0 } else { queues.backlog.max(queues.due.len()) };
+        if queues.due.is_empty() && std::mem::take(&mut queues.backlog) > 0 {
+            queues.due.shrink_to_fit();
+        }
+        queues.backlog = queues.backlog.max(queues.due.len());
         for _ in 0..1024.max((queues.backlog as f32 * self.params.dt / PARKING_SPREAD) as usize) {
             let Some((_, key)) = self.sleep.due.pop_front_if(|(due, _)| *due <= tick) else { break };
             if self.objects.get(key).is_some() {

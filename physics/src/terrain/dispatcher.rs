@@ -1,6 +1,6 @@
 //! Tells Rapier how to test any shape against a [`ChunkShape`], and leaves other pairs to parry.
 
-use glam::{IVec3, Vec3};
+use glam::{I8Vec3, Vec3};
 use parry3d::math::Pose;
 use parry3d::query::details::{NormalConstraints, contact_manifolds_voxels_shape};
 use parry3d::query::{
@@ -132,7 +132,7 @@ impl<M: Default + Clone + Send + Sync, C: Default + Copy + Send + Sync> Persiste
             _ => return DefaultQueryDispatcher.contact_manifolds(pos12, g1, g2, prediction, manifolds, workspace),
         };
         let hull = chunk.hull();
-        let memory = ContactMemory::for_domain(workspace, hull.voxels.domain());
+        let memory = ContactMemory::for_domain(workspace, hull.voxels.domain().map(|corner| corner.as_i8vec3()));
         // Balls take this general route too. Parry's own route for them keeps no workspace, so Rapier takes their
         // manifolds for stable, and panics when a ball rolls onto the next voxel.
         contact_manifolds_voxels_shape(
@@ -173,12 +173,12 @@ impl<M: Default + Clone + Send + Sync, C: Default + Copy + Send + Sync> Persiste
 /// Parry's memory of a pair's contacts. Its keys count from the shape's bounds, so it is dropped when a swap moves them.
 #[derive(Clone)]
 struct ContactMemory {
-    domain: [IVec3; 2],
+    domain: [I8Vec3; 2],
     parry: Option<ContactManifoldsWorkspace>,
 }
 
 impl ContactMemory {
-    fn for_domain(workspace: &mut Option<ContactManifoldsWorkspace>, domain: [IVec3; 2]) -> &mut Self {
+    fn for_domain(workspace: &mut Option<ContactManifoldsWorkspace>, domain: [I8Vec3; 2]) -> &mut Self {
         workspace.take_if(|kept| kept.0.downcast_ref::<Self>().is_none_or(|kept| kept.domain != domain));
         let workspace = workspace.get_or_insert_with(|| Self { domain, parry: None }.into());
         workspace.0.downcast_mut().expect("any other workspace was just dropped")
