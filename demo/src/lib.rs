@@ -1,8 +1,10 @@
-//! Esker's demo, and the scenes that tests and benchmarks share.
+//! The parts of Esker's demo that its binary and its tests share.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+#[cfg(doctest)]
+mod manual;
 pub mod picture;
 pub mod report;
 pub mod scene;

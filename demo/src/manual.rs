@@ -1,0 +1,21 @@
+//! Runs the code in the README and in the manual as doctests.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme: "README.md",
+    architecture: "docs/architecture.md",
+    change_detection: "docs/change-detection.md",
+    coming_from_bevy: "docs/coming-from-bevy.md",
+    large_worlds: "docs/large-worlds.md",
+    maps: "docs/maps.md",
+    performance: "docs/performance.md",
+    physics: "docs/physics.md",
+    saves: "docs/saves.md",
+    viewer: "docs/viewer.md",
+}
