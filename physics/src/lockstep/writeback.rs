@@ -38,6 +38,10 @@ impl Results {
             return 0;
         }
         let written = self.write_moved(tick);
+        for island in tick.store.islands.values_mut() {
+            recycle(&mut island.awake_before);
+            recycle(&mut island.poses_before);
+        }
         for id in self.turned.drain(..) {
             let (entity, asleep) = (tick.store.objects[id].owner, tick.store.is_asleep(id));
             tick.store.objects[id].marked_asleep = asleep;

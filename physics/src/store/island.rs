@@ -69,7 +69,7 @@ pub(crate) struct Island {
     pub has_characters: bool,
     /// The most bodies that it has held.
     peak: usize,
-    /// The bodies that were awake when the last step began.
+    /// The bodies that were awake when this tick's step began, until its results are written back.
     pub awake_before: Vec<RigidBodyHandle>,
     /// Their poses then, if that step was asked to keep them.
     pub poses_before: Vec<Pose>,

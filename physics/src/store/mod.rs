@@ -14,6 +14,7 @@ mod island;
 mod joints;
 mod ledger;
 mod lot;
+mod meetings;
 mod migration;
 mod pins;
 mod scratch;
@@ -21,6 +22,7 @@ mod search;
 mod sleep;
 mod space;
 mod step;
+mod support;
 mod threads;
 mod walk;
 

@@ -1,14 +1,14 @@
 //! Tells Rapier how to test any shape against a [`ChunkShape`], and leaves other pairs to parry.
 
-use glam::{I8Vec3, Vec3};
+use glam::Vec3;
 use parry3d::math::Pose;
 use parry3d::query::details::{NormalConstraints, contact_manifolds_voxels_shape};
 use parry3d::query::{
     ClosestPoints, Contact, ContactManifold, ContactManifoldsWorkspace, DefaultQueryDispatcher, NonlinearRigidMotion,
     PersistentQueryDispatcher, QueryDispatcher, ShapeCastHit, ShapeCastOptions, ShapeDistance, ShapeIntersection,
-    TypedWorkspaceData, Unsupported, WorkspaceData,
+    Unsupported,
 };
-use parry3d::shape::Shape;
+use parry3d::shape::{Shape, Voxels};
 
 use super::{ChunkShape, Rows, sweep};
 
@@ -132,19 +132,15 @@ impl<M: Default + Clone + Send + Sync, C: Default + Copy + Send + Sync> Persiste
             _ => return DefaultQueryDispatcher.contact_manifolds(pos12, g1, g2, prediction, manifolds, workspace),
         };
         let hull = chunk.hull();
-        let memory = ContactMemory::for_domain(workspace, hull.voxels.domain().map(|corner| corner.as_i8vec3()));
+        // The keys in parry's memory of a pair count from the shape's bounds, so it is dropped when a swap moves them.
+        let bounds = bounds_code(&hull.voxels);
+        if manifolds.first_mut().is_some_and(|manifold| *spare(manifold, flipped) != bounds) {
+            *workspace = None;
+        }
         // Balls take this general route too. Parry's own route for them keeps no workspace, so Rapier takes their
         // manifolds for stable, and panics when a ball rolls onto the next voxel.
-        contact_manifolds_voxels_shape(
-            self,
-            &pose,
-            &hull.voxels,
-            other,
-            prediction,
-            manifolds,
-            &mut memory.parry,
-            flipped,
-        );
+        contact_manifolds_voxels_shape(self, &pose, &hull.voxels, other, prediction, manifolds, workspace, flipped);
+        manifolds.iter_mut().for_each(|manifold| *spare(manifold, flipped) = bounds);
         Ok(())
     }
 
@@ -170,27 +166,12 @@ impl<M: Default + Clone + Send + Sync, C: Default + Copy + Send + Sync> Persiste
     }
 }
 
-/// Parry's memory of a pair's contacts. Its keys count from the shape's bounds, so it is dropped when a swap moves them.
-#[derive(Clone)]
-struct ContactMemory {
-    domain: [I8Vec3; 2],
-    parry: Option<ContactManifoldsWorkspace>,
+/// A shape's bounds as one number. They are multiples of 8 from 0 to 32, so five bits hold a half of each.
+fn bounds_code(voxels: &Voxels) -> u32 {
+    voxels.domain().into_iter().flat_map(|corner| corner.to_array()).fold(0, |code, at| code << 5 | at as u32 >> 1)
 }
 
-impl ContactMemory {
-    fn for_domain(workspace: &mut Option<ContactManifoldsWorkspace>, domain: [I8Vec3; 2]) -> &mut Self {
-        workspace.take_if(|kept| kept.0.downcast_ref::<Self>().is_none_or(|kept| kept.domain != domain));
-        let workspace = workspace.get_or_insert_with(|| Self { domain, parry: None }.into());
-        workspace.0.downcast_mut().expect("any other workspace was just dropped")
-    }
-}
-
-impl WorkspaceData for ContactMemory {
-    fn as_typed_workspace_data(&self) -> TypedWorkspaceData<'_> {
-        TypedWorkspaceData::Custom
-    }
-
-    fn clone_dyn(&self) -> Box<dyn WorkspaceData> {
-        Box::new(self.clone())
-    }
+/// The convex shape's part number. It has no parts, so this is free to hold the chunk's [`bounds_code`].
+fn spare<M, C>(manifold: &mut ContactManifold<M, C>, flipped: bool) -> &mut u32 {
+    if flipped { &mut manifold.subshape1 } else { &mut manifold.subshape2 }
 }
