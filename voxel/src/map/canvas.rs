@@ -13,9 +13,26 @@ const LONGEST_LIST: usize = 2048;
 
 type Grid = Box<[Voxel; CELLS]>;
 
-enum Draft {
+/// One chunk under construction.
+pub(super) enum Draft {
     List(Vec<(u16, Voxel)>),
     Grid(Grid),
+}
+
+impl Draft {
+    /// The cell is `x + 32 * y + 1024 * z`.
+    #[inline]
+    pub fn set(&mut self, cell: usize, voxel: Voxel) {
+        match self {
+            Self::Grid(grid) => grid[cell] = voxel,
+            Self::List(list) => {
+                list.push((cell as u16, voxel));
+                if list.len() == LONGEST_LIST {
+                    *self = Self::Grid(spread(list));
+                }
+            }
+        }
+    }
 }
 
 /// Chunks under construction. A later voxel replaces an earlier one.
@@ -33,23 +50,19 @@ impl Canvas {
 
     #[inline]
     pub fn set(&mut self, [x, y, z]: [i64; 3], voxel: Voxel) {
-        let coord = ChunkCoord::new(x >> 5, y >> 5, z >> 5);
+        let cell = ((x & 31) | (y & 31) << 5 | (z & 31) << 10) as usize;
+        self.draft(ChunkCoord::new(x >> 5, y >> 5, z >> 5)).set(cell, voxel);
+    }
+
+    /// The chunk, in which the caller must set a voxel.
+    #[inline]
+    pub fn draft(&mut self, coord: ChunkCoord) -> &mut Draft {
         let line = ((coord.x & 7) | (coord.y & 7) << 3 | (coord.z & 7) << 6) as usize;
         let slot = match self.recent[line] {
             Some((cached, slot)) if cached == coord => slot,
             _ => self.open(coord, line),
         };
-        let cell = ((x & 31) | (y & 31) << 5 | (z & 31) << 10) as usize;
-        let draft = &mut self.drafts[slot].1;
-        match draft {
-            Draft::Grid(grid) => grid[cell] = voxel,
-            Draft::List(list) => {
-                list.push((cell as u16, voxel));
-                if list.len() == LONGEST_LIST {
-                    *draft = Draft::Grid(spread(list));
-                }
-            }
-        }
+        &mut self.drafts[slot].1
     }
 
     #[cold]

@@ -25,12 +25,7 @@ pub(super) fn read(bytes: &[u8], reading: &mut Reading) -> Result<Contents, MapF
     let mut canvas = Canvas::new();
     scene.for_each_instance(|model, transform| {
         reading.stop_if_cancelled()?;
-        let to_world = transform.cell_map();
-        for &[x, y, z, color] in model.voxels {
-            if color != 0 {
-                canvas.set(to_world([x, y, z]), Voxel(color.into()));
-            }
-        }
+        paint(&mut canvas, model, transform);
         Ok(())
     })?;
     Ok(Contents {
@@ -38,6 +33,26 @@ pub(super) fn read(bytes: &[u8], reading: &mut Reading) -> Result<Contents, MapF
         palette: records.colors.map_or_else(default_palette, |colors| Palette::from_colors(colors.iter().copied())),
         ..Contents::default()
     })
+}
+
+/// Voxels that follow each other in a file mostly share a chunk, which is looked up once for the run.
+fn paint(canvas: &mut Canvas, model: &Model, transform: &Transform) {
+    let (to_world, to_packed) = (transform.cell_map(), transform.packed_map());
+    let mut solids = model.voxels.iter().filter(|voxel| voxel[3] != 0);
+    let mut next = solids.next();
+    while let Some(&[x, y, z, color]) = next {
+        let (first, [x, y, z]) = (to_packed([x, y, z]), to_world([x, y, z]));
+        let draft = canvas.draft(VoxelPos::new(x, y, z).chunk());
+        draft.set(first.cell(), Voxel(color.into()));
+        next = solids.find(|&&[x, y, z, color]| {
+            let at = to_packed([x, y, z]);
+            let same = at.shares_chunk(first);
+            if same {
+                draft.set(at.cell(), Voxel(color.into()));
+            }
+            !same
+        });
+    }
 }
 
 /// The models' boxes settle it for nearly every file. Only the rest are counted voxel by voxel.
