@@ -112,5 +112,5 @@ fn live_bytes() -> usize {
 
 fn print_row(name: &str, cells: impl IntoIterator<Item = String>) {
     let cells: String = cells.into_iter().map(|cell| format!(" {cell:>18} |")).collect();
-    println!("| {name:<16} |{cells}");
+    println!("| {name:<17} |{cells}");
 }

@@ -31,11 +31,19 @@ macro_rules! game {
             twenty: Schedule,
         }
 
-        fn own_system<const N: usize>(game: &mut Game, each: usize) {
+        fn own_system<const N: usize>(game: &mut Game, each: usize, for_each: bool) {
             (0..each).for_each(|_| _ = game.world.spawn(Own::<N>(STEP)));
-            game.twenty.add_systems(|mut query: Query<&mut Own<N>>| {
-                query.iter_mut().for_each(|mut own| advance(&mut own.0, &STEP));
-            });
+            if for_each {
+                game.twenty.add_systems(|mut query: Query<&mut Own<N>>| {
+                    query.iter_mut().for_each(|mut own| advance(&mut own.0, &STEP));
+                });
+            } else {
+                game.twenty.add_systems(|mut query: Query<&mut Own<N>>| {
+                    for mut own in &mut query {
+                        advance(&mut own.0, &STEP);
+                    }
+                });
+            }
         }
 
         impl Contestant for Game {
@@ -107,7 +115,7 @@ macro_rules! game {
                 Some(self.world.resource::<Sum>().0)
             }
 
-            fn build_schedule(&mut self, each: usize) -> bool {
+            fn build_schedule(&mut self, each: usize, for_each: bool) -> bool {
                 self.twenty = schedule(each >= 10_000);
                 let systems = [
                     own_system::<0>, own_system::<1>, own_system::<2>, own_system::<3>,
@@ -116,7 +124,7 @@ macro_rules! game {
                     own_system::<12>, own_system::<13>, own_system::<14>, own_system::<15>,
                     own_system::<16>, own_system::<17>, own_system::<18>, own_system::<19>,
                 ];
-                systems.iter().for_each(|add| add(self, each));
+                systems.iter().for_each(|add| add(self, each, for_each));
                 true
             }
 

@@ -45,8 +45,8 @@ pub trait Contestant: Send + 'static {
     }
 
     /// Makes a schedule of 20 systems, each of which advances its own component on so many new
-    /// entities. False if the ECS is not compared on schedules.
-    fn build_schedule(&mut self, _each: usize) -> bool {
+    /// entities, with a `for` loop or with `for_each`. False if the ECS is not compared on schedules.
+    fn build_schedule(&mut self, _each: usize, _for_each: bool) -> bool {
         false
     }
 

@@ -31,14 +31,17 @@ pub enum Work {
     /// Gets every entity's `A`, in random order.
     Get,
     /// Runs 20 systems of 100 entities each.
-    SmallSchedule,
+    SmallSchedule {
+        /// Whether they use `for_each`, or a `for` loop.
+        for_each: bool,
+    },
     /// Runs 20 systems that share the entities out.
     LargeSchedule,
 }
 
 impl Work {
     /// Every row, with its name.
-    pub const ALL: [(&'static str, Self); 14] = [
+    pub const ALL: [(&'static str, Self); 15] = [
         ("changed-none", Self::Changed(0)),
         ("changed-0.1%", Self::Changed(1)),
         ("changed-1%", Self::Changed(10)),
@@ -51,7 +54,8 @@ impl Work {
         ("spawn", Self::Spawn),
         ("despawn", Self::Despawn),
         ("random-get", Self::Get),
-        ("schedule-small", Self::SmallSchedule),
+        ("schedule-for", Self::SmallSchedule { for_each: false }),
+        ("schedule-for_each", Self::SmallSchedule { for_each: true }),
         ("schedule-large", Self::LargeSchedule),
     ];
 }
@@ -138,8 +142,8 @@ impl<C: Contestant> Scene<C> {
                 timed(|| self.game.despawn(&self.ids))
             }
             Work::Get => timed(|| checksum = Some(self.game.get(&self.ids))),
-            Work::SmallSchedule | Work::LargeSchedule => {
-                let runs = if work == Work::SmallSchedule { SMALL_RUNS } else { 1 };
+            Work::SmallSchedule { .. } | Work::LargeSchedule => {
+                let runs = if work == Work::LargeSchedule { 1 } else { SMALL_RUNS };
                 let time = timed(|| (0..runs).for_each(|_| self.game.run_schedule()));
                 checksum = Some(self.game.tally_schedule());
                 time / runs
@@ -159,8 +163,8 @@ pub(super) fn prepare<C: Contestant>(work: Work, count: usize) -> Option<Trial> 
     let mut scene = Scene::<C>::empty(count);
     match work {
         Work::Changed(_) => _ = scene.game.read_changed()?,
-        Work::SmallSchedule => scene.game.build_schedule(100).then_some(())?,
-        Work::LargeSchedule => scene.game.build_schedule(count / 20).then_some(())?,
+        Work::SmallSchedule { for_each } => scene.game.build_schedule(100, for_each).then_some(())?,
+        Work::LargeSchedule => scene.game.build_schedule(count / 20, true).then_some(())?,
         _ => {}
     }
     if !matches!(work, Work::Spawn | Work::Despawn | Work::LargeSchedule) {
@@ -180,7 +184,7 @@ pub(super) fn prepare<C: Contestant>(work: Work, count: usize) -> Option<Trial> 
 
 /// Only the schedules, which are all that threads affect.
 pub(super) fn prepare_on_one_thread<C: Contestant>(work: Work, count: usize) -> Option<Trial> {
-    matches!(work, Work::SmallSchedule | Work::LargeSchedule).then_some(())?;
+    matches!(work, Work::SmallSchedule { .. } | Work::LargeSchedule).then_some(())?;
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().expect("a thread can start");
     let mut trial = prepare::<C>(work, count)?;
     Some(Box::new(move || pool.install(&mut trial)))
