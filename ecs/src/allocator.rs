@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use crate::Entity;
+use crate::storage::slack;
 
 /// How many systems can reserve ids side by side. A burst of `n` spawns in one lane leaves up to
 /// `(LANES - 1) * n` indices free for later, which is why this is small.
@@ -89,6 +90,10 @@ impl Allocator {
         if let Some(generation) = entity.generation().checked_add(1) {
             self.free.push(Entity::new(entity.index(), generation));
         }
+    }
+
+    pub fn trim_slack(&mut self) {
+        slack::trim(&mut self.records);
     }
 
     pub fn reserve_capacity(&mut self, additional: usize) {

@@ -120,4 +120,5 @@ pub mod internal {
     pub use crate::snapshot::{SnapshotRegistry, WorldSnapshot};
     pub use crate::storage::TypeKey;
     pub use crate::system::{Access, ParamError, Run};
+    pub use crate::world::start_frame;
 }

@@ -37,7 +37,7 @@ impl<M: Message> MessageWriter<'_, M> {
 /// Gives a system each message once and in order, however rarely it runs.
 ///
 /// A message is kept until every reader has read it. While a type has no reader, its last 4,096
-/// are kept. A new reader starts at the oldest that is kept.
+/// are kept, and in a `Simulation` only until the tick after the next begins. A new reader starts at the oldest that is kept.
 pub struct MessageReader<'w, 's, M: Message> {
     pub(crate) log: &'w Channel<M>,
     pub(crate) cursor: &'s mut Cursor,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use esker_ecs::internal::start_frame;
 use esker_ecs::prelude::*;
 use esker_voxel::internal::VoxelPipeline;
 use esker_voxel::{Voxel, VoxelEdit, VoxelEdits, VoxelPos, voxel_at};
@@ -73,7 +74,11 @@ impl Simulation {
         persistence::before_tick(self);
         let mut stats = Stats::default();
         stage!(stats.times, total, {
-            stage!(stats.times, systems, self.before_physics.run(&mut self.world));
+            stage!(stats.times, systems, {
+                self.prepare_systems();
+                start_frame(&mut self.world);
+                self.before_physics.run(&mut self.world);
+            });
             stage!(stats.times, terrain, self.voxels.update_terrain(&mut self.world));
             self.lockstep.run(&mut self.world, true, &mut stats);
             if !self.after_physics.is_empty() {
@@ -95,6 +100,7 @@ impl Simulation {
     ///
     /// Use it after setting a scene up, to query or audit it before anything moves.
     pub fn sync(&mut self) {
+        self.prepare_systems();
         let mut stats = Stats::default();
         stage!(stats.times, total, {
             stage!(stats.times, terrain, self.voxels.update_terrain(&mut self.world));
@@ -103,6 +109,15 @@ impl Simulation {
             stage!(stats.times, reconcile, self.world.flush());
         });
         self.last_tick = stats;
+    }
+
+    /// New systems' readers count from here, so that those after physics miss nothing of their first tick.
+    fn prepare_systems(&mut self) {
+        for schedule in [&mut self.before_physics, &mut self.after_physics] {
+            if let Err(error) = schedule.initialize(&mut self.world) {
+                panic!("{error}");
+            }
+        }
     }
 
     /// Runs as many ticks as `elapsed` makes due, and returns the fraction of a tick that is left over, for

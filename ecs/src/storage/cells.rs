@@ -79,11 +79,16 @@ unsafe impl Family for Resources {
 
 pub(crate) trait AnyChannel: Send + Sync {
     fn trim(&mut self);
+    fn expire(&mut self);
 }
 
 impl<M: Send + Sync> AnyChannel for Lent<Log<M, MESSAGE_BACKLOG>> {
     fn trim(&mut self) {
         self.get_mut().trim();
+    }
+
+    fn expire(&mut self) {
+        self.get_mut().expire();
     }
 }
 

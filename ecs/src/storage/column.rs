@@ -1,7 +1,7 @@
 //! All components of one type: their entities, stamps, values and journals, kept in step.
 
 use super::table::Family;
-use super::{Lent, Log, Rows, Stamps, Tick, snug};
+use super::{Lent, Log, Rows, Stamps, Tick, slack};
 use crate::query::Addresses;
 use crate::{Entity, RemovalCause};
 
@@ -77,7 +77,7 @@ impl<T> TypedColumn<T> {
         match self.rows.find_or_push(entity) {
             Ok(slot) => self.overwrite(slot, value, now),
             Err(slot) => {
-                snug::push(&mut self.store.values, Lent::new(value));
+                self.store.values.push(Lent::new(value));
                 self.stamps.get_mut().push(slot, now);
             }
         }
@@ -118,6 +118,14 @@ impl AnyColumn {
         self.store.remove(&mut self.rows, self.stamps.get_mut(), entity, cause);
     }
 
+    #[inline]
+    pub fn trim_slack(&mut self) {
+        if self.rows.trim_slack() {
+            self.stamps.get_mut().trim_slack();
+            self.store.trim_slack();
+        }
+    }
+
     pub fn sort_some(&mut self) {
         self.store.sort_some(&mut self.rows, self.stamps.get_mut());
     }
@@ -128,6 +136,7 @@ pub(crate) trait AnyStore: Send + Sync {
     fn remove(&mut self, rows: &mut Rows, stamps: &mut Stamps, entity: Entity, cause: RemovalCause);
     fn sort_some(&mut self, rows: &mut Rows, stamps: &mut Stamps);
     fn addresses(&self) -> Addresses;
+    fn trim_slack(&mut self);
     fn trim_journals(&mut self);
     fn journal_len(&self) -> usize;
 }
@@ -145,6 +154,10 @@ impl<T: Send + Sync> AnyStore for Store<T> {
 
     fn addresses(&self) -> Addresses {
         Addresses::of(&self.values)
+    }
+
+    fn trim_slack(&mut self) {
+        slack::trim(&mut self.values);
     }
 
     fn trim_journals(&mut self) {

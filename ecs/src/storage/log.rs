@@ -47,12 +47,14 @@ pub(crate) struct Log<T, const BACKLOG: usize = 0> {
     entries: VecDeque<T>,
     /// The number of the first entry kept.
     first: u64,
+    /// With no reader, entries below this number go at the next call to `expire`.
+    old: u64,
     readers: Vec<Arc<AtomicU64>>,
 }
 
 impl<T, const BACKLOG: usize> Default for Log<T, BACKLOG> {
     fn default() -> Self {
-        Self { entries: VecDeque::new(), first: 0, readers: Vec::new() }
+        Self { entries: VecDeque::new(), first: 0, old: 0, readers: Vec::new() }
     }
 }
 
@@ -109,6 +111,21 @@ impl<T, const BACKLOG: usize> Log<T, BACKLOG> {
 
     /// Frees what no reader needs.
     pub fn trim(&mut self) {
+        self.trim_from(0);
+    }
+
+    /// With no reader, frees the entries that were there at the last call too.
+    #[inline]
+    pub fn expire(&mut self) {
+        let end = self.end();
+        let old = std::mem::replace(&mut self.old, end);
+        if self.first < old {
+            self.trim_from(old);
+        }
+    }
+
+    /// The backlog starts no earlier than `oldest`.
+    fn trim_from(&mut self, oldest: u64) {
         let (mut slowest, mut furthest_closed) = (None::<u64>, 0);
         self.readers.retain(|reader| {
             let position = reader.load(Relaxed);
@@ -119,7 +136,7 @@ impl<T, const BACKLOG: usize> Log<T, BACKLOG> {
             }
             position & CLOSED == 0
         });
-        let backlog = self.end().saturating_sub(BACKLOG as u64).max(furthest_closed);
+        let backlog = self.end().saturating_sub(BACKLOG as u64).max(furthest_closed).max(oldest);
         // One at a time, so that the numbering holds if a `Drop` panics.
         while self.first < slowest.unwrap_or(backlog) {
             self.first += 1;

@@ -6,7 +6,7 @@ mod flags;
 mod log;
 mod order;
 mod rows;
-mod snug;
+pub(crate) mod slack;
 mod stamps;
 mod table;
 mod track;

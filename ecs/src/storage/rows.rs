@@ -1,6 +1,6 @@
 //! The sparse set: which entities a column holds, and in which slots.
 
-use super::{Order, snug};
+use super::{Order, slack};
 use crate::Entity;
 
 const PAGE: usize = 512;
@@ -76,7 +76,7 @@ impl Rows {
             return Ok(entry.slot as usize);
         }
         let slot = self.entities.len();
-        snug::push(&mut self.entities, entity);
+        self.entities.push(entity);
         *entry = Entry { generation: entity.generation(), slot: slot as u32 };
         self.order.note_push(entity);
         Err(slot)
@@ -106,6 +106,14 @@ impl Rows {
         self.point(self.entities[a], a);
         self.point(self.entities[b], b);
         self.moves += 1;
+    }
+
+    /// Returns whether there was any.
+    #[inline]
+    pub(crate) fn trim_slack(&mut self) -> bool {
+        let any = slack::is_slack(&self.entities);
+        slack::trim(&mut self.entities);
+        any
     }
 
     pub(crate) fn reserve(&mut self, additional: usize) {

@@ -134,6 +134,11 @@ impl Stamps {
         }
     }
 
+    pub(crate) fn trim_slack(&mut self) {
+        self.added.trim_slack();
+        self.written.trim_slack();
+    }
+
     pub(crate) fn bypassed_since(&self, since: Tick) -> bool {
         self.bypassed.load(Relaxed) > since
     }

@@ -1,7 +1,7 @@
 //! One tick for each slot, stored so that the slots newer than a given tick are found at once.
 
 use super::flags::Flags;
-use super::{BLOCK, Tick, bits, low_bits, retain_bits};
+use super::{BLOCK, Tick, bits, low_bits, retain_bits, slack};
 
 /// The ticks of 64 slots.
 ///
@@ -86,6 +86,10 @@ impl Track {
     #[inline]
     pub fn newest_mask(&self, block: usize) -> u64 {
         self.blocks[block].newest_mask
+    }
+
+    pub fn trim_slack(&mut self) {
+        slack::trim(&mut self.blocks);
     }
 
     pub fn add_block(&mut self) {

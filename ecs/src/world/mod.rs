@@ -2,6 +2,7 @@
 
 mod despawn;
 mod entity;
+mod frame;
 mod resources;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub use entity::{EntityRef, EntityWorldMut};
+pub use frame::start_frame;
 pub use resources::FromWorld;
 
 use crate::allocator::Allocator;

@@ -149,3 +149,42 @@ fn the_result_is_the_same_on_any_number_of_threads() {
     };
     assert!(run(1) == run(3));
 }
+
+#[test]
+fn a_reader_after_physics_gets_every_message_of_its_first_tick() {
+    #[derive(Resource, Default)]
+    struct Loads(usize);
+
+    let mut sim = Simulation::default();
+    sim.world_mut().init_resource::<Loads>();
+    sim.add_systems(Stage::AfterPhysics, |mut loaded: MessageReader<ChunkLoadedEvent>, mut loads: ResMut<Loads>| {
+        loads.0 += loaded.read().count();
+    });
+    for x in 0..5000 {
+        sim.world_mut().resource_mut::<VoxelEdits>().insert_chunk(ChunkCoord::new(x, 0, 0), ChunkVoxelData::default());
+    }
+    sim.tick();
+    assert_eq!(sim.world().resource::<Loads>().0, 5000);
+}
+
+#[test]
+fn messages_last_two_ticks_with_no_reader_and_wait_for_any_reader() {
+    #[derive(Message)]
+    struct Unread(u32);
+    #[derive(Message)]
+    struct Awaited(u32);
+
+    let mut sim = Simulation::default();
+    let mut patient = sim.world_mut().message_cursor::<Awaited>();
+    sim.add_systems(
+        Stage::AfterPhysics,
+        |tick: Res<TickCount>, mut a: MessageWriter<Unread>, mut b: MessageWriter<Awaited>| {
+            a.write(Unread(tick.get() as u32));
+            b.write(Awaited(tick.get() as u32));
+        },
+    );
+    (0..10).for_each(|_| sim.tick());
+    let mut late = sim.world_mut().message_cursor::<Unread>();
+    assert!(late.read(sim.world()).map(|message| message.0).eq(8..10));
+    assert!(patient.read(sim.world()).map(|message| message.0).eq(0..10));
+}
