@@ -145,14 +145,14 @@ impl Track {
     /// Sets every slot below `end`. No tick is later than `tick`.
     #[inline]
     pub fn advance_prefix(&mut self, end: usize, tick: Tick) {
-        let mut first = 0;
-        while first * BLOCK < end {
-            let count = (end.div_ceil(BLOCK) - first).min(BLOCK);
-            for (block, index) in self.blocks[first..first + count].iter_mut().zip(first..) {
-                block.advance(low_bits(end - index * BLOCK), tick);
-            }
-            self.note_blocks(first / BLOCK, low_bits(count), tick);
-            first += BLOCK;
+        let (whole, touched) = (end / BLOCK, end.div_ceil(BLOCK));
+        let blocks = &mut self.blocks[..touched];
+        blocks[..whole].iter_mut().for_each(|block| block.advance(u64::MAX, tick));
+        if let Some(last) = blocks.get_mut(whole) {
+            last.advance(low_bits(end % BLOCK), tick);
+        }
+        for group in 0..touched.div_ceil(BLOCK) {
+            self.note_blocks(group, low_bits(touched - group * BLOCK), tick);
         }
     }
 

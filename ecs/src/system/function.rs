@@ -111,6 +111,7 @@ impl<Out, P: SystemParam, F: FnMut(ParamItem<'_, '_, P>) -> Out + Send> System<O
         unsafe { self.run_shared(world, now, 0) }
     }
 
+    #[inline(always)]
     unsafe fn run_shared(&mut self, world: &World, now: Tick, lane: usize) -> Result<Out, RunSystemError> {
         // SAFETY: the caller's promise.
         unsafe { self.state.run_shared(world, now, lane, &mut self.call) }

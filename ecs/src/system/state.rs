@@ -105,7 +105,7 @@ impl<P: SystemParam + 'static> SystemState<P> {
 
     /// # Safety
     /// Nothing that conflicts with the parameters' claims runs meanwhile.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn run_shared<Out>(
         &mut self,
         world: &World,
