@@ -48,7 +48,7 @@ fn edges(shape: &dyn Shape) -> (Vec<Vec3>, Vec<[u32; 2]>) {
         TypedShape::Cuboid(cuboid) => cuboid.to_outline(),
         TypedShape::Capsule(capsule) => capsule.to_outline(ROUNDNESS),
         TypedShape::ConvexPolyhedron(hull) => {
-            let sides = hull.edges_adj_to_face().iter().map(|edge| hull.edges()[*edge as usize].vertices.into());
+            let sides = hull.edges_adj_to_face().iter().map(|edge| hull.edges()[*edge as usize].vertices);
             let mut sides: Vec<[u32; 2]> = sides.collect();
             sides.sort_unstable();
             sides.dedup();

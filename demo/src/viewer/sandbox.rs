@@ -202,10 +202,9 @@ impl Sandbox {
     }
 }
 
-fn keep_previous_poses(
-    mut commands: Commands,
-    new: Query<(Entity, &WorldPos, Option<&Rotation>, Has<PreviousPose>), Added<PhysicsBody>>,
-) {
+type Posed = (Entity, &'static WorldPos, Option<&'static Rotation>, Has<PreviousPose>);
+
+fn keep_previous_poses(mut commands: Commands, new: Query<Posed, Added<PhysicsBody>>) {
     for (entity, &position, rotation, kept) in &new {
         if !kept {
             commands

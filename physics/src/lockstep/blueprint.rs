@@ -100,10 +100,15 @@ pub(super) fn moving_reach(world: &World, entity: Entity) -> f32 {
     moving.map(|body| reach(world, entity, body)).filter(|reach| *reach <= MAX_MOVING_REACH).unwrap_or(0.0)
 }
 
+/// Clamps a number that has not been checked. NaN becomes `min`.
+fn confine(value: f32, min: f32, max: f32) -> f32 {
+    value.max(min).min(max)
+}
+
 /// How much nearer to an island a body counts than its centre is. What others can stand on counts from its edge.
 pub(crate) fn slack(world: &World, entity: Entity, body: &PhysicsBody) -> f32 {
     let is_ground = body.body_type != PhysicsBodyType::Dynamic && world.get::<CharacterController>(entity).is_none();
-    if is_ground { reach(world, entity, body).max(0.0).min(2.0 * MAX_SIZE) } else { 0.0 }
+    if is_ground { confine(reach(world, entity, body), 0.0, 2.0 * MAX_SIZE) } else { 0.0 }
 }
 
 pub(super) fn make(world: &World, entity: Entity, body: &PhysicsBody) -> Checked<Make> {
@@ -176,7 +181,7 @@ pub(super) fn tuning(world: &World, entity: Entity) -> Checked<Tuning> {
     let force: ExternalForce = world.get(entity).copied().unwrap_or_default();
     if force != ExternalForce::default() {
         let own = world.get::<PhysicsBody>(entity).map_or(0.0, |body| body.mass);
-        let mass = extras(world, entity).iter().fold(own, |sum, extra| sum + extra.mass).max(MIN_MASS).min(MAX_MASS);
+        let mass = confine(extras(world, entity).iter().fold(own, |sum, extra| sum + extra.mass), MIN_MASS, MAX_MASS);
         // Enough to reach the top speed within a sixtieth of a second.
         let most = mass * MAX_SPEED * 60.0;
         no_longer_than("ExternalForce.force", force.force, most)?;

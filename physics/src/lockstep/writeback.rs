@@ -15,8 +15,10 @@ const PARK_AFTER: f32 = 2.0;
 
 type Column<T> = Query<'static, 'static, &'static mut T>;
 
+type Columns = (Column<WorldPos>, Column<Rotation>, Column<Velocity>, Column<PreviousPose>);
+
 pub(super) struct Results {
-    columns: SystemState<(Column<WorldPos>, Column<Rotation>, Column<Velocity>, Column<PreviousPose>)>,
+    columns: SystemState<Columns>,
     /// Bodies that woke or fell asleep.
     turned: Vec<Id>,
     /// Bodies whose motion stopped making sense, and the field at fault.

@@ -18,7 +18,8 @@ fn arm(hook: Entity, load: Entity, kind: JointKind) -> Joint {
 #[test]
 fn each_kind_of_joint_holds_its_load_where_it_should() {
     let hinge = JointKind::Revolute { axis: Vec3::Z };
-    let cases: [(&dyn Fn(Entity, Entity) -> Joint, [f64; 2]); 10] = [
+    type Join<'a> = &'a dyn Fn(Entity, Entity) -> Joint;
+    let cases: [(Join, [f64; 2]); 10] = [
         (&|a, b| arm(a, b, JointKind::Fixed), [2.0, 10.0]),
         (&|a, b| arm(a, b, hinge), [0.0, 8.0]),
         (&|a, b| arm(a, b, JointKind::Revolute { axis: Vec3::Y }), [2.0, 10.0]),

@@ -111,7 +111,7 @@ fn a_sleeper_stays_asleep_while_its_ground_streams_out_and_in_unless_it_was_dug_
 fn a_character_runs_over_endless_hills_and_stays_on_top_of_them() {
     let (mut rig, hills) = (Rig::empty(), NoiseTerrain::new(4));
     let mut streaming = rig.world_mut().resource_mut::<Streaming>();
-    streaming.set_source(hills.clone());
+    streaming.set_source(hills);
     streaming.set_in_step(true);
     let body = (PhysicsBody::kinematic(capsule(0.5, 0.4)), CharacterController::walking(Vec3::new(12.0, 0.0, 5.0)));
     let runner = rig.spawn([0.5, hills.surface_height(0, 0) as f64 + 3.0, 0.5], (body, Anchor, StreamingRange(48.0)));
