@@ -21,7 +21,9 @@ use esker_voxel::{MapStatus, Streaming};
 use glam::Vec3;
 
 pub(crate) use blueprint::{can_be_a_body, interaction_groups, query_shape, slack};
-pub(crate) use changes::{Pending, Wrote};
+pub(crate) use changes::Pending;
+#[cfg(feature = "save")]
+pub(crate) use changes::Wrote;
 pub(crate) use joint_blueprint::joint_data;
 
 use crate::stats::stage;
