@@ -26,7 +26,7 @@ pub fn check(bytes: &[u8]) {
     assert!(map.warnings().iter().all(|warning| !warning.contains(char::is_control)));
 
     // Writing is far slower than reading, so only a sample of the inputs makes the round trip.
-    if bytes.len() % 16 != 0 {
+    if !bytes.len().is_multiple_of(16) {
         return;
     }
     match map.to_vox() {
