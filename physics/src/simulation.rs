@@ -79,7 +79,7 @@ impl Simulation {
                 start_frame(&mut self.world);
                 self.before_physics.run(&mut self.world);
             });
-            stage!(stats.times, terrain, self.voxels.update_terrain(&mut self.world));
+            stage!(stats.times, terrain, self.update_terrain());
             self.lockstep.run(&mut self.world, true, &mut stats);
             if !self.after_physics.is_empty() {
                 stage!(stats.times, systems, self.after_physics.run(&mut self.world));
@@ -103,12 +103,17 @@ impl Simulation {
         self.prepare_systems();
         let mut stats = Stats::default();
         stage!(stats.times, total, {
-            stage!(stats.times, terrain, self.voxels.update_terrain(&mut self.world));
+            stage!(stats.times, terrain, self.update_terrain());
             self.lockstep.run(&mut self.world, false, &mut stats);
             stage!(stats.times, derived, self.voxels.update_derived(&mut self.world));
             stage!(stats.times, reconcile, self.world.flush());
         });
         self.last_tick = stats;
+    }
+
+    fn update_terrain(&mut self) {
+        self.voxels.update_terrain(&mut self.world);
+        self.lockstep.memory.pending.vacant.extend(self.voxels.vacant());
     }
 
     /// New systems' readers count from here, so that those after physics miss nothing of their first tick.

@@ -73,6 +73,11 @@ impl VoxelPipeline {
         self.streaming.announce(world);
     }
 
+    /// The places with no chunk that may have become pending, or stopped being so, in the last update of the terrain.
+    pub fn vacant(&self) -> &[ChunkCoord] {
+        &self.streaming.vacant
+    }
+
     /// `LocalPos` and meshes, which take in what was done since the terrain's update.
     pub fn update_derived(&mut self, world: &mut World) {
         self.chunks.run(world);

@@ -3,6 +3,7 @@
 use esker_ecs::prelude::*;
 use esker_voxel::{ChunkCoord, ChunkVoxelData, WorldPos};
 
+use super::Named;
 use crate::store::Key;
 use crate::*;
 
@@ -30,6 +31,8 @@ pub(crate) struct Pending {
     pub chunks: Vec<Entity>,
     /// Chunks whose own entity did not change, but whose collider may have to.
     pub coords: Vec<ChunkCoord>,
+    /// Places with no chunk that may have become pending, or air.
+    pub vacant: Vec<ChunkCoord>,
     /// Each with whether the user wrote its `Joint`.
     pub joints: Vec<(Entity, bool)>,
     pub released_objects: Vec<(Entity, Key)>,
@@ -89,7 +92,7 @@ type Removals = (
     (Gone<WorldPos>, Gone<Rotation>, Gone<Velocity>, Gone<Sleeping>, Gone<PhysicsBody>),
     (Gone<ExtraColliders>, Gone<Sensor>, Gone<CollisionGroups>, Gone<CharacterController>),
     (Gone<Damping>, Gone<GravityScale>, Gone<LockedAxes>, Gone<NeverSleep>, Gone<Projectile>, Gone<ExternalForce>),
-    (Gone<ChunkVoxelData>, Gone<ChunkCoord>, Gone<Joint>),
+    (Gone<ChunkVoxelData>, Gone<ChunkCoord>, Gone<Joint>, Gone<Named>),
 );
 
 type Journal<T> = Removed<'static, 'static, T>;
@@ -124,9 +127,10 @@ impl Readers {
     /// Passes over what the run itself wrote, so that it is not mistaken for the user's.
     pub fn skip_own_writes(&mut self, world: &World) {
         self.stamps.get(world);
-        let ((_, _, _, mut sleeping, _), _, _, (_, _, mut joints)) = self.removals.get(world);
+        let ((_, _, _, mut sleeping, _), _, _, (_, _, mut joints, mut named)) = self.removals.get(world);
         sleeping.read().for_each(drop);
         joints.read().for_each(drop);
+        named.read().for_each(drop);
     }
 
     pub fn read_journals(&mut self, world: &World, pending: &mut Pending) {
@@ -154,7 +158,8 @@ impl Readers {
     }
 
     fn read_removals(&mut self, world: &World, pending: &mut Pending) {
-        let (mut state, mut make, mut tuning, (mut voxels, mut coords, mut joints)) = self.removals.get(world);
+        let (mut state, mut make, mut tuning, (mut voxels, mut coords, mut joints, mut named)) =
+            self.removals.get(world);
         macro_rules! note {
             ($wrote:expr, $($reader:expr),*) => {$(
                 let bodies = $reader.read().filter(|entity| world.get::<PhysicsBody>(*entity).is_some());
@@ -165,7 +170,7 @@ impl Readers {
         note!(Wrote::SLEEP, state.3);
         note!(Wrote::MAKE, make.0, make.1, make.2, make.3);
         note!(Wrote::TUNING, tuning.0, tuning.1, tuning.2, tuning.3, tuning.4, tuning.5);
-        pending.bodies.extend(state.4.read().map(|entity| (entity, Wrote::empty())));
+        pending.bodies.extend(state.4.read().chain(named.read()).map(|entity| (entity, Wrote::empty())));
         pending.chunks.extend(voxels.read().chain(coords.read()));
         pending.joints.extend(joints.read().map(|entity| (entity, false)));
     }

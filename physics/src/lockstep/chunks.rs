@@ -58,6 +58,7 @@ impl Work {
 
 /// Takes in the chunks' changes, and builds the shapes that they call for. Rapier is not touched yet.
 pub(super) fn prepare(tick: &mut Tick) -> Work {
+    review_vacant(tick);
     let pending = &mut tick.memory.pending;
     let mut work = Work::default();
     if pending.chunks.is_empty() && pending.coords.is_empty() {
@@ -113,6 +114,25 @@ pub(super) fn prepare(tick: &mut Tick) -> Work {
         work.jobs.par_iter_mut().with_max_len(1).for_each(judge);
     }
     work
+}
+
+/// A place can turn from pending to air, or back, though physics never sees a chunk there. Its neighbours' walls and the
+/// bodies that wait for it depend on which it is.
+fn review_vacant(tick: &mut Tick) {
+    let mut any_air = false;
+    for place in std::mem::take(&mut tick.memory.pending.vacant) {
+        if !tick.store.ground.chunks().contains_key(&place) {
+            tick.memory
+                .pending
+                .coords
+                .extend(Face::ALL.into_iter().filter_map(|face| place.checked_offset(face.normal())));
+            any_air |= !tick.world.resource::<Streaming>().is_pending(place);
+        }
+    }
+    if any_air {
+        tick.store.settle_awaiting();
+        tick.holds_changed = true;
+    }
 }
 
 /// Brings the ground up to date at one coordinate.

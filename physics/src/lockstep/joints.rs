@@ -10,6 +10,10 @@ use crate::error::report;
 use crate::store::{Id, recycle};
 use crate::{Frozen, Joint, JointHandle, RigidBodyHandle};
 
+/// Marks an entity that a joint names, so that its despawning is journalled even if it has no body.
+#[derive(Component, Clone, PartialEq)]
+pub(crate) struct Named;
+
 /// The entities that each joint names, whether or not they have bodies.
 #[derive(Clone, Default)]
 pub(super) struct Wishes {
@@ -37,15 +41,23 @@ impl Wishes {
     pub fn is_tied_to_frozen(&self, body: Entity) -> bool {
         self.any_stretched() && self.naming(body).any(|joint| self.stretched.contains(&joint))
     }
+}
 
-    fn set(&mut self, joint: Entity, bodies: Option<[Entity; 2]>) {
-        if self.by_joint.get(&joint) != bodies.as_ref() {
-            for body in self.by_joint.remove(&joint).into_iter().flatten() {
-                self.by_body.remove(&(body, joint.to_bits()));
-            }
-            self.by_joint.extend(bodies.map(|bodies| (joint, bodies)));
-            self.by_body.extend(bodies.into_iter().flatten().map(|body| (body, joint.to_bits())));
+/// Records which entities a joint names. They are alive.
+fn wish(tick: &mut Tick, joint: Entity, bodies: Option<[Entity; 2]>) {
+    if tick.memory.joints.by_joint.get(&joint) == bodies.as_ref() {
+        return;
+    }
+    for body in tick.memory.joints.by_joint.remove(&joint).into_iter().flatten() {
+        tick.memory.joints.by_body.remove(&(body, joint.to_bits()));
+        if tick.memory.joints.naming(body).next().is_none() {
+            tick.remove::<Named>(body);
         }
+    }
+    tick.memory.joints.by_joint.extend(bodies.map(|bodies| (joint, bodies)));
+    for body in bodies.into_iter().flatten() {
+        tick.memory.joints.by_body.insert((body, joint.to_bits()));
+        tick.put(body, Named);
     }
 }
 
@@ -57,7 +69,7 @@ pub(super) fn strip(tick: &mut Tick) {
         if joint.take_if(|joint| !joint.bodies.iter().all(|body| tick.world.contains(*body))).is_some() {
             tick.remove::<Joint>(entity);
         }
-        tick.memory.joints.set(entity, joint.map(|joint| joint.bodies));
+        wish(tick, entity, joint.map(|joint| joint.bodies));
         let Some(handle) = tick.world.get::<JointHandle>(entity) else { continue };
         let tied = tick
             .store

@@ -25,6 +25,7 @@ pub(crate) use changes::Pending;
 #[cfg(feature = "save")]
 pub(crate) use changes::Wrote;
 pub(crate) use joint_blueprint::joint_data;
+pub(crate) use joints::Named;
 
 use crate::stats::stage;
 use crate::store::{Store, Threads};

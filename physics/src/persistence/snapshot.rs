@@ -27,6 +27,7 @@ impl Snapshots {
             .register_component::<ColliderHandle>()
             .register_component::<ChunkCollider>()
             .register_component::<JointHandle>()
+            .register_component::<crate::lockstep::Named>()
             .register_component::<Frozen>()
             .register_component::<Held>()
             .register_component::<Buried>()

@@ -102,3 +102,15 @@ fn a_joint_can_be_pointed_at_another_body() {
     rig.run(120);
     assert!(rig.at(first).y < 5.0 && rig.at(second).y > 7.9);
 }
+
+#[test]
+fn a_waiting_joint_goes_with_an_entity_that_never_had_a_body() {
+    let mut rig = Rig::weightless();
+    let (body, unborn) = (rig.spawn([0.0; 3], chest()), rig.world_mut().spawn_empty().id());
+    let joint = rig.world_mut().spawn(Joint::new(body, unborn, JointKind::Fixed)).id();
+    rig.run(2);
+    assert!(rig.has::<Joint>(joint));
+    rig.despawn(unborn);
+    rig.run(1);
+    assert!(!rig.has::<Joint>(joint));
+}

@@ -260,8 +260,9 @@ impl Game {
                 assert!(!rig.has::<Sleeping>(entity) || rig.of::<Velocity>(entity) == Velocity::ZERO);
             }
             assert!(
-                rig.world().get::<Joint>(entity).is_none_or(|joint| !rig.has::<JointHandle>(entity)
-                    || joint.bodies.iter().all(|body| rig.world().contains(*body)))
+                rig.world()
+                    .get::<Joint>(entity)
+                    .is_none_or(|joint| joint.bodies.iter().all(|body| rig.world().contains(*body)))
             );
         }
     }

@@ -124,3 +124,23 @@ fn a_character_runs_over_endless_hills_and_stays_on_top_of_them() {
     }
     assert!(rig.at(runner).x > 100.0, "{}", rig.at(runner));
 }
+
+#[test]
+fn ground_that_turns_from_pending_to_air_unseen_bares_a_wall_and_releases_a_body() {
+    let mut rig = Rig::empty();
+    let rock = || ChunkVoxelData::uniform(Voxel(1));
+    let (cliff, gap) = (ChunkCoord::new(0, 0, 0), ChunkCoord::new(1, 0, 0));
+    rig.world_mut().resource_mut::<Streaming>().set_source(MapData::from_chunks([(gap, rock())]));
+    rig.world_mut().resource_mut::<VoxelEdits>().insert_chunk(cliff, rock());
+    let stone = rig.spawn([40.0, 16.0, 16.0], chest());
+    rig.run(2);
+    assert!(rig.has::<Held>(stone));
+
+    // The source never fills a place that the map has a chunk for, even once that chunk is unloaded.
+    rig.world_mut().trigger(LoadPrimaryMap::data("lid", MapData::from_chunks([(gap, rock())])));
+    rig.world_mut().resource_mut::<VoxelEdits>().unload_chunk(gap);
+    rig.run(1);
+    assert!(!rig.has::<Held>(stone));
+    let hit = rig.physics().cast_ray(rig.point([36.0, 16.5, 16.5]), Vec3::NEG_X, 10.0, HitFilter::default());
+    assert_eq!(hit.map(|hit| hit.distance), Some(4.0));
+}

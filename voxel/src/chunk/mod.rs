@@ -160,11 +160,7 @@ fn forget_map(world: &mut World) {
         ledger.mark_unsaved(coord);
         match ledger.records.get_mut(&coord) {
             Some(record) => record.base = base,
-            None => {
-                let mut streaming = world.resource_mut::<Streaming>();
-                streaming.set_covered(coord, false);
-                streaming.reconsider(coord);
-            }
+            None => world.resource_mut::<Streaming>().set_covered(coord, false),
         }
     }
 }

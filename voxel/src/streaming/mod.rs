@@ -90,8 +90,7 @@ impl Streaming {
         self.0.source.as_deref()
     }
 
-    /// Changes whenever [`is_pending`](Self::is_pending) may have changed for a coordinate where no
-    /// chunk came or went.
+    /// Changes whenever the source is set or cleared.
     #[doc(hidden)]
     #[inline]
     pub fn source_version(&self) -> u64 {
@@ -194,7 +193,6 @@ impl Streaming {
 
     /// Notes that a place with no chunk may have become pending, or stopped being so.
     pub(crate) fn reconsider(&mut self, coord: ChunkCoord) {
-        self.0.version += u64::from(self.is_active());
         self.0.recheck.push(coord);
     }
 

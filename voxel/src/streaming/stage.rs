@@ -24,6 +24,8 @@ pub(crate) struct StreamingStage {
     tracked: Tracked,
     /// Scratch space: the anchors that changed, with `None` for those that went.
     moved: Vec<(Entity, Option<Asked>)>,
+    /// The places with no chunk that this tick may have made pending, or air.
+    pub(crate) vacant: Vec<ChunkCoord>,
 }
 
 #[derive(Clone, Default)]
@@ -42,10 +44,17 @@ pub(crate) struct StreamingProgress(State, Tracked);
 impl StreamingStage {
     pub(crate) fn new(world: &mut World) -> Self {
         world.insert_resource(Streaming::new());
-        Self { anchors: SystemState::new(world), loader: None, tracked: Tracked::default(), moved: Vec::new() }
+        Self {
+            anchors: SystemState::new(world),
+            loader: None,
+            tracked: Tracked::default(),
+            moved: Vec::new(),
+            vacant: Vec::new(),
+        }
     }
 
     pub(crate) fn run(&mut self, world: &mut World) {
+        self.vacant = Vec::new();
         self.follow_source(world);
         if world.resource::<Streaming>().0.discard {
             discard_edits(world);
@@ -72,6 +81,9 @@ impl StreamingStage {
         if !world.resource::<Streaming>().0.recheck.is_empty() {
             for coord in std::mem::take(&mut world.resource_mut::<Streaming>().0.recheck) {
                 self.tracked.interest.recheck(world, coord);
+                if self.tracked.source.is_some() && world.resource::<ChunkIndex>().get(coord).is_none() {
+                    self.vacant.push(coord);
+                }
             }
         }
         let settled = self.tracked.interest.is_settled();
