@@ -8,7 +8,7 @@ use parry3d::query::{
     PersistentQueryDispatcher, QueryDispatcher, ShapeCastHit, ShapeCastOptions, ShapeDistance, ShapeIntersection,
     Unsupported,
 };
-use parry3d::shape::{Shape, Voxels};
+use parry3d::shape::Shape;
 
 use super::{ChunkShape, Rows, sweep};
 
@@ -133,14 +133,13 @@ impl<M: Default + Clone + Send + Sync, C: Default + Copy + Send + Sync> Persiste
         };
         let hull = chunk.hull();
         // The keys in parry's memory of a pair count from the shape's bounds, so it is dropped when a swap moves them.
-        let bounds = bounds_code(&hull.voxels);
-        if manifolds.first_mut().is_some_and(|manifold| *spare(manifold, flipped) != bounds) {
+        if manifolds.first_mut().is_some_and(|manifold| *spare(manifold, flipped) != hull.bounds) {
             *workspace = None;
         }
         // Balls take this general route too. Parry's own route for them keeps no workspace, so Rapier takes their
         // manifolds for stable, and panics when a ball rolls onto the next voxel.
         contact_manifolds_voxels_shape(self, &pose, &hull.voxels, other, prediction, manifolds, workspace, flipped);
-        manifolds.iter_mut().for_each(|manifold| *spare(manifold, flipped) = bounds);
+        manifolds.iter_mut().for_each(|manifold| *spare(manifold, flipped) = hull.bounds);
         Ok(())
     }
 
@@ -166,12 +165,7 @@ impl<M: Default + Clone + Send + Sync, C: Default + Copy + Send + Sync> Persiste
     }
 }
 
-/// A shape's bounds as one number. They are multiples of 8 from 0 to 32, so five bits hold a half of each.
-fn bounds_code(voxels: &Voxels) -> u32 {
-    voxels.domain().into_iter().flat_map(|corner| corner.to_array()).fold(0, |code, at| code << 5 | at as u32 >> 1)
-}
-
-/// The convex shape's part number. It has no parts, so this is free to hold the chunk's [`bounds_code`].
+/// The convex shape's part number. It has no parts, so this is free to hold the bounds that the chunk had.
 fn spare<M, C>(manifold: &mut ContactManifold<M, C>, flipped: bool) -> &mut u32 {
     if flipped { &mut manifold.subshape1 } else { &mut manifold.subshape2 }
 }

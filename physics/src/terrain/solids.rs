@@ -1,6 +1,6 @@
 //! Which cells of a chunk, and of the layer around it, are solid.
 
-use esker_voxel::{ChunkCoord, ChunkVoxelData, Face};
+use esker_voxel::{ChunkCoord, ChunkVoxelData, Face, Voxel};
 use glam::IVec3;
 use parry3d::bounding_volume::Aabb;
 
@@ -69,6 +69,18 @@ impl Solids {
             covered[face as usize] = std::array::from_fn(|i| own[i] & beyond[i]);
         }
         Self { data: data.clone(), covered }
+    }
+
+    /// Solid rock that is open only from below.
+    pub fn underside() -> Self {
+        let mut covered = [[u32::MAX; 32]; 6];
+        covered[Face::NegY as usize] = [0; 32];
+        Self { data: ChunkVoxelData::uniform(Voxel(1)), covered }
+    }
+
+    /// Whether its lowest layer is all solid, and all open from below.
+    pub fn has_underside(&self) -> bool {
+        self.covered[Face::NegY as usize] == [0; 32] && border(self.data.solid_rows(), Face::NegY) == [u32::MAX; 32]
     }
 
     pub fn same_as(&self, other: &Self) -> bool {

@@ -165,3 +165,19 @@ fn a_patched_collider_equals_its_voxels_after_any_edits() {
     }
     assert_eq!(rig.counts(), (0, 8));
 }
+
+#[test]
+fn a_floor_that_is_open_from_below_has_the_right_faces_whatever_stands_on_it() {
+    let heights: [fn(UVec3) -> u32; 4] = [|_| 1, |_| 2, |at| 1 + (at.x * 7 + at.z * 3) % 32, |_| 32];
+    let mut rig = Rig::empty();
+    for (x, height) in (0..).zip(heights) {
+        let chunk = ChunkVoxelData::from_fn(|cell| Voxel(u16::from(cell.y < height(cell))));
+        rig.world_mut().resource_mut::<VoxelEdits>().insert_chunk(ChunkCoord::new(x, 0, 0), chunk);
+    }
+    // The audit checks every face.
+    rig.run(1);
+    for (x, top) in [(5.5, 1.0), (37.5, 2.0), (65.5, 8.0), (100.5, 32.0)] {
+        let cast = |y, way| rig.physics().cast_ray(rig.point([x, y, 0.5]), way, 99.0, HitFilter::default()).unwrap();
+        assert_eq!((cast(-3.0, Vec3::Y).distance, cast(40.0, Vec3::NEG_Y).distance), (3.0, 40.0 - top));
+    }
+}
