@@ -82,19 +82,21 @@ impl Results {
                     });
                 }
             }
-            let dozed = island.awake_before.iter().map(|handle| body_of(*handle)).filter(|body| body.is_sleeping());
-            self.turned.extend(dozed.map(|body| id_in(body.user_data)));
+            if !island.awake().eq(island.awake_before.iter().copied()) {
+                let dozed = island.awake_before.iter().map(|handle| body_of(*handle)).filter(|body| body.is_sleeping());
+                self.turned.extend(dozed.map(|body| id_in(body.user_data)));
+            }
             for body in island.awake().map(body_of) {
                 let (id, entity) = (id_in(body.user_data), owner_in(body.user_data));
                 let at = place(island.origin, body.translation());
                 if !at.is_valid() {
                     self.broken.push((entity, "WorldPos"));
-                } else if let Ok(mut position) = positions.get_mut(entity) {
+                } else if let Some(mut position) = positions.get_mut(entity).ok().filter(|position| **position != at) {
                     let changed_voxel = at.voxel().filter(|voxel| position.voxel() != Some(*voxel));
                     sunk.extend(
                         changed_voxel.filter(|voxel| guard::is_deep_rock(store, *voxel)).map(|_| store.objects.key(id)),
                     );
-                    position.set_if_neq(at);
+                    *position = at;
                 }
                 rotations
                     .get_mut(entity)

@@ -159,10 +159,7 @@ impl Store {
 
     /// Takes a body out of its island or the lot. Its touches stay in the ledger.
     pub(super) fn take(&mut self, id: Id) -> Stowed {
-        self.unlink_joints(id);
-        if self.body(id).is_some_and(|(_, body)| body.is_fixed()) {
-            self.park_neighbours(id);
-        }
+        self.loosen(id);
         match std::mem::replace(&mut self.objects[id].place, Place::Nowhere) {
             Place::Live { island, body } => self.disturb_island(island).remove_body(body),
             Place::Parked { parked, leaf } => {
@@ -175,7 +172,21 @@ impl Store {
 
     pub(super) fn discard_body(&mut self, id: Id) {
         self.pins.remove(&id);
-        self.take(id);
+        match self.objects[id].place {
+            Place::Live { island, body } => {
+                self.loosen(id);
+                self.disturb_island(island).discard_body(body);
+            }
+            _ => _ = self.take(id),
+        }
+    }
+
+    /// Readies a body to leave its place without Rapier waking what is beside it.
+    fn loosen(&mut self, id: Id) {
+        self.unlink_joints(id);
+        if self.body(id).is_some_and(|(_, body)| body.is_fixed()) {
+            self.park_neighbours(id);
+        }
     }
 
     /// Readies a body for a write: it, and whatever rests on it or hangs from it, is awake and free to move.

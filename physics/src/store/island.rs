@@ -147,6 +147,12 @@ impl Island {
         handle
     }
 
+    /// As [`Self::remove_body`], and drops it.
+    pub(super) fn discard_body(&mut self, handle: RigidBodyHandle) {
+        let Self { activity, colliders, joints, multibodies, soft_bodies, .. } = self;
+        self.bodies.remove(handle, activity, colliders, joints, multibodies, soft_bodies, true);
+    }
+
     pub(super) fn remove_body(&mut self, handle: RigidBodyHandle) -> Stowed {
         let attached = self.bodies[handle].colliders().to_vec();
         let colliders = attached.into_iter().map(|collider| self.remove_collider(collider)).collect();

@@ -32,7 +32,7 @@ pub(crate) struct Ledger {
 
 impl Ledger {
     pub fn partners(&self, touch: Touch, id: Id) -> impl Iterator<Item = Id> {
-        self.pairs[touch as usize].range((id, Id::MIN)..=(id, Id::MAX)).map(|pair| pair.1)
+        self.pairs[touch as usize].range((id, Id::MIN)..).map_while(move |&(own, other)| (own == id).then_some(other))
     }
 
     /// Each pair once, in order, with the lower id first.
@@ -69,12 +69,14 @@ impl Store {
         }
     }
 
-    pub(super) fn end_touches(&mut self, id: Id) {
-        for touch in Touch::ALL {
-            for other in self.ledger.partners(touch, id).collect::<SmallVec<[Id; 8]>>() {
-                self.record(touch, id, other, false);
-            }
-        }
+    /// Returns those that it touched as a solid.
+    pub(super) fn end_touches(&mut self, id: Id) -> SmallVec<[Id; 8]> {
+        let [solid, _] = Touch::ALL.map(|touch| {
+            let partners: SmallVec<[Id; 8]> = self.ledger.partners(touch, id).collect();
+            partners.iter().for_each(|other| self.record(touch, id, *other, false));
+            partners
+        });
+        solid
     }
 
     /// After the step: brings every pair that may have changed up to date.

@@ -130,18 +130,16 @@ impl Store {
     pub fn remove(&mut self, doomed: &[Id]) {
         let mut shaken = Vec::new();
         for &id in doomed {
-            let partners: Vec<Key> =
-                self.ledger.partners(Touch::Solid, id).map(|other| self.objects.key(other)).collect();
-            self.end_touches(id);
+            let partners = self.end_touches(id).into_iter();
             match self.objects[id].place {
                 // Whether a chunk's going wakes anyone depends on its voxels, not on its collider.
                 Place::Chunk { .. } => {
                     self.take_chunk(id);
-                    partners.into_iter().for_each(|partner| self.settle_later(partner.id, false));
+                    partners.for_each(|partner| self.settle_later(partner, false));
                 }
                 _ => {
                     self.discard_body(id);
-                    shaken.extend(partners);
+                    shaken.extend(partners.map(|partner| self.objects.key(partner)));
                 }
             }
             self.objects.remove(id);
