@@ -34,10 +34,8 @@ pub fn status(sandbox: &Sandbox, frame: Duration, uploads: usize) -> Vec<Row> {
         ("Map", map),
         ("Chunks", format!("{}, {chunks_rebuilt} rebuilt", world.resource::<ChunkIndex>().len())),
         ("Uploads", format!("{uploads} so far")),
-        (
-            "Bodies",
-            format!("{}, {bodies_awake} awake, {bodies_frozen} frozen", sim.physics().body_count() + bodies_frozen),
-        ),
+        ("Bodies", format!("{}, {bodies_awake} awake", sim.physics().body_count() + bodies_frozen)),
+        ("Frozen", bodies_frozen.to_string()),
         ("Colliders", sim.physics().collider_count().to_string()),
         ("Islands", format!("{islands}, radius {:.0} m", world.resource::<PhysicsIsland>().radius())),
         (gait, format!("{:.1}, {:.1}, {:.1}", eye.x, eye.y, eye.z)),

@@ -83,11 +83,8 @@ pub(super) fn finish_load(world: &mut World) {
         Ok(data) => {
             let name = printable_path(&path);
             data.warnings().iter().for_each(|warning| tracing::warn!("{name}: {warning}"));
-            tracing::info!(
-                "{} the map {name}: {} chunks",
-                if reloaded { "reloaded" } else { "loaded" },
-                data.chunks().len()
-            );
+            let (done, count) = (if reloaded { "reloaded" } else { "loaded" }, data.chunks().len());
+            tracing::info!("{done} the map {name}: {count} {}", if count == 1 { "chunk" } else { "chunks" });
             let root = install(world, request, data, stamps);
             world.resource_mut::<MapStatus>().set_if_neq(MapStatus::Active { path: path.clone() });
             announce(world, PrimaryMapLoaded { root, path, reloaded });
