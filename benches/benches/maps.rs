@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use base64::Engine;
 use criterion::{BatchSize, Criterion, SamplingMode, Throughput};
+use esker_benches::physics::headless;
 use esker_physics::prelude::*;
 use parry3d::shape::Voxels;
 use peak_alloc::PeakAlloc;
@@ -38,8 +39,7 @@ fn pool(threads: usize) -> ThreadPool {
 
 /// Meshing is off, since the peer makes no meshes.
 fn empty_simulation() -> Simulation {
-    let mut sim = Simulation::default();
-    sim.world_mut().resource_mut::<VoxelSettings>().meshing = false;
+    let mut sim = headless();
     sim.world_mut().resource_mut::<PhysicsIsland>().set_radius(1024.0).unwrap();
     sim
 }

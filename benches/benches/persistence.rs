@@ -6,6 +6,7 @@
 use std::time::{Duration, Instant};
 
 use criterion::Criterion;
+use esker_benches::physics::headless;
 use esker_physics::prelude::*;
 use tempfile::{TempDir, tempdir};
 
@@ -26,12 +27,6 @@ fn mean(times: &[Duration]) -> Duration {
 
 fn report(what: &str, time: Duration, base: Duration) {
     println!("{what:<58} {time:>10.1?} / {base:>10.1?} = {:.3}", time.div_duration_f64(base));
-}
-
-fn headless() -> Simulation {
-    let mut sim = Simulation::new();
-    sim.world_mut().resource_mut::<VoxelSettings>().meshing = false;
-    sim
 }
 
 /// A repeatable number below `bound`.

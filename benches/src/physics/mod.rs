@@ -9,6 +9,7 @@ pub mod streaming;
 mod timing;
 mod usual;
 
+pub use self::esker::headless;
 use self::rules::scene::Trial;
 use self::rules::serve::{Entrant, Entry};
 pub use self::timing::{bench_scene, is_measuring};

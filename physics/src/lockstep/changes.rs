@@ -128,9 +128,9 @@ impl Readers {
     pub fn skip_own_writes(&mut self, world: &World) {
         self.stamps.get(world);
         let ((_, _, _, mut sleeping, _), _, _, (_, _, mut joints, mut named)) = self.removals.get(world);
-        sleeping.read().for_each(drop);
-        joints.read().for_each(drop);
-        named.read().for_each(drop);
+        sleeping.clear();
+        joints.clear();
+        named.clear();
     }
 
     pub fn read_journals(&mut self, world: &World, pending: &mut Pending) {

@@ -30,9 +30,13 @@ pub(crate) struct Ledger {
     pub events: Vec<CollisionEvent>,
 }
 
+fn partners_in(pairs: &BTreeSet<(Id, Id)>, id: Id) -> impl Iterator<Item = Id> {
+    pairs.range((id, Id::MIN)..).map_while(move |&(own, other)| (own == id).then_some(other))
+}
+
 impl Ledger {
     pub fn partners(&self, touch: Touch, id: Id) -> impl Iterator<Item = Id> {
-        self.pairs[touch as usize].range((id, Id::MIN)..).map_while(move |&(own, other)| (own == id).then_some(other))
+        partners_in(&self.pairs[touch as usize], id)
     }
 
     /// Each pair once, in order, with the lower id first.
@@ -46,7 +50,7 @@ impl Ledger {
 
     pub(super) fn doubt_all(&mut self, id: Id) {
         for pairs in &self.pairs {
-            self.doubted.extend(pairs.range((id, Id::MIN)..=(id, Id::MAX)).map(|&(a, b)| (a, b, false)));
+            self.doubted.extend(partners_in(pairs, id).map(|other| (id, other, false)));
         }
     }
 }
