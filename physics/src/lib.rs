@@ -6,27 +6,15 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod api;
+mod arena;
 mod audit;
-mod body;
-mod character;
-mod contacts;
-mod error;
-mod events;
-mod handles;
-mod joint;
-mod lockstep;
-mod materials;
-mod motion;
-mod options;
-mod outlines;
-mod persistence;
-mod physics_world;
-mod queries;
-mod settings;
+mod backend;
+mod query;
+mod scratch;
 mod simulation;
-mod stats;
-mod status;
-mod store;
+mod state;
+mod sync;
 mod terrain;
 
 pub use esker_ecs as ecs;
@@ -34,25 +22,26 @@ pub use esker_voxel as voxel;
 pub use exports::*;
 
 mod exports {
+    pub use crate::api::body::{ExtraCollider, ExtraColliders, PhysicsBody, PhysicsBodyType, PhysicsShape};
+    pub use crate::api::character::{CharacterController, CharacterState};
+    pub use crate::api::error::{InvalidValue, MAX_SPEED, PhysicsErrorEvent, Problem};
+    pub use crate::api::events::{BurialEvent, CollisionEvent};
+    pub use crate::api::handles::{ChunkCollider, ColliderHandle, JointHandle, RigidBodyHandle};
+    pub use crate::api::joint::{Joint, JointKind, Motor};
+    pub use crate::api::materials::{Surface, VoxelSurfaces};
+    pub use crate::api::motion::{ExternalForce, ExternalImpulse, PreviousPose, Rotation, Velocity};
+    pub use crate::api::options::{CollisionGroups, Damping, GravityScale, LockedAxes, NeverSleep, Projectile, Sensor};
+    pub use crate::api::settings::{PhysicsIsland, PhysicsOrigin, PhysicsSettings, TickCount};
+    pub use crate::api::stats::{StageTimes, Stats};
+    pub use crate::api::status::{Buried, Frozen, Held, Sleeping};
+    pub use crate::api::touch::Contact;
     pub use crate::audit::{AuditReport, Fault, FaultKind, Subject};
-    pub use crate::body::{ExtraCollider, ExtraColliders, PhysicsBody, PhysicsBodyType, PhysicsShape};
-    pub use crate::character::{CharacterController, CharacterState};
-    pub use crate::contacts::{Contact, Contacts};
-    pub use crate::error::{InvalidValue, MAX_SPEED, PhysicsErrorEvent, Problem};
-    pub use crate::events::{BurialEvent, CollisionEvent};
-    pub use crate::handles::{ChunkCollider, ColliderHandle, JointHandle, RigidBodyHandle};
-    pub use crate::joint::{Joint, JointKind, Motor};
-    pub use crate::materials::{Surface, VoxelSurfaces};
-    pub use crate::motion::{ExternalForce, ExternalImpulse, PreviousPose, Rotation, Velocity};
-    pub use crate::options::{CollisionGroups, Damping, GravityScale, LockedAxes, NeverSleep, Projectile, Sensor};
-    pub use crate::outlines::Outline;
-    pub use crate::persistence::exports::*;
-    pub use crate::physics_world::{IslandInfo, PhysicsWorld};
-    pub use crate::queries::{Hit, HitFilter, VoxelHit};
-    pub use crate::settings::{PhysicsIsland, PhysicsOrigin, PhysicsSettings, TickCount};
+    pub use crate::query::casts::{Hit, HitFilter, VoxelHit};
+    pub use crate::query::contacts::Contacts;
+    pub use crate::query::outlines::Outline;
+    pub use crate::query::physics_world::{IslandInfo, PhysicsWorld};
     pub use crate::simulation::{Simulation, Stage};
-    pub use crate::stats::{StageTimes, Stats};
-    pub use crate::status::{Buried, Frozen, Held, Sleeping};
+    pub use crate::state::exports::*;
 }
 
 /// Everything that a game needs, from all three layers: `use esker_physics::prelude::*;`.

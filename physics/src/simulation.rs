@@ -7,11 +7,15 @@ use esker_ecs::prelude::*;
 use esker_voxel::internal::VoxelPipeline;
 use esker_voxel::{Voxel, VoxelEdit, VoxelEdits, VoxelPos, voxel_at};
 
-use crate::lockstep::Lockstep;
-use crate::persistence::{self, Persistence};
-use crate::stats::stage;
-use crate::store::Store;
-use crate::*;
+use crate::api::materials::VoxelSurfaces;
+use crate::api::settings::{PhysicsIsland, PhysicsOrigin, PhysicsSettings, TickCount};
+use crate::api::stats::{Stats, stage};
+use crate::api::touch::Contact;
+use crate::audit::{self, AuditReport};
+use crate::backend::Backend;
+use crate::query::physics_world::PhysicsWorld;
+use crate::state::{self, Persistence};
+use crate::sync::Lockstep;
 
 /// Debug builds audit once in this many ticks.
 const AUDIT_EVERY: u64 = 256;
@@ -56,7 +60,7 @@ impl Simulation {
         world.init_resource::<PhysicsOrigin>();
         world.init_resource::<TickCount>();
         world.init_resource::<VoxelSurfaces>();
-        world.insert_resource(PhysicsWorld(Store::default()));
+        world.insert_resource(PhysicsWorld(Backend::default()));
         Self {
             voxels: VoxelPipeline::new(&mut world),
             lockstep: Lockstep::new(&mut world),
@@ -71,7 +75,7 @@ impl Simulation {
 
     /// Runs one tick.
     pub fn tick(&mut self) {
-        persistence::before_tick(self);
+        state::before_tick(self);
         let mut stats = Stats::default();
         stage!(stats.times, total, {
             stage!(stats.times, systems, {
@@ -93,7 +97,7 @@ impl Simulation {
         if cfg!(debug_assertions) && self.tick_count().is_multiple_of(AUDIT_EVERY) {
             self.audit().faults().iter().for_each(|fault| tracing::warn!("audit: {fault}"));
         }
-        persistence::after_tick(self);
+        state::after_tick(self);
     }
 
     /// Takes in queued edits, spawns and writes as a tick does, but runs no system and lets no time pass.
@@ -113,7 +117,7 @@ impl Simulation {
 
     fn update_terrain(&mut self) {
         self.voxels.update_terrain(&mut self.world);
-        self.lockstep.memory.pending.vacant.extend(self.voxels.vacant());
+        self.lockstep.note_vacant(self.voxels.vacant().iter().copied());
     }
 
     /// New systems' readers count from here, so that those after physics miss nothing of their first tick.
@@ -126,7 +130,7 @@ impl Simulation {
     }
 
     /// Runs as many ticks as `elapsed` makes due, and returns the fraction of a tick that is left over, for
-    /// [`PreviousPose::interpolate`]. Time beyond [`PhysicsSettings::max_catch_up`] ticks is dropped.
+    /// [`PreviousPose::interpolate`](crate::PreviousPose::interpolate). Time beyond [`PhysicsSettings::max_catch_up`] ticks is dropped.
     pub fn advance(&mut self, elapsed: Duration) -> f32 {
         let settings = *self.world.resource::<PhysicsSettings>();
         let (backlog, step) = (self.backlog.saturating_add(elapsed).as_nanos(), settings.timestep().as_nanos());
@@ -169,7 +173,7 @@ impl Simulation {
         voxel_at(&self.world, position)
     }
 
-    /// The contacts of an entity's body. Systems use [`Contacts`].
+    /// The contacts of an entity's body. Systems use [`Contacts`](crate::Contacts).
     pub fn contacts(&self, entity: Entity) -> Vec<Contact> {
         self.physics().contacts(entity, self.world.get(entity))
     }
@@ -183,17 +187,17 @@ impl Simulation {
     ///
     /// It is clean after every tick. What is written through [`Self::world_mut`] shows as faults until the next one.
     pub fn audit(&self) -> AuditReport {
-        audit::audit(&self.world, &self.lockstep.memory.pending)
+        audit::audit(&self.world, self.lockstep.pending())
     }
 
     /// What the last tick cost, and what the world holds.
     pub fn stats(&self) -> Stats {
-        let store = &self.physics().0;
+        let backend = &self.physics().0;
         Stats {
-            bodies_awake: store.islands.values().map(|island| island.awake_count()).sum(),
-            bodies_parked: store.lot.len(),
-            bodies_frozen: store.frozen.len(),
-            islands: store.islands.len(),
+            bodies_awake: backend.awake_count(),
+            bodies_parked: backend.parked_count(),
+            bodies_frozen: backend.frozen_count(),
+            islands: backend.zone_count(),
             journal_entries: self.world.journal_len(),
             ..self.last_tick
         }

@@ -108,3 +108,18 @@ fn axis_mask(face: Face) -> AxisMask {
         Face::PosZ => AxisMask::Z_POS,
     }
 }
+
+impl Hull {
+    /// The solid cell on whose surface a point lies, given the outward normal there.
+    pub fn cell_under(&self, point: Vec3, normal: Vec3) -> Option<IVec3> {
+        // A point on an edge or a corner borders several cells, and not all of them are solid.
+        const NUDGE: f32 = 0.011;
+        let inside = point - normal * NUDGE;
+        let nudges =
+            (0..8).map(|corner| Vec3::from_array([1, 2, 4].map(|bit| if corner & bit == 0 { -NUDGE } else { NUDGE })));
+        std::iter::once(inside)
+            .chain(nudges.map(|nudge| point + nudge))
+            .map(|probe| probe.floor().as_ivec3().clamp(IVec3::ZERO, IVec3::splat(31)))
+            .find(|cell| self.solids.data.get(cell.as_uvec3()).is_solid())
+    }
+}

@@ -5,11 +5,9 @@ mod dispatcher;
 mod hull;
 mod shape;
 mod solids;
-mod surfaces;
 mod sweep;
 
 pub(crate) use dispatcher::Dispatcher;
 pub(crate) use hull::Hull;
 pub(crate) use shape::{CHUNK_BOX, ChunkShape};
 pub(crate) use solids::{Rows, Solids, border, cells_in};
-pub(crate) use surfaces::SurfaceHooks;

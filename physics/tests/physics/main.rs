@@ -9,6 +9,7 @@ mod collisions;
 mod invalid_values;
 mod islands;
 mod joints;
+mod layout;
 mod maps;
 mod model;
 mod options;

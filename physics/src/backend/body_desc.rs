@@ -1,0 +1,155 @@
+//! What a body is made of, checked and turned into Rapier's terms. Nothing reaches Rapier unchecked: there, one NaN
+//! disables or flings the body beside it.
+
+use parry3d::math::Pose;
+use rapier3d::prelude::{
+    ActiveCollisionTypes, Collider, Group, InteractionGroups, InteractionTestMode, RigidBodyType, SharedShape,
+};
+use smallvec::{SmallVec, smallvec};
+
+use super::shapes::{MAX_SIZE, extra_shape, main_shape};
+use super::surfaces::collider_builder;
+use crate::api::body::{ExtraCollider, PhysicsBody, PhysicsBodyType};
+use crate::api::error::{Checked, Problem, in_range, invalid, no_longer_than, unit_rotation};
+use crate::api::materials::Surface;
+use crate::api::options::CollisionGroups;
+
+/// Chunk colliders must extend this far beyond the bodies, so it cannot be as large as a static body's.
+const MAX_MOVING_REACH: f32 = 256.0;
+const MIN_MASS: f32 = 1e-6;
+pub(crate) const MAX_MASS: f32 = 1e12;
+
+/// The components that say what a body is made of, as the user wrote them.
+#[derive(Clone, Copy)]
+pub(crate) struct BodyComponents<'a> {
+    pub body: &'a PhysicsBody,
+    pub extras: &'a [ExtraCollider],
+    pub groups: CollisionGroups,
+    pub sensor: bool,
+    pub character: bool,
+}
+
+/// Clamps a number that has not been checked. NaN becomes `min`.
+fn confine(value: f32, min: f32, max: f32) -> f32 {
+    value.max(min).min(max)
+}
+
+impl BodyComponents<'_> {
+    /// How far the colliders extend from the body's centre.
+    fn reach(&self) -> f32 {
+        let extras = self.extras.iter().map(|extra| extra.offset.length() + extra.shape.reach());
+        extras.fold(self.body.shape.reach(), f32::max)
+    }
+
+    /// How far the body extends, if it can move and its size is allowed.
+    pub fn moving_reach(&self) -> f32 {
+        let moves = self.body.body_type != PhysicsBodyType::Static;
+        Some(self.reach()).filter(|reach| moves && *reach <= MAX_MOVING_REACH).unwrap_or(0.0)
+    }
+
+    /// How much nearer to an anchor the body counts than its centre is. What others can stand on counts from its edge.
+    pub fn activation_margin(&self) -> f32 {
+        let is_ground = self.body.body_type != PhysicsBodyType::Dynamic && !self.character;
+        if is_ground { confine(self.reach(), 0.0, 2.0 * MAX_SIZE) } else { 0.0 }
+    }
+
+    pub(super) fn total_mass(&self) -> f32 {
+        confine(self.extras.iter().fold(self.body.mass, |sum, extra| sum + extra.mass), MIN_MASS, MAX_MASS)
+    }
+}
+
+/// [`BodyComponents`] that passed every check, with their shapes built.
+#[derive(Clone)]
+pub(crate) struct BodyDesc {
+    body: PhysicsBody,
+    extras: Box<[ExtraCollider]>,
+    groups: CollisionGroups,
+    sensor: bool,
+    character: bool,
+    /// Each collider's shape, the main one first.
+    shapes: SmallVec<[SharedShape; 1]>,
+}
+
+impl BodyDesc {
+    pub fn new(components: BodyComponents) -> Checked<Self> {
+        let BodyComponents { body, extras, groups, sensor, character } = components;
+        match body.body_type {
+            PhysicsBodyType::Dynamic => in_range("PhysicsBody.mass", body.mass, MIN_MASS, MAX_MASS)?,
+            _ => in_range("PhysicsBody.mass", body.mass, f32::MIN, f32::MAX)?,
+        };
+        Surface::new(body.friction, body.restitution).checked("PhysicsBody.friction", "PhysicsBody.restitution")?;
+        if character && body.body_type != PhysicsBodyType::KinematicPositionBased {
+            return invalid(
+                "PhysicsBody.body_type",
+                Problem::Mismatch("must be KinematicPositionBased on an entity with a CharacterController"),
+            );
+        }
+        let mut shapes = smallvec![main_shape(&body.shape)?];
+        for extra in extras {
+            extra_pose(extra)?;
+            in_range("ExtraColliders.mass", extra.mass, 0.0, MAX_MASS)?;
+            shapes.push(extra_shape(&extra.shape)?);
+        }
+        if body.body_type != PhysicsBodyType::Static {
+            in_range("PhysicsBody.shape", components.reach(), 0.0, MAX_MOVING_REACH)?;
+        }
+        Ok(Self { body: body.clone(), extras: extras.into(), groups, sensor, character, shapes })
+    }
+
+    /// The components that it was made from.
+    pub fn components(&self) -> BodyComponents<'_> {
+        let Self { ref body, ref extras, groups, sensor, character, .. } = *self;
+        BodyComponents { body, extras, groups, sensor, character }
+    }
+
+    pub fn is_static(&self) -> bool {
+        self.body.body_type == PhysicsBodyType::Static
+    }
+
+    pub(super) fn reach(&self) -> f32 {
+        self.components().reach()
+    }
+
+    pub(super) fn body_type(&self) -> RigidBodyType {
+        match self.body.body_type {
+            PhysicsBodyType::Dynamic => RigidBodyType::Dynamic,
+            PhysicsBodyType::Static => RigidBodyType::Fixed,
+            PhysicsBodyType::KinematicPositionBased => RigidBodyType::KinematicPositionBased,
+            PhysicsBodyType::KinematicVelocityBased => RigidBodyType::KinematicVelocityBased,
+        }
+    }
+
+    /// Its colliders, the main one first, each with this `user_data`.
+    pub(super) fn colliders(&self, tag: u128) -> Vec<Collider> {
+        let collider = |shape: &SharedShape, mass: f32, sensor: bool| {
+            // Rapier pairs two bodies only if one is dynamic, unless asked. Sensors and characters must notice the rest.
+            let types = if sensor || self.character {
+                ActiveCollisionTypes::all() - ActiveCollisionTypes::FIXED_FIXED
+            } else {
+                ActiveCollisionTypes::default()
+            };
+            collider_builder(shape.clone(), Surface::new(self.body.friction, self.body.restitution))
+                .mass(mass)
+                .sensor(sensor)
+                .collision_groups(interaction_groups(self.groups))
+                .active_collision_types(types)
+                .user_data(tag)
+        };
+        let mass = if self.body.body_type == PhysicsBodyType::Dynamic { self.body.mass } else { 1.0 };
+        let extras = self.extras.iter().zip(&self.shapes[1..]).map(|(extra, shape)| {
+            let pose = extra_pose(extra).expect("the description was checked");
+            collider(shape, extra.mass, extra.sensor).position(pose).build()
+        });
+        std::iter::once(collider(&self.shapes[0], mass, self.sensor).build()).chain(extras).collect()
+    }
+}
+
+fn extra_pose(extra: &ExtraCollider) -> Checked<Pose> {
+    let offset = no_longer_than("ExtraColliders.offset", extra.offset, MAX_SIZE)?;
+    Ok(Pose::from_parts(offset, unit_rotation("ExtraColliders.rotation", extra.rotation)?))
+}
+
+pub(super) fn interaction_groups(groups: CollisionGroups) -> InteractionGroups {
+    let [memberships, filter] = [groups.memberships, groups.filter].map(Group::from_bits_retain);
+    InteractionGroups::new(memberships, filter, InteractionTestMode::And)
+}

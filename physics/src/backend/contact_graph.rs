@@ -1,0 +1,142 @@
+//! Who touches whom. Collision events are the changes to this record, so each start has exactly one end.
+//!
+//! Rapier's own events only say which pairs to look at: it ends and restarts contacts whenever a body is parked, rebuilt
+//! or moved to another zone, and none of that is the user's concern.
+
+use std::collections::BTreeSet;
+
+use rapier3d::prelude::ColliderHandle;
+use smallvec::SmallVec;
+
+use super::{Backend, Place, Zone};
+use crate::api::events::CollisionEvent;
+use crate::arena::Id;
+use crate::scratch::recycle;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Touch {
+    Solid,
+    Sensor,
+}
+
+impl Touch {
+    pub const ALL: [Self; 2] = [Self::Solid, Self::Sensor];
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct ContactGraph {
+    /// For each kind of touch, each pair in both orders.
+    pairs: [BTreeSet<(Id, Id)>; 2],
+    /// Pairs to check after the step, and whether one of them entered a sensor during it.
+    doubted: Vec<(Id, Id, bool)>,
+    events: Vec<CollisionEvent>,
+}
+
+fn partners_in(pairs: &BTreeSet<(Id, Id)>, id: Id) -> impl Iterator<Item = Id> {
+    pairs.range((id, Id::MIN)..).map_while(move |&(own, other)| (own == id).then_some(other))
+}
+
+impl ContactGraph {
+    pub fn partners(&self, touch: Touch, id: Id) -> impl Iterator<Item = Id> {
+        partners_in(&self.pairs[touch as usize], id)
+    }
+
+    pub(super) fn doubt(&mut self, a: Id, b: Id) {
+        self.doubted.push((a, b, false));
+    }
+
+    pub(super) fn doubt_all(&mut self, id: Id) {
+        for pairs in &self.pairs {
+            self.doubted.extend(partners_in(pairs, id).map(|other| (id, other, false)));
+        }
+    }
+}
+
+impl Backend {
+    pub(super) fn record(&mut self, touch: Touch, a: Id, b: Id, touching: bool) {
+        let pairs = &mut self.contact_graph.pairs[touch as usize];
+        let changed = match touching {
+            true => pairs.insert((a, b)) && pairs.insert((b, a)),
+            false => pairs.remove(&(a, b)) && pairs.remove(&(b, a)),
+        };
+        if changed {
+            let entities = [a.min(b), a.max(b)].map(|id| self.objects[id].owner);
+            self.contact_graph.events.push(CollisionEvent {
+                entities,
+                started: touching,
+                sensor: touch == Touch::Sensor,
+                restored: false,
+            });
+        }
+    }
+
+    /// Returns those that it touched as a solid.
+    pub(super) fn end_touches(&mut self, id: Id) -> SmallVec<[Id; 8]> {
+        let [solid, _] = Touch::ALL.map(|touch| {
+            let partners: SmallVec<[Id; 8]> = self.contact_graph.partners(touch, id).collect();
+            partners.iter().for_each(|other| self.record(touch, id, *other, false));
+            partners
+        });
+        solid
+    }
+
+    /// Each pair that touches, once and in order, with the lower id first.
+    pub fn touching_pairs(&self, touch: Touch) -> impl Iterator<Item = (Id, Id)> {
+        self.contact_graph.pairs[touch as usize].iter().copied().filter(|(a, b)| a < b)
+    }
+
+    /// After the step: gives `announce` the collisions that began and ended in this tick.
+    pub fn take_collisions(&mut self, announce: impl FnOnce(std::vec::Drain<CollisionEvent>)) {
+        self.update_contact_graph();
+        announce(self.contact_graph.events.drain(..));
+        recycle(&mut self.contact_graph.events);
+    }
+
+    /// Brings every pair that may have changed up to date.
+    fn update_contact_graph(&mut self) {
+        let mut doubted = std::mem::take(&mut self.contact_graph.doubted);
+        for zone in self.zones.values_mut() {
+            doubted.append(&mut zone.reports);
+            recycle(&mut zone.reports);
+        }
+        doubted.iter_mut().for_each(|(a, b, _)| (*a, *b) = (*a.min(b), *a.max(b)));
+        doubted.sort_unstable_by_key(|&(a, b, entered)| (a, b, !entered));
+        doubted.dedup_by_key(|&mut (a, b, _)| (a, b));
+        for (a, b, entered) in doubted.drain(..) {
+            if a != b && self.objects.contains(a) && self.objects.contains(b) {
+                let [solid, sensor] = self.touches_in_rapier(a, b).unwrap_or_else(|| self.touches_by_shape(a, b));
+                self.record(Touch::Solid, a, b, solid);
+                // A fast body can pass right through a sensor within one step.
+                self.record(Touch::Sensor, a, b, sensor || entered);
+                self.record(Touch::Sensor, a, b, sensor);
+            }
+        }
+        recycle(&mut doubted);
+        self.contact_graph.doubted = doubted;
+    }
+
+    /// The zone that holds both objects, and each pair of their colliders.
+    pub(super) fn collider_pairs(&self, a: Id, b: Id) -> Option<(&Zone, impl Iterator<Item = [ColliderHandle; 2]>)> {
+        let zone = self.zone(self.zone_of(a).filter(|zone| self.zone_of(b) == Some(*zone))?);
+        let colliders = |id: Id| match self.objects[id].place() {
+            Place::Live { body, .. } => (zone.bodies[*body].is_fixed(), zone.bodies[*body].colliders()),
+            Place::Chunk { collider, .. } => (true, std::slice::from_ref(collider)),
+            Place::Parked { .. } | Place::Nowhere => (true, &[][..]),
+        };
+        // Rapier searches the first collider's pairs, and a floor has very many.
+        let mut sides = [colliders(a), colliders(b)];
+        sides.sort_by_key(|(fixed, _)| *fixed);
+        let [(_, first), (_, second)] = sides;
+        Some((zone, first.iter().flat_map(move |a| second.iter().map(move |b| [*a, *b]))))
+    }
+
+    fn touches_in_rapier(&self, a: Id, b: Id) -> Option<[bool; 2]> {
+        let (zone, pairs) = self.collider_pairs(a, b)?;
+        Some(pairs.fold([false; 2], |[solid, sensor], [a, b]| {
+            [
+                solid || zone.narrow_phase.contact_pair(a, b).is_some_and(|pair| pair.has_any_active_contact()),
+                sensor || zone.narrow_phase.intersection_pair(a, b) == Some(true),
+            ]
+        }))
+    }
+}

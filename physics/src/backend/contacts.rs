@@ -1,0 +1,153 @@
+//! Where two objects touch: from Rapier if it has both, and from their shapes if not.
+
+use esker_voxel::WorldPos;
+use glam::Vec3;
+use parry3d::query::{ContactManifold, PersistentQueryDispatcher, QueryDispatcher};
+use rapier3d::prelude::RigidBodyType;
+
+use super::{Backend, Part, Place, Touch, place};
+use crate::api::touch::Contact;
+use crate::arena::Id;
+use crate::terrain::Dispatcher;
+
+impl Part<'_> {
+    /// How Rapier would pair the two colliders, if at all.
+    pub(super) fn pairing(&self, other: &Part) -> Option<Touch> {
+        let [a, b] = [self, other].map(|part| part.body.map_or(RigidBodyType::Fixed, |body| body.body_type()));
+        let types = self.collider.active_collision_types() | other.collider.active_collision_types();
+        let paired = self.id != other.id
+            && types.test(a, b)
+            && self.collider.collision_groups().test(other.collider.collision_groups());
+        paired.then_some(if self.collider.is_sensor() || other.collider.is_sensor() {
+            Touch::Sensor
+        } else {
+            Touch::Solid
+        })
+    }
+
+    /// Visits each point of `other` within `margin` of this part: the point, the normal towards this part, and the gap.
+    pub(super) fn points(&self, other: &Part, margin: f32, mut visit: impl FnMut(Vec3, Vec3, f32)) {
+        let mut manifolds: Vec<ContactManifold<(), ()>> = Vec::new();
+        let pose = other.pose.inv_mul(&self.pose);
+        // Only two chunks are unsupported, and they have no contacts.
+        let _ = Dispatcher.contact_manifolds(
+            &pose,
+            other.collider.shape(),
+            self.collider.shape(),
+            margin,
+            &mut manifolds,
+            &mut None,
+        );
+        for manifold in &manifolds {
+            let frame = manifold.subshape_pos1().map_or(other.pose, |inner| other.pose * *inner);
+            for point in manifold.points.iter().filter(|point| point.dist < margin) {
+                visit(frame * point.local_p1, frame.rotation * manifold.local_n1, point.dist);
+            }
+        }
+    }
+
+    pub(super) fn touches(&self, other: &Part, touch: Touch, margin: f32) -> bool {
+        match touch {
+            Touch::Sensor => Dispatcher
+                .intersection_test(&self.pose.inv_mul(&other.pose), self.collider.shape(), other.collider.shape())
+                .is_ok_and(|test| test.intersecting),
+            Touch::Solid => {
+                let mut any = false;
+                self.points(other, margin, |_, _, _| any = true);
+                any
+            }
+        }
+    }
+}
+
+impl Backend {
+    /// The distance within which Rapier counts two shapes as touching.
+    pub(super) fn margin(&self) -> f32 {
+        self.params.prediction_distance()
+    }
+
+    /// Visits each pair of the two objects' colliders that Rapier would pair, in the frame that it returns.
+    fn paired_parts(&self, a: Id, b: Id, mut visit: impl FnMut(WorldPos, &Part, &Part, Touch)) {
+        let origin = self.view(a).origin;
+        if !self.joints.keep_apart(a, b) {
+            for part in self.parts(a, origin) {
+                for other in self.parts(b, origin) {
+                    part.pairing(&other).into_iter().for_each(|touch| visit(origin, &part, &other, touch));
+                }
+            }
+        }
+    }
+
+    /// Whether they touch as solids, and whether one overlaps a sensor of the other.
+    pub(super) fn touches_by_shape(&self, a: Id, b: Id) -> [bool; 2] {
+        let mut found = [false; 2];
+        self.paired_parts(a, b, |_, part, other, touch| {
+            found[touch as usize] |= part.touches(other, touch, self.margin())
+        });
+        found
+    }
+
+    pub(super) fn contacts_by_shape(&self, a: Id, b: Id, contacts: &mut Vec<Contact>) {
+        self.paired_parts(a, b, |origin, part, other, touch| {
+            if touch == Touch::Solid {
+                part.points(other, self.margin(), |point, normal, gap| {
+                    let other = self.objects[b].owner;
+                    contacts.push(Contact { other, point: place(origin, point), normal, depth: -gap, impulse: 0.0 });
+                });
+            }
+        });
+    }
+
+    fn contacts_in_rapier(&self, a: Id, b: Id, contacts: &mut Vec<Contact>) -> Option<()> {
+        let (zone, pairs) = self.collider_pairs(a, b)?;
+        for pair in pairs.filter_map(|[a, b]| zone.narrow_phase.contact_pair(a, b)) {
+            let a_is_first = super::id_in(zone.colliders[pair.collider1].user_data) == a;
+            for manifold in pair.solver_manifolds() {
+                let frame = *zone.colliders[pair.collider1].position();
+                let frame = manifold.subshape_pos1().map_or(frame, |inner| frame * *inner);
+                let near = manifold
+                    .data
+                    .solver_contacts
+                    .iter()
+                    .map(|used| &manifold.points[used.contact_indices()[0] as usize]);
+                contacts.extend(near.map(|point| Contact {
+                    other: self.objects[b].owner,
+                    point: place(zone.origin, frame * point.local_p1),
+                    normal: if a_is_first { -manifold.data.normal } else { manifold.data.normal },
+                    depth: -point.dist,
+                    impulse: point.data.impulse,
+                }));
+            }
+        }
+        Some(())
+    }
+
+    /// The contacts with `b` that `a` was parked with.
+    fn contacts_when_parked(&self, a: Id, b: Id) -> impl Iterator<Item = Contact> {
+        let kept = match self.objects[a].place() {
+            Place::Parked { parked, .. } => &parked.contacts[..],
+            _ => &[],
+        };
+        let other = self.objects[b].owner;
+        kept.iter().copied().filter(move |contact| contact.other == other)
+    }
+
+    pub fn contacts(&self, id: Id) -> Vec<Contact> {
+        let mut contacts = Vec::new();
+        for partner in self.contact_graph.partners(Touch::Solid, id) {
+            let before = contacts.len();
+            if self.contacts_in_rapier(id, partner, &mut contacts).is_none() {
+                contacts.extend(self.contacts_when_parked(id, partner));
+            }
+            if contacts.len() == before {
+                let other = self.objects[partner].owner;
+                let mirrored = |contact: Contact| Contact { other, normal: -contact.normal, ..contact };
+                contacts.extend(self.contacts_when_parked(partner, id).map(mirrored));
+            }
+            if contacts.len() == before {
+                self.contacts_by_shape(id, partner, &mut contacts);
+            }
+        }
+        contacts
+    }
+}

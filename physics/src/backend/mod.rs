@@ -1,0 +1,135 @@
+//! The physics side of the lockstep: Rapier's worlds, the bodies that are set aside, and who touches whom.
+//!
+//! This is the only module that imports Rapier, and nothing here reads the ECS. An object knows its owner, and the
+//! owner's handle component knows the object. No map leads from an entity to its object.
+
+mod bodies;
+mod body_desc;
+mod body_params;
+mod burial;
+mod characters;
+mod chunks;
+mod contact_graph;
+mod contacts;
+mod coverage;
+mod frozen;
+mod ground;
+mod inspect;
+mod joint_desc;
+mod joints;
+mod life;
+mod migration;
+mod parked;
+mod results;
+mod search;
+mod shapes;
+mod sleep;
+mod space;
+mod step;
+mod support;
+mod surfaces;
+mod threads;
+mod wake_parked;
+mod walk;
+mod writes;
+mod zone;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use esker_ecs::prelude::Entity;
+use rapier3d::prelude::IntegrationParameters;
+
+pub(crate) use bodies::Motion;
+pub(crate) use body_desc::{BodyComponents, BodyDesc, MAX_MASS};
+pub(crate) use body_params::{BodyParams, within_limits};
+pub(crate) use contact_graph::Touch;
+pub(crate) use coverage::Coverage;
+pub(crate) use ground::Ground;
+pub(crate) use inspect::Stray;
+pub(crate) use joint_desc::JointDesc;
+pub(crate) use life::BodyState;
+use life::{Object, Place};
+pub(crate) use search::{Part, WITHIN_SIGHT};
+pub(crate) use shapes::query_shape;
+pub(crate) use space::{chunks_touching, chunks_within, offset, place};
+pub(crate) use threads::Threads;
+pub(crate) use writes::BodyWrite;
+pub(crate) use zone::ZoneId;
+use zone::{Zone, id_in, owner_in};
+
+use crate::arena::{Arena, Id, Key};
+
+#[derive(Clone, Default)]
+pub(crate) struct Backend {
+    objects: Arena<Object>,
+    joints: joints::Joints,
+    zones: BTreeMap<ZoneId, Zone>,
+    coverage: Coverage,
+    parked: parked::ParkedBodies,
+    contact_graph: contact_graph::ContactGraph,
+    ground: Ground,
+    frozen: frozen::FrozenIndex,
+    held: BTreeSet<Id>,
+    /// Bodies that may be inside terrain: new, moved by hand, or beside an edit.
+    maybe_buried: Vec<Key>,
+    /// Bodies whose state may not be the one that their markers show.
+    state_changes: Vec<Key>,
+    params: IntegrationParameters,
+    sleep: sleep::SleepQueues,
+}
+
+impl Backend {
+    /// The entity whose object `key` names, if that is still there.
+    pub fn owner_of(&self, key: Key) -> Option<Entity> {
+        self.objects.get(key).map(|object| object.owner)
+    }
+
+    pub fn owner(&self, id: Id) -> Entity {
+        self.objects[id].owner
+    }
+
+    pub fn owns(&self, entity: Entity, key: Key) -> bool {
+        self.owner_of(key) == Some(entity)
+    }
+
+    pub fn key(&self, id: Id) -> Key {
+        self.objects.key(id)
+    }
+
+    /// Every body and chunk collider, with its owner.
+    pub fn objects(&self) -> impl Iterator<Item = (Entity, Key)> {
+        self.objects.iter().map(|(key, object)| (object.owner, key))
+    }
+
+    pub fn coverage(&self) -> &Coverage {
+        &self.coverage
+    }
+
+    pub fn ground(&self) -> &Ground {
+        &self.ground
+    }
+
+    pub fn ground_mut(&mut self) -> &mut Ground {
+        &mut self.ground
+    }
+
+    /// The time that a step simulates, in seconds.
+    pub fn timestep(&self) -> f32 {
+        self.params.dt
+    }
+
+    pub fn set_timestep(&mut self, seconds: f32) {
+        self.params.dt = seconds;
+    }
+
+    fn zone(&self, zone: ZoneId) -> &Zone {
+        &self.zones[&zone]
+    }
+
+    /// The zone, which will step this tick even if nothing in it is awake.
+    fn disturb_zone(&mut self, zone: ZoneId) -> &mut Zone {
+        let zone = self.zones.get_mut(&zone).expect("a zone outlives its objects");
+        zone.disturbed = true;
+        zone
+    }
+}

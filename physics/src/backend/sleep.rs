@@ -1,0 +1,96 @@
+//! Decides when sleepers are parked, and which go together.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use super::{Backend, BodyState, Place, id_in};
+use crate::arena::{Id, Key};
+
+/// A backlog of sleepers is parked over this many seconds, so that no tick stalls.
+const PARKING_SPREAD: f32 = 1.0;
+
+#[derive(Clone, Default)]
+pub(super) struct SleepQueues {
+    /// Bodies that fell asleep in Rapier. A slot that is reused meanwhile only has its new sleeper parked early.
+    due: VecDeque<Id>,
+    /// For each run of `due`, the tick at which to park it and its length.
+    deadlines: VecDeque<(u64, usize)>,
+    /// The longest that `due` has been since it was last empty.
+    backlog: usize,
+    /// Parked bodies whose touches must be found from their shapes, and whether to check that they are supported.
+    pub unsettled: Vec<(Key, bool)>,
+    /// Static bodies that are new or changed, and whether they wake the parked bodies that they touch.
+    pub arrivals: Vec<(Key, bool)>,
+}
+
+impl SleepQueues {
+    fn pop_due(&mut self, tick: u64) -> Option<Id> {
+        let (_, count) = self.deadlines.front_mut().filter(|(deadline, _)| *deadline <= tick)?;
+        *count -= 1;
+        self.deadlines.pop_front_if(|(_, count)| *count == 0);
+        self.due.pop_front()
+    }
+}
+
+impl Backend {
+    /// Whether it was added asleep in this tick.
+    pub fn is_newly_asleep(&self, id: Id) -> bool {
+        self.objects[id].newly_asleep
+    }
+
+    pub(super) fn park_at(&mut self, id: Id, tick: u64) {
+        self.sleep.due.push_back(id);
+        match self.sleep.deadlines.back_mut() {
+            Some((last, count)) if *last == tick => *count += 1,
+            _ => self.sleep.deadlines.push_back((tick, 1)),
+        }
+    }
+
+    pub fn park_due(&mut self, tick: u64) {
+        let queues = &mut self.sleep;
+        if queues.due.is_empty() && std::mem::take(&mut queues.backlog) > 0 {
+            queues.due.shrink_to_fit();
+        }
+        queues.backlog = queues.backlog.max(queues.due.len());
+        for _ in 0..1024.max((queues.backlog as f32 * self.params.dt / PARKING_SPREAD) as usize) {
+            let Some(id) = self.sleep.pop_due(tick) else { break };
+            if self.objects.contains(id) {
+                self.park(id);
+            }
+        }
+    }
+
+    /// The sleepers in Rapier that it would wake if this object were taken out: those in a pair with it, touching or not.
+    fn sleeping_neighbours(&self, id: Id) -> Vec<Id> {
+        let (zone, colliders) = match self.objects[id].place() {
+            Place::Live { zone, body, .. } => (self.zone(*zone), self.zone(*zone).bodies[*body].colliders()),
+            Place::Chunk { zone, collider, .. } => (self.zone(*zone), std::slice::from_ref(collider)),
+            Place::Parked { .. } | Place::Nowhere => return Vec::new(),
+        };
+        let pairs = colliders.iter().flat_map(|collider| zone.narrow_phase.contact_pairs_with(*collider));
+        let sides = pairs.flat_map(|pair| [pair.collider1, pair.collider2]).filter_map(|side| zone.colliders.get(side));
+        let near = sides.map(|collider| id_in(collider.user_data)).chain(self.joints.partners(id));
+        near.filter(|other| *other != id && !self.is_parked(*other) && self.is_asleep(*other)).collect()
+    }
+
+    pub(super) fn park_neighbours(&mut self, id: Id) {
+        self.sleeping_neighbours(id).into_iter().for_each(|neighbour| self.park(neighbour));
+    }
+
+    /// A body that is asleep in Rapier, with every sleeper that its going would wake.
+    pub(super) fn sleeping_pile(&self, id: Id) -> Vec<Id> {
+        if self.state(id) != Some(BodyState::Asleep) {
+            return Vec::new();
+        }
+        let (mut seen, mut open, mut pile) = (BTreeSet::from([id]), vec![id], Vec::new());
+        while let Some(member) = open.pop() {
+            open.extend(self.sleeping_neighbours(member).into_iter().filter(|neighbour| seen.insert(*neighbour)));
+            pile.push(member);
+        }
+        pile
+    }
+
+    pub fn wake_all(&mut self) {
+        let all: Vec<Id> = self.objects.iter().map(|(key, _)| key.id).collect();
+        all.into_iter().for_each(|id| self.wake(id));
+    }
+}

@@ -1,0 +1,266 @@
+//! One Rapier world, with the origin that it measures from.
+
+use std::sync::{Mutex, PoisonError};
+
+use esker_ecs::prelude::Entity;
+use esker_voxel::WorldPos;
+use glam::Vec3;
+use parry3d::math::Pose;
+use parry3d::partitioning::Bvh;
+use rapier3d::prelude::*;
+
+use super::life::DetachedBody;
+use crate::arena::Id;
+use crate::scratch::recycle;
+use crate::terrain::{ChunkShape, Dispatcher};
+
+/// Zones are numbered in order of creation, and no number is used twice.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ZoneId(pub u32);
+
+/// The `user_data` of everything in Rapier: its object and its owner.
+pub(super) fn tag(id: Id, owner: Entity) -> u128 {
+    u128::from(id.0) << 64 | u128::from(owner.to_bits())
+}
+
+pub(super) fn id_in(tag: u128) -> Id {
+    Id((tag >> 64) as u32)
+}
+
+pub(super) fn owner_in(tag: u128) -> Entity {
+    Entity::from_bits(tag as u64)
+}
+
+/// Rapier's scratch space. Its caches are keyed on counters that a restored snapshot winds back, so a copy starts empty.
+#[derive(Default)]
+struct Pipeline(PhysicsPipeline);
+
+impl Clone for Pipeline {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+/// Two objects that Rapier says began or ceased to touch, and whether one began to overlap a sensor.
+pub(super) type Report = (Id, Id, bool);
+
+#[derive(Clone)]
+pub(super) struct Zone {
+    pub origin: WorldPos,
+    /// The anchors that it surrounds, in its frame. With none, it is being emptied.
+    pub centers: Vec<Vec3>,
+    pub bodies: RigidBodySet,
+    pub colliders: ColliderSet,
+    pub joints: ImpulseJointSet,
+    pub narrow_phase: NarrowPhase,
+    pub(super) activity: IslandManager,
+    broad_phase: BroadPhaseBvh,
+    ccd: CCDSolver,
+    multibodies: MultibodyJointSet,
+    soft_bodies: SoftBodySet,
+    pipeline: Pipeline,
+    /// Whether anything was put in, taken out or written since the last step.
+    pub(super) disturbed: bool,
+    /// Bodies put in since the last step, which Rapier does not yet count as awake.
+    newcomers: Vec<RigidBodyHandle>,
+    /// Colliders put in or moved since the last step, which the broad phase does not yet know of.
+    unlisted: Vec<ColliderHandle>,
+    /// Whether a body was told to sleep since the last step.
+    forced_sleep: bool,
+    /// Whether a character has ever been in it.
+    pub has_characters: bool,
+    /// The most bodies that it has held.
+    peak: usize,
+    /// The bodies that were awake when this tick's step began, until its results are written back.
+    pub awake_before: Vec<RigidBodyHandle>,
+    /// Their poses then, if that step was asked to keep them.
+    pub poses_before: Vec<Pose>,
+    /// Whether it stepped in this tick.
+    pub stepped: bool,
+    pub(super) reports: Vec<Report>,
+}
+
+impl Zone {
+    pub(super) fn new(origin: WorldPos) -> Self {
+        Self {
+            origin,
+            centers: Vec::new(),
+            bodies: RigidBodySet::new(),
+            colliders: ColliderSet::new(),
+            joints: ImpulseJointSet::new(),
+            narrow_phase: NarrowPhase::with_query_dispatcher(Dispatcher),
+            activity: IslandManager::new(),
+            broad_phase: BroadPhaseBvh::new(),
+            ccd: CCDSolver::new(),
+            multibodies: MultibodyJointSet::new(),
+            soft_bodies: SoftBodySet::default(),
+            pipeline: Pipeline::default(),
+            disturbed: false,
+            newcomers: Vec::new(),
+            unlisted: Vec::new(),
+            forced_sleep: false,
+            has_characters: false,
+            peak: 0,
+            awake_before: Vec::new(),
+            poses_before: Vec::new(),
+            stepped: false,
+            reports: Vec::new(),
+        }
+    }
+
+    /// Rapier's arenas never shrink, and parts of each step walk them whole. A mostly empty world is replaced.
+    pub(super) fn is_bloated(&self) -> bool {
+        self.peak > 2048 && self.peak > 4 * self.colliders.len()
+    }
+
+    pub(super) fn tree(&self) -> &Bvh {
+        self.broad_phase.as_query_pipeline(&Dispatcher, &self.bodies, &self.colliders, QueryFilter::default()).bvh
+    }
+
+    pub(super) fn chunk_shape(&self, collider: ColliderHandle) -> &ChunkShape {
+        ChunkShape::of(self.colliders[collider].shape()).expect("a chunk's collider has a chunk's shape")
+    }
+
+    /// The bodies that the next step will simulate, as far as is known before it.
+    pub fn awake(&self) -> impl Iterator<Item = RigidBodyHandle> {
+        let newcomers = self.newcomers.iter().copied().filter(|body| self.bodies.contains(*body));
+        self.activity.active_bodies().chain(newcomers)
+    }
+
+    pub fn awake_count(&self) -> usize {
+        self.activity.num_active_bodies() + self.newcomers.len()
+    }
+
+    /// Bodies that Rapier disabled in the last step, because their motion stopped being finite.
+    pub fn quarantined(&self) -> &[RigidBodyHandle] {
+        self.pipeline.0.quarantine().bodies()
+    }
+
+    pub(super) fn insert_body(&mut self, DetachedBody { body, colliders, .. }: DetachedBody) -> RigidBodyHandle {
+        let moves = !body.is_fixed();
+        let handle = self.bodies.insert(body);
+        for collider in colliders {
+            self.unlisted.push(self.colliders.insert_with_parent(collider, handle, &mut self.bodies));
+        }
+        // An impulse in this same tick needs the mass.
+        self.bodies[handle].recompute_mass_properties_from_colliders(&self.colliders);
+        self.newcomers.extend(moves.then_some(handle));
+        self.peak = self.peak.max(self.bodies.len());
+        handle
+    }
+
+    /// As [`Self::remove_body`], and drops it.
+    pub(super) fn discard_body(&mut self, handle: RigidBodyHandle) {
+        let Self { activity, colliders, joints, multibodies, soft_bodies, .. } = self;
+        self.bodies.remove(handle, activity, colliders, joints, multibodies, soft_bodies, true);
+    }
+
+    pub(super) fn remove_body(&mut self, handle: RigidBodyHandle) -> DetachedBody {
+        let attached = self.bodies[handle].colliders().to_vec();
+        let colliders = attached.into_iter().map(|collider| self.remove_collider(collider)).collect();
+        let Self { activity, colliders: set, joints, multibodies, soft_bodies, .. } = self;
+        let body = self.bodies.remove(handle, activity, set, joints, multibodies, soft_bodies, true);
+        DetachedBody { origin: self.origin, body: body.expect("a body is taken out once"), colliders }
+    }
+
+    pub(super) fn insert_collider(&mut self, collider: Collider) -> ColliderHandle {
+        let handle = self.colliders.insert(collider);
+        self.unlisted.push(handle);
+        handle
+    }
+
+    pub(super) fn remove_collider(&mut self, handle: ColliderHandle) -> Collider {
+        let collider =
+            self.colliders.remove(handle, &mut self.activity, &mut self.bodies, &mut self.soft_bodies, false);
+        collider.expect("a collider is taken out once")
+    }
+
+    pub(super) fn teleport(&mut self, handle: RigidBodyHandle, pose: Pose) {
+        self.bodies[handle].set_position(pose, true);
+        self.unlisted.extend(self.bodies[handle].colliders());
+    }
+
+    pub(super) fn force_sleep(&mut self, handle: RigidBodyHandle) {
+        if !self.bodies[handle].is_fixed() {
+            self.bodies[handle].sleep();
+            self.forced_sleep = true;
+        }
+    }
+
+    /// Makes new and moved colliders findable before the step, which would otherwise be the first to list them.
+    pub(super) fn list_colliders(&mut self, params: &IntegrationParameters) {
+        for handle in self.unlisted.drain(..) {
+            if let Some(collider) = self.colliders.get(handle) {
+                let pose = super::search::pose_of(collider, collider.parent().map(|parent| &self.bodies[parent]));
+                self.broad_phase.set_aabb(params, handle, collider.shape().compute_aabb(&pose));
+            }
+        }
+    }
+
+    pub(super) fn needs_step(&self) -> bool {
+        self.disturbed || self.activity.num_active_bodies() > 0
+    }
+
+    /// Notes which bodies are awake, for the step's results to be compared with.
+    pub(super) fn note_awake(&mut self, keep_poses: bool) {
+        let mut awake = std::mem::take(&mut self.awake_before);
+        awake.clear();
+        awake.extend(self.awake());
+        self.poses_before.clear();
+        if keep_poses {
+            self.poses_before.extend(awake.iter().map(|handle| *self.bodies[*handle].position()));
+        }
+        self.awake_before = awake;
+    }
+
+    pub(super) fn step(&mut self, gravity: Vec3, params: &IntegrationParameters, hooks: &dyn PhysicsHooks) {
+        let reports = Reports(Mutex::new(std::mem::take(&mut self.reports)));
+        self.pipeline.0.step(
+            gravity,
+            params,
+            &mut self.activity,
+            &mut self.broad_phase,
+            &mut self.narrow_phase,
+            &mut self.bodies,
+            &mut self.colliders,
+            &mut self.joints,
+            &mut self.multibodies,
+            &mut self.soft_bodies,
+            &mut self.ccd,
+            hooks,
+            &reports,
+        );
+        self.reports = reports.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if params.dt > 0.0 && std::mem::take(&mut self.forced_sleep) {
+            // Rapier goes on simulating a body that was told to sleep while its pile moves, yet calls it asleep.
+            let refused: Vec<_> =
+                self.activity.active_bodies().filter(|body| self.bodies[*body].is_sleeping()).collect();
+            refused.into_iter().for_each(|body| self.bodies[body].wake_up(true));
+        }
+        recycle(&mut self.newcomers);
+        recycle(&mut self.unlisted);
+        self.disturbed = false;
+    }
+}
+
+struct Reports(Mutex<Vec<Report>>);
+
+impl EventHandler for Reports {
+    fn handle_collision_event(
+        &self,
+        _: &RigidBodySet,
+        colliders: &ColliderSet,
+        event: CollisionEvent,
+        _: Option<&ContactPair>,
+    ) {
+        // Whoever takes a collider out has already dealt with its contacts.
+        if let (Some(first), Some(second)) = (colliders.get(event.collider1()), colliders.get(event.collider2())) {
+            let report = (id_in(first.user_data), id_in(second.user_data), event.started() && event.sensor());
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).push(report);
+        }
+    }
+
+    fn handle_contact_force_event(&self, _: f32, _: &RigidBodySet, _: &ColliderSet, _: &ContactPair, _: f32) {}
+
+    fn handle_soft_body_tear_event(&self, _: &SoftBodySet, _: &SoftBodyTearEvent) {}
+}

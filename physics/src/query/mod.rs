@@ -1,0 +1,6 @@
+//! The public questions that physics answers: counts, casts, overlaps, contacts and outlines.
+
+pub(crate) mod casts;
+pub(crate) mod contacts;
+pub(crate) mod outlines;
+pub(crate) mod physics_world;

@@ -1,0 +1,49 @@
+//! Keeping the state of a simulation: on disk, in memory, and as one hash.
+
+mod catalog;
+mod hash;
+#[cfg(feature = "save")]
+mod save;
+mod snapshot;
+
+use esker_ecs::prelude::*;
+
+use crate::simulation::Simulation;
+
+pub(crate) mod exports {
+    #[cfg(feature = "save")]
+    pub use super::save::{NeverSave, SaveConfig, SaveError, SaveEvent, SaveInfo, SaveRequest, SaveStart, SaveTicket};
+    pub use super::snapshot::{RestoreError, Snapshot};
+}
+
+pub(crate) struct Persistence {
+    hashed: hash::Hashed,
+    snapshots: snapshot::Snapshots,
+    #[cfg(feature = "save")]
+    saves: save::Saves,
+}
+
+impl Persistence {
+    pub fn new(_: &mut World) -> Self {
+        Self {
+            hashed: hash::Hashed::new(),
+            snapshots: snapshot::Snapshots::new(),
+            #[cfg(feature = "save")]
+            saves: save::Saves::default(),
+        }
+    }
+}
+
+/// Notes that the world is not a whole tick until [`after_tick`].
+#[cfg_attr(not(feature = "save"), expect(unused_variables))]
+pub(crate) fn before_tick(sim: &mut Simulation) {
+    #[cfg(feature = "save")]
+    save::before_tick(sim);
+}
+
+/// Starts a save if one is due, and tells of those that finished.
+#[cfg_attr(not(feature = "save"), expect(unused_variables))]
+pub(crate) fn after_tick(sim: &mut Simulation) {
+    #[cfg(feature = "save")]
+    save::after_tick(sim);
+}

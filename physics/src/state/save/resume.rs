@@ -1,0 +1,185 @@
+//! Reads a save into a simulation. All that can fail is done before anything is replaced.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use ahash::AHashSet;
+use esker_ecs::internal::with_entity_names;
+use esker_ecs::prelude::*;
+use esker_voxel::internal::{SavedChunk, load_queued_edits};
+use esker_voxel::{ActiveMap, ChunkCoord, Npc, Player, VoxelEdits};
+
+use super::file::{Reader, Table};
+use super::format::*;
+use super::kinds::{Insertion, Row, TypeRegistry, UnknownComponents};
+use super::names::{Names, Resolver};
+use super::{SaveError, terrain};
+use crate::api::body::PhysicsBody;
+use crate::api::character::CharacterController;
+use crate::api::settings::TickCount;
+use crate::simulation::Simulation;
+
+const ROOT_TABLE: &str = "component/esker.PrimaryMap";
+
+/// What a simulation has from the save that it resumed, and passes on to any save that it makes.
+#[derive(Clone, Default)]
+pub(super) struct ResumedData {
+    pub names: Arc<Names>,
+    /// The resources that this program has not registered.
+    pub resources: Vec<(Arc<str>, Vec<u8>)>,
+}
+
+/// A save's content, with an empty entity in the world for each of its own.
+pub(super) struct Staged {
+    header: Header,
+    queue: VoxelEdits,
+    chunks: Vec<(ChunkCoord, SavedChunk)>,
+    components: BTreeMap<String, Vec<Row>>,
+    resources: BTreeMap<Key, Vec<u8>>,
+    resolver: Arc<Resolver>,
+    insertions: Vec<Insertion>,
+}
+
+impl Staged {
+    pub fn read(reader: &Reader, dir: &Path, world: &mut World) -> Result<Self, SaveError> {
+        let header = reader.header()?;
+        terrain::Ground::of(world).check(&header, dir)?;
+        let mut tables = reader.tables(|_| true)?;
+        let mut take = |name| tables.remove(name).unwrap_or_default();
+        let damaged = |detail| SaveError::damaged(dir, detail);
+        let queue = read_queue(&take(META_TABLE)).map_err(|error| damaged(format!("its queued edits: {error}")))?;
+        let chunks = take(CHUNK_TABLE).iter().map(read_chunk).collect::<Result<_, _>>().map_err(damaged)?;
+        let resources = take(RESOURCE_TABLE).into_iter().collect();
+
+        tables.retain(|name, _| name.starts_with(COMPONENT_PREFIX));
+        let names: Option<BTreeSet<Name>> = tables.values().flatten().map(|(key, _)| name_in(key)).collect();
+        let names = names.ok_or_else(|| damaged("an entity's key has the wrong length".to_owned()))?;
+        let saved_root = tables.get(ROOT_TABLE).and_then(|rows| name_in(&rows.first()?.0));
+        let root = world.resource::<ActiveMap>().root();
+        let entity_for =
+            |name| (name, root.filter(|_| Some(name) == saved_root).unwrap_or_else(|| world.spawn_empty().id()));
+        let entities = BTreeMap::from_iter(names.into_iter().map(entity_for));
+        let by_entity = |rows: Table| {
+            rows.into_iter().filter_map(|(key, bytes)| Some((entities[&name_in(&key)?], bytes))).collect()
+        };
+        let components = tables.into_iter().map(|(name, rows)| (name, by_entity(rows))).collect();
+        #[expect(clippy::arc_with_non_send_sync, reason = "`with_entity_names` takes an `Arc`")]
+        let resolver = Arc::new(Resolver::new(entities));
+        Ok(Self { header, queue, chunks, components, resources, resolver, insertions: Vec::new() })
+    }
+
+    /// Decodes the values of every registered type. The rest stay as bytes.
+    pub fn decode(&mut self, kinds: &TypeRegistry, dir: &Path) -> Result<ResumedData, SaveError> {
+        let unfit = |name: &str, detail| SaveError::Value {
+            dir: dir.to_owned(),
+            name: name.to_owned(),
+            detail: format!("does not fit its type: {detail}"),
+        };
+        with_entity_names(self.resolver.clone(), || {
+            for kind in &kinds.components {
+                if let Some(rows) = self.components.remove(&*kind.table) {
+                    self.insertions.push((kind.decode)(&rows).map_err(|detail| unfit(kind.name(), detail))?);
+                }
+            }
+            for kind in &kinds.resources {
+                if let Some(bytes) = self.resources.remove(kind.name.as_bytes()) {
+                    self.insertions.push((kind.decode)(&bytes).map_err(|detail| unfit(&kind.name, detail))?);
+                }
+            }
+            Ok(())
+        })?;
+        let resources = std::mem::take(&mut self.resources).into_iter();
+        Ok(ResumedData {
+            names: Arc::new(self.resolver.names(self.header.run.wrapping_add(1))),
+            resources: resources.map(|(name, bytes)| (String::from_utf8_lossy(&name).into(), bytes)).collect(),
+        })
+    }
+
+    /// Takes the empty entities out again.
+    pub fn cancel(self, world: &mut World) {
+        let root = world.resource::<ActiveMap>().root();
+        for &entity in self.resolver.entities.values().rev().filter(|entity| Some(**entity) != root) {
+            world.despawn(entity);
+        }
+    }
+
+    /// Puts the save in place of whatever a save would hold, and gives the entities that came from it.
+    pub fn apply(self, sim: &mut Simulation, kinds: &TypeRegistry) -> AHashSet<Entity> {
+        despawn_savable(&mut sim.world, kinds);
+        terrain::discard_edits(sim);
+        sim.voxels.load_saved_chunks(&mut sim.world, self.chunks);
+        sim.world.insert_resource(self.queue);
+        sim.world.insert_resource(TickCount(self.header.tick));
+        self.insertions.into_iter().for_each(|insert| insert(&mut sim.world));
+        keep_unregistered(&mut sim.world, self.components);
+
+        let entities = self.resolver.entities.values().copied();
+        hand_to_physics(sim, entities.clone(), self.header.unsettled);
+        entities.collect()
+    }
+}
+
+fn read_queue(meta: &Table) -> Result<VoxelEdits, String> {
+    let (_, bytes) = meta.iter().find(|row| *row.0 == *QUEUE_KEY).ok_or("they are missing")?;
+    let mut scratch = World::new();
+    scratch.init_resource::<VoxelEdits>();
+    load_queued_edits(&mut scratch, &decompress(bytes)?).map_err(|error| error.to_string())?;
+    Ok(std::mem::take(&mut *scratch.resource_mut::<VoxelEdits>()))
+}
+
+fn read_chunk((key, bytes): &(Key, Vec<u8>)) -> Result<(ChunkCoord, SavedChunk), String> {
+    let coord = coord_in(key).ok_or("a chunk's key has the wrong length")?;
+    let record = decompress(bytes).and_then(|bytes| SavedChunk::from_bytes(&bytes).map_err(|error| error.to_string()));
+    Ok((coord, record.map_err(|error| format!("the chunk at {coord}: {error}"))?))
+}
+
+/// The map's root stays, as its chunks hang from it, and only loses its saved components.
+fn despawn_savable(world: &mut World, kinds: &TypeRegistry) {
+    let root = world.resource::<ActiveMap>().root();
+    let mut savable: Vec<Entity> =
+        world.iter_entities().map(|entity| entity.id()).filter(|entity| kinds.saves(world, *entity)).collect();
+    savable.sort_unstable();
+    for entity in savable {
+        if Some(entity) == root {
+            kinds
+                .components
+                .iter()
+                .filter(|kind| *kind.table != *ROOT_TABLE)
+                .for_each(|kind| (kind.remove)(world, entity));
+            world.entity_mut(entity).remove::<UnknownComponents>();
+        } else if world.contains(entity) {
+            world.despawn(entity);
+        }
+    }
+}
+
+fn keep_unregistered(world: &mut World, tables: BTreeMap<String, Vec<Row>>) {
+    let mut kept = BTreeMap::<Entity, Vec<_>>::new();
+    for (table, rows) in tables {
+        let table = Arc::<str>::from(table);
+        rows.into_iter().for_each(|(entity, bytes)| kept.entry(entity).or_default().push((table.clone(), bytes)));
+    }
+    for (entity, components) in kept {
+        world.entity_mut(entity).insert(UnknownComponents(components.into()));
+    }
+}
+
+/// Keeps the lockstep layer from treating the save's entities as ones that the user has just made.
+fn hand_to_physics(sim: &mut Simulation, entities: impl Iterator<Item = Entity>, unsettled: bool) {
+    let world = &mut sim.world;
+    let is_actor = |entity| world.get::<Player>(entity).is_some() || world.get::<Npc>(entity).is_some();
+    let bodiless = entities.filter(|&entity| is_actor(entity) && world.get::<PhysicsBody>(entity).is_none());
+    let bodiless = Vec::from_iter(bodiless.map(|actor| (actor, world.get::<CharacterController>(actor).is_some())));
+    sim.lockstep.collect(world);
+    // A new actor is given a body, but these had theirs taken away.
+    for (actor, had_controller) in bodiless {
+        world.entity_mut(actor).remove::<PhysicsBody>();
+        if !had_controller {
+            world.entity_mut(actor).remove::<CharacterController>();
+        }
+    }
+    if unsettled {
+        sim.lockstep.doubt_new_sleepers();
+    }
+}

@@ -1,0 +1,174 @@
+//! Snapshots: the ECS, the voxels and the physics world at one moment, in memory.
+
+use std::fmt;
+
+use esker_ecs::internal::{SnapshotRegistry, WorldSnapshot};
+use esker_ecs::prelude::*;
+use esker_voxel::internal::{VoxelSnapshot, register_snapshot_types};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::catalog::{self, Role, Visitor};
+use crate::api::events::CollisionEvent;
+use crate::api::handles::{ChunkCollider, ColliderHandle, JointHandle, RigidBodyHandle};
+use crate::api::materials::VoxelSurfaces;
+use crate::api::settings::{PhysicsIsland, PhysicsOrigin, PhysicsSettings, TickCount};
+use crate::api::status::{Buried, Frozen, Held};
+use crate::arena::Id;
+use crate::backend::{Backend, Touch};
+use crate::query::physics_world::PhysicsWorld;
+use crate::simulation::Simulation;
+use crate::sync::Memory;
+
+/// The types that snapshots cover.
+pub(super) struct Snapshots(SnapshotRegistry);
+
+impl Snapshots {
+    pub fn new() -> Self {
+        let mut snapshots = Self(SnapshotRegistry::default());
+        catalog::visit(&mut snapshots);
+        let registry = &mut snapshots.0;
+        register_snapshot_types(registry);
+        registry
+            .register_component::<RigidBodyHandle>()
+            .register_component::<ColliderHandle>()
+            .register_component::<ChunkCollider>()
+            .register_component::<JointHandle>()
+            .register_component::<crate::sync::JointEndpoint>()
+            .register_component::<Frozen>()
+            .register_component::<Held>()
+            .register_component::<Buried>()
+            .register_resource::<PhysicsSettings>()
+            .register_resource::<PhysicsIsland>()
+            .register_resource::<PhysicsOrigin>()
+            .register_resource::<TickCount>()
+            .register_resource::<VoxelSurfaces>();
+        #[cfg(feature = "save")]
+        registry.register_component::<super::save::NeverSave>().register_component::<super::save::UnknownComponents>();
+        snapshots
+    }
+}
+
+impl Visitor for Snapshots {
+    fn component<T: Component + Clone + Serialize + DeserializeOwned>(&mut self, _: &'static str, _: Role) {
+        self.0.register_component::<T>();
+    }
+}
+
+/// A simulation at one moment. It shares the chunks' voxels, meshes and collision shapes with that simulation.
+pub struct Snapshot {
+    tick: u64,
+    ecs: WorldSnapshot,
+    voxels: VoxelSnapshot,
+    backend: Backend,
+    memory: Memory,
+}
+
+impl Snapshot {
+    /// The tick count when it was taken.
+    pub fn tick(&self) -> u64 {
+        self.tick
+    }
+}
+
+impl fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Snapshot").field("tick", &self.tick).finish_non_exhaustive()
+    }
+}
+
+/// Why a snapshot was not restored. The simulation is unchanged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum RestoreError {
+    /// The snapshot was taken of another simulation.
+    #[error("the snapshot was taken of another simulation, and can only be restored to that one")]
+    OtherSimulation,
+}
+
+impl Simulation {
+    /// Makes later snapshots cover a component.
+    pub fn snapshot_component<T: Component + Clone>(&mut self) -> &mut Self {
+        self.persistence.snapshots.0.register_component::<T>();
+        self
+    }
+
+    /// Makes later snapshots cover a resource, or its absence.
+    pub fn snapshot_resource<R: Resource + Clone>(&mut self) -> &mut Self {
+        self.persistence.snapshots.0.register_resource::<R>();
+        self
+    }
+
+    /// Copies the entities, all of Esker's own types, the registered ones, and the physics world. Taking one has no
+    /// effect on the run.
+    ///
+    /// ```
+    /// use esker_physics::prelude::*;
+    ///
+    /// let mut sim = Simulation::new();
+    /// sim.world_mut().spawn((WorldPos::ZERO, PhysicsBody::dynamic(PhysicsShape::Sphere { radius: 0.5 })));
+    /// let start = sim.snapshot();
+    /// sim.tick();
+    /// let first_time = sim.state_hash();
+    ///
+    /// sim.restore(&start)?;
+    /// sim.tick();
+    /// assert_eq!(sim.state_hash(), first_time);
+    /// # Ok::<(), RestoreError>(())
+    /// ```
+    #[must_use]
+    pub fn snapshot(&mut self) -> Snapshot {
+        self.world.flush();
+        self.lockstep.collect(&mut self.world);
+        Snapshot {
+            tick: self.tick_count(),
+            voxels: self.voxels.snapshot(&mut self.world),
+            ecs: self.persistence.snapshots.0.snapshot(&self.world),
+            backend: self.physics().0.clone(),
+            memory: self.lockstep.memory().clone(),
+        }
+    }
+
+    /// Returns to a snapshot, after which the same inputs give the same bits as they did then. Snapshots can be
+    /// restored in any order and any number of times.
+    ///
+    /// Components that are not registered stay as they are on the entities that survive. Systems see the restore as
+    /// ordinary writes and removals. Messages are not wound back, but each pair that the restore parts or joins gets
+    /// a [`CollisionEvent`] marked [`restored`](CollisionEvent::restored).
+    ///
+    /// # Errors
+    /// If the snapshot is of another simulation.
+    pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), RestoreError> {
+        if !snapshot.ecs.is_of(&self.world) {
+            return Err(RestoreError::OtherSimulation);
+        }
+        let world = &mut self.world;
+        world.flush();
+        snapshot.ecs.restore(world);
+        self.voxels.restore(world, &snapshot.voxels);
+        let abandoned = std::mem::replace(&mut world.resource_mut::<PhysicsWorld>().0, snapshot.backend.reinstated());
+        self.lockstep.restore(world, &snapshot.memory);
+        world.write_message_batch(touches_only_in(&abandoned, &snapshot.backend, false));
+        world.write_message_batch(touches_only_in(&snapshot.backend, &abandoned, true));
+        Ok(())
+    }
+}
+
+/// An event for each touch that `backend` has and `other` lacks.
+fn touches_only_in<'a>(
+    backend: &'a Backend,
+    other: &'a Backend,
+    started: bool,
+) -> impl Iterator<Item = CollisionEvent> + 'a {
+    Touch::ALL.into_iter().flat_map(move |touch| {
+        let owners = |backend: &Backend, (a, b): (Id, Id)| [a, b].map(|id| backend.owner(id));
+        // Both lists are in order. A pair that has other ids in each backend ends and starts again.
+        let mut others = other.touching_pairs(touch).peekable();
+        backend.touching_pairs(touch).filter_map(move |pair| {
+            while others.next_if(|theirs| *theirs < pair).is_some() {}
+            let entities = owners(backend, pair);
+            let shared = others.peek() == Some(&pair) && owners(other, pair) == entities;
+            (!shared).then_some(CollisionEvent { entities, started, sensor: touch == Touch::Sensor, restored: true })
+        })
+    })
+}

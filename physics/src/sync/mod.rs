@@ -1,0 +1,208 @@
+//! Makes the physics world agree with the ECS, steps it, and writes the results back.
+//!
+//! Stamps and journals only say which entities to look at. For each, what it should have is compared with what it
+//! has, so the order of the user's actions cannot matter.
+
+mod actors;
+mod bodies;
+mod changes;
+mod characters;
+mod chunks;
+pub(crate) mod describe;
+mod ground_check;
+mod joints;
+mod markers;
+mod release;
+mod writeback;
+mod zones;
+
+use esker_ecs::prelude::*;
+use esker_voxel::{ChunkCoord, MapStatus, Streaming};
+use glam::Vec3;
+
+#[cfg(feature = "save")]
+pub(crate) use changes::DirtyFlags;
+pub(crate) use changes::Pending;
+pub(crate) use joints::JointEndpoint;
+
+use crate::api::materials::VoxelSurfaces;
+use crate::api::motion::PreviousPose;
+use crate::api::settings::{PhysicsSettings, TickCount};
+use crate::api::stats::{Stats, stage};
+use crate::backend::{Backend, Threads};
+use crate::query::physics_world::PhysicsWorld;
+
+/// What the lockstep layer remembers from tick to tick, beside the [`Backend`].
+#[derive(Clone, Default)]
+pub(crate) struct Memory {
+    pending: Pending,
+    joints: joints::JointRequests,
+    gravity: Option<Vec3>,
+    surfaces: bool,
+    source_version: u64,
+    map_loading: bool,
+    sleepers_await_map: bool,
+}
+
+pub(crate) struct Lockstep {
+    memory: Memory,
+    changes: changes::Readers,
+    actors: actors::Actors,
+    anchors: zones::Anchors,
+    results: writeback::Results,
+    threads: Threads,
+}
+
+/// What every stage works on.
+struct Tick<'a> {
+    world: &'a mut World,
+    backend: &'a mut Backend,
+    memory: &'a mut Memory,
+    settings: PhysicsSettings,
+    number: u64,
+    /// Whether something that holds a body may have gone: ground arrived, or a joint's partner.
+    holds_changed: bool,
+}
+
+impl Lockstep {
+    pub fn new(world: &mut World) -> Self {
+        Self {
+            memory: Memory::default(),
+            changes: changes::Readers::new(world),
+            actors: actors::Actors::new(world),
+            anchors: zones::Anchors::new(world),
+            results: writeback::Results::new(world),
+            threads: Threads::default(),
+        }
+    }
+
+    /// Notes what was written and removed since this was last called, for the next run to deal with.
+    pub fn collect(&mut self, world: &mut World) {
+        self.actors.give_bodies(world);
+        self.changes.collect(world, &mut self.memory.pending);
+    }
+
+    /// What awaits the next run.
+    pub fn pending(&self) -> &Pending {
+        &self.memory.pending
+    }
+
+    pub fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    /// Notes places with no chunk that may have become pending, or air.
+    pub fn note_vacant(&mut self, places: impl IntoIterator<Item = ChunkCoord>) {
+        self.memory.pending.vacant.extend(places);
+    }
+
+    /// Makes the sleepers that await the next run show that they have support, as if nobody had just put them to sleep.
+    #[cfg(feature = "save")]
+    pub fn doubt_new_sleepers(&mut self) {
+        self.memory.pending.bodies.iter_mut().for_each(|(_, dirty)| dirty.remove(DirtyFlags::SLEEP));
+    }
+
+    /// Returns to an earlier memory, and forgets what was written and removed since [`Self::collect`] was last called.
+    pub fn restore(&mut self, world: &mut World, memory: &Memory) {
+        self.actors.skip(world);
+        self.changes.collect(world, &mut Pending::default());
+        self.memory.clone_from(memory);
+    }
+
+    /// Unless `time_passes`, it brings the stores in step and finds contacts, and nothing moves.
+    pub fn run(&mut self, world: &mut World, time_passes: bool, stats: &mut Stats) {
+        stage!(stats.times, reconcile, self.collect(world));
+        world.resource_scope(|world, mut physics: Mut<PhysicsWorld>| {
+            let (settings, number) = (*world.resource::<PhysicsSettings>(), world.resource::<TickCount>().0);
+            let tick = &mut Tick {
+                world,
+                backend: &mut physics.0,
+                memory: &mut self.memory,
+                settings,
+                number,
+                holds_changed: false,
+            };
+            let mut terrain;
+
+            stage!(stats.times, reconcile, {
+                tick.read_settings();
+                stats.examined += self.anchors.follow(tick);
+                tick.memory.pending.tidy();
+            });
+            stage!(stats.times, colliders, terrain = chunks::prepare(tick));
+            stage!(stats.times, reconcile, {
+                chunks::strip(tick, &terrain);
+                bodies::strip(tick);
+                joints::strip(tick);
+                release::drain(tick, &mut self.changes);
+            });
+            stage!(stats.times, colliders, {
+                chunks::disturb_bodies(tick, &terrain);
+                stats.examined += terrain.len();
+                stats.chunks_rebuilt = chunks::commit(tick, &mut terrain);
+            });
+            stage!(stats.times, bodies, {
+                stats.examined += tick.memory.pending.bodies.len() + tick.memory.pending.joints.len();
+                bodies::apply(tick);
+                joints::apply(tick);
+                ground_check::settle_sleepers(tick);
+                ground_check::immobilize_and_release(tick);
+                if time_passes {
+                    characters::walk(tick);
+                }
+                tick.backend.park_due(number);
+                tick.backend.wake_parked();
+            });
+            stage!(stats.times, step, {
+                let keep_poses = tick.world.iter_component::<PreviousPose>().next().is_some();
+                let surfaces = tick.world.resource::<VoxelSurfaces>();
+                tick.backend.step(&mut self.threads, time_passes, keep_poses, settings.gravity(), surfaces);
+            });
+            stage!(stats.times, writeback, {
+                stats.examined += self.results.write_back(tick);
+                markers::update(tick);
+                tick.backend.take_collisions(|events| _ = tick.world.write_message_batch(events));
+                self.changes.skip_own_writes(tick.world);
+            });
+        });
+    }
+}
+
+impl Tick<'_> {
+    fn read_settings(&mut self) {
+        self.backend.set_timestep(self.settings.timestep().as_secs_f32());
+        if self.memory.gravity.replace(self.settings.gravity()).is_some_and(|old| old != self.settings.gravity()) {
+            self.backend.wake_all();
+        }
+        let surfaces = !self.world.resource::<VoxelSurfaces>().is_empty();
+        if std::mem::replace(&mut self.memory.surfaces, surfaces) != surfaces {
+            self.backend.use_surfaces(surfaces);
+        }
+        let loading = matches!(self.world.resource::<MapStatus>(), MapStatus::Loading { .. });
+        self.holds_changed |= std::mem::replace(&mut self.memory.map_loading, loading) != loading;
+        let version = self.world.resource::<Streaming>().source_version();
+        if std::mem::replace(&mut self.memory.source_version, version) != version {
+            // Which missing neighbours count as solid has changed, and so has what a sleeper may be waiting for.
+            self.memory.pending.coords.extend(self.backend.ground().chunks().keys());
+            self.backend.settle_awaiting();
+            self.holds_changed = true;
+        }
+    }
+
+    /// Removes a component that the entity may lack, if the entity still exists.
+    fn remove<C: Component>(&mut self, entity: Entity) -> bool {
+        let present = self.world.get::<C>(entity).is_some();
+        if present {
+            self.world.entity_mut(entity).remove::<C>();
+        }
+        present
+    }
+
+    /// Gives the entity this value, and stamps a change only if it had another.
+    fn put<C: Component + PartialEq>(&mut self, entity: Entity, value: C) {
+        match self.world.get_mut::<C>(entity) {
+            Some(mut current) => _ = current.set_if_neq(value),
+            None => _ = self.world.entity_mut(entity).insert(value),
+        }
+    }
+}
