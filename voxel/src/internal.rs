@@ -1,6 +1,7 @@
 //! What `esker-physics` needs to drive the voxel layer. It may change in any release.
 
+pub use crate::grid::Rows;
 pub use crate::mesh::MeshCounts;
 pub use crate::pipeline::{VoxelPipeline, VoxelSnapshot, register_snapshot_types};
-pub use crate::saving::{SavedChunk, load_queued_edits, queued_edits_to_bytes};
-pub use crate::world_hash::{voxel_hash, voxel_state_hash};
+pub use crate::saving::{SavedChunk, load_queued_edits, queued_edits_to_bytes, voxel_hash, voxel_state_hash};
+pub use crate::world::{ChunkChange, LoadedChunk, TerrainChanges, follow_changes, has_changes, take_changes};

@@ -17,11 +17,7 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
-mod chunk;
-mod coords;
-mod edit;
-mod events;
-mod hash;
+mod grid;
 #[doc(hidden)]
 pub mod internal;
 mod local_pos;
@@ -29,32 +25,25 @@ pub mod map;
 mod mesh;
 mod pipeline;
 mod saving;
-mod settings;
-mod storage;
 mod streaming;
-mod voxel;
-mod world_hash;
+mod world;
 
 pub use esker_ecs as ecs;
 pub use exports::*;
 
 mod exports {
-    pub use crate::chunk::{ChunkIndex, Terrain, chunk_at, voxel_at};
-    pub use crate::coords::{CHUNK_SIZE, ChunkCoord, VoxelPos, WorldPos};
-    pub use crate::edit::{VoxelEdit, VoxelEdits};
-    pub use crate::events::{
-        ChunkEnteredRangeEvent, ChunkLeftRangeEvent, ChunkLoadedEvent, ChunkUnloadedEvent, VoxelChangedEvent,
-        VoxelErrorEvent,
+    pub use crate::grid::{
+        CHUNK_SIZE, ChunkCoord, ChunkDecodeError, ChunkVoxelData, Face, Voxel, VoxelEdit, VoxelPos, WorldPos,
     };
     pub use crate::local_pos::{CameraRes, LocalPos};
     pub use crate::map::prelude::*;
     pub use crate::mesh::ChunkMesh;
-    pub use crate::settings::VoxelSettings;
-    pub use crate::storage::{ChunkDecodeError, ChunkVoxelData};
-    pub use crate::streaming::{
-        Anchor, ChunkSource, NoiseTerrain, ShiftedSource, SourceError, Streaming, StreamingRange,
+    pub use crate::streaming::{Anchor, NoiseTerrain, StreamingRange};
+    pub use crate::world::{
+        ChunkEnteredRangeEvent, ChunkIndex, ChunkLeftRangeEvent, ChunkLoadedEvent, ChunkSource, ChunkUnloadedEvent,
+        ShiftedSource, SourceError, Streaming, Terrain, VoxelChangedEvent, VoxelEdits, VoxelErrorEvent, VoxelSettings,
+        chunk_at, voxel_at,
     };
-    pub use crate::voxel::{Face, Voxel};
 }
 
 /// The names that most programs need, with the ECS's and glam's vectors.

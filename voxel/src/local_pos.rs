@@ -4,7 +4,7 @@ use esker_ecs::prelude::*;
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
-use crate::WorldPos;
+use crate::grid::WorldPos;
 
 /// An entity's [`WorldPos`] minus [`CameraRes::world_origin`], in metres, for rendering.
 ///

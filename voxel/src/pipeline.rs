@@ -3,16 +3,13 @@
 use esker_ecs::internal::SnapshotRegistry;
 use esker_ecs::prelude::*;
 
-use crate::chunk::{Ledger, Reconciler, Suspects};
-use crate::local_pos::LocalPosStage;
+use crate::grid::{ChunkCoord, ChunkVoxelData, WorldPos};
+use crate::local_pos::{CameraRes, LocalPos, LocalPosStage};
 use crate::map::MapStage;
-use crate::mesh::{self, MeshCounts};
-use crate::saving::{self, SavedChunk};
-use crate::streaming::{StreamingProgress, StreamingStage};
-use crate::{
-    Anchor, CameraRes, ChunkCoord, ChunkIndex, ChunkMesh, ChunkVoxelData, LocalPos, StreamingRange, VoxelEdits,
-    VoxelSettings, WorldPos, edit,
-};
+use crate::mesh::{self, ChunkMesh, MeshCounts};
+use crate::saving::{SaveTracker, SavedChunk};
+use crate::streaming::{Anchor, StreamingProgress, StreamingRange, StreamingStage};
+use crate::world::{Reconciler, VoxelEdits, VoxelSettings, WorldState, edits};
 
 /// Runs the voxel layer on one world. Neither half of a tick allocates when nothing changed.
 pub struct VoxelPipeline {
@@ -20,14 +17,13 @@ pub struct VoxelPipeline {
     map: MapStage,
     streaming: StreamingStage,
     local_pos: LocalPosStage,
+    saves: SaveTracker,
 }
 
 /// The voxel layer's own state at one moment. It shares every chunk's storage.
 #[derive(Clone)]
 pub struct VoxelSnapshot {
-    index: ChunkIndex,
-    ledger: Ledger,
-    suspects: Suspects,
+    chunks: WorldState,
     streaming: StreamingProgress,
 }
 
@@ -59,16 +55,17 @@ impl VoxelPipeline {
             streaming: StreamingStage::new(world),
             local_pos: LocalPosStage::new(world),
             map: MapStage::new(world),
+            saves: SaveTracker::default(),
         }
     }
 
-    /// Map requests, then streaming, then edits. Afterwards [`ChunkIndex`] agrees with the entities.
+    /// Map requests, then streaming, then edits. Afterwards [`ChunkIndex`](crate::ChunkIndex) agrees with the entities.
     pub fn update_terrain(&mut self, world: &mut World) {
         self.chunks.run(world);
         self.map.run(world);
         self.chunks.run(world);
         self.streaming.run(world);
-        edit::apply_queued(world);
+        edits::apply_queued(world);
         self.chunks.run(world);
         self.streaming.announce(world);
     }
@@ -83,30 +80,18 @@ impl VoxelPipeline {
         self.chunks.run(world);
         self.local_pos.run(world);
         mesh::update_meshes(world);
+        self.saves.collect(world);
     }
 
     /// Takes the state that the ECS's snapshot of the same moment lacks. The run is not affected.
     pub fn snapshot(&mut self, world: &mut World) -> VoxelSnapshot {
-        self.chunks.collect(world);
-        let unsaved = world.resource_mut::<Ledger>().unsaved.take();
-        let ledger = world.resource::<Ledger>().clone();
-        world.resource_mut::<Ledger>().unsaved = unsaved;
-        VoxelSnapshot {
-            index: world.resource::<ChunkIndex>().clone(),
-            ledger,
-            suspects: self.chunks.suspects.clone(),
-            streaming: self.streaming.snapshot(world),
-        }
+        VoxelSnapshot { chunks: self.chunks.snapshot(world), streaming: self.streaming.snapshot(world) }
     }
 
     /// Call it straight after the ECS's snapshot of the same moment is restored.
     pub fn restore(&mut self, world: &mut World, snapshot: &VoxelSnapshot) {
-        // The index is restored whole, so what the ECS's restore stamped and journalled is no news.
-        self.chunks.collect(world);
-        self.chunks.suspects.clone_from(&snapshot.suspects);
-        saving::across_restore(world, |world| {
-            world.resource_mut::<ChunkIndex>().clone_from(&snapshot.index);
-            world.resource_mut::<Ledger>().clone_from(&snapshot.ledger);
+        self.saves.across_restore(world, |world| {
+            self.chunks.restore(world, &snapshot.chunks);
             self.streaming.restore(world, &snapshot.streaming);
         });
         self.local_pos.distrust();
@@ -116,12 +101,12 @@ impl VoxelPipeline {
     /// record and `None` deletes any. The first call gives every record. Later ones cost what changed.
     pub fn drain_saved_chunks(&mut self, world: &mut World) -> Vec<(ChunkCoord, Option<SavedChunk>)> {
         self.chunks.run(world);
-        saving::drain(world)
+        self.saves.drain(world)
     }
 
     /// Stops noting changes for a save, so that the next drain gives every record.
     pub fn stop_saving(&mut self, world: &mut World) {
-        world.resource_mut::<Ledger>().unsaved = None;
+        self.saves.stop(world);
     }
 
     /// Puts a save's records into a world that has the save's streaming source and active map, and
@@ -133,8 +118,6 @@ impl VoxelPipeline {
     ) {
         self.chunks.run(world);
         self.streaming.follow_source(world);
-        let loaded = saving::load(world, records);
-        self.chunks.run(world);
-        saving::mark_saved(world, &loaded);
+        self.saves.load(world, records, |world| self.chunks.run(world));
     }
 }

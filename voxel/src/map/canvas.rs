@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ahash::AHashMap;
 use rayon::prelude::*;
 
-use crate::{ChunkCoord, ChunkVoxelData, Voxel};
+use crate::grid::{ChunkCoord, ChunkVoxelData, Voxel};
 
 const CELLS: usize = 32 * 32 * 32;
 /// A list this long takes an eighth of the memory of a grid, so a sparse map stays small.

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Palette;
 use super::canvas::Canvas;
-use crate::hash::StableHash;
-use crate::{ChunkCoord, ChunkIndex, ChunkVoxelData, Voxel, VoxelPos};
+use crate::grid::{ChunkCoord, ChunkVoxelData, StableHash, Voxel, VoxelPos};
+use crate::world::{ChunkIndex, ChunkSource, SourceError};
 
 /// A whole map: its chunks, colours and spawns. Cloning it takes constant time.
 ///
@@ -217,6 +217,21 @@ impl MapData {
             }
             words.into_iter().fold(StableHash::new(), StableHash::with).finish()
         })
+    }
+}
+
+/// Streams a map's voxels, without its actors or its palette.
+impl ChunkSource for MapData {
+    fn load(&self, coord: ChunkCoord) -> Result<ChunkVoxelData, SourceError> {
+        Ok(self.chunks().get(&coord).cloned().unwrap_or_default())
+    }
+
+    fn is_air(&self, coord: ChunkCoord) -> bool {
+        self.chunks().get(&coord).is_none_or(ChunkVoxelData::is_empty)
+    }
+
+    fn identity(&self) -> String {
+        format!("map {:016x}", self.content_hash())
     }
 }
 

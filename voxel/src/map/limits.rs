@@ -4,7 +4,7 @@ use ahash::AHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::error::{MapFileError, MapFileErrorKind};
-use crate::ChunkCoord;
+use crate::grid::ChunkCoord;
 
 /// The most that a map file may ask for. A file past a limit is refused before its chunks are
 /// allocated.

@@ -15,7 +15,7 @@ mod tiled;
 #[cfg(feature = "vox")]
 mod vox;
 
-pub(crate) use self::active::{MapStage, active_root, register_snapshot_types};
+pub(crate) use self::active::{MapStage, register_snapshot_types};
 pub use self::prelude::*;
 
 pub(crate) mod prelude {

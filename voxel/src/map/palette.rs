@@ -1,9 +1,10 @@
 //! The colour of each material.
 
 use esker_ecs::prelude::*;
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::Voxel;
+use crate::grid::Voxel;
 
 /// The colour of each material, as sRGB red, green, blue and alpha.
 ///
@@ -12,6 +13,7 @@ use crate::Voxel;
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Palette {
     /// The first entry is that of `Voxel(1)`.
+    #[serde(deserialize_with = "one_for_each_material")]
     colors: Vec<[u8; 4]>,
 }
 
@@ -28,6 +30,14 @@ impl Palette {
             Some(index) => self.colors.get(index).copied().unwrap_or_else(|| built_in(index)),
         }
     }
+}
+
+fn one_for_each_material<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<[u8; 4]>, D::Error> {
+    let colors = Vec::deserialize(deserializer)?;
+    if colors.len() > usize::from(u16::MAX) {
+        return Err(D::Error::invalid_length(colors.len(), &"at most 65,535 colours, one for each material"));
+    }
+    Ok(colors)
 }
 
 fn built_in(index: usize) -> [u8; 4] {

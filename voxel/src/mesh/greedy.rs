@@ -1,7 +1,6 @@
 //! Finds a chunk's exposed faces with bitmasks, and merges them into rectangles.
 
-use crate::storage::{ROWS, Rows, span};
-use crate::{ChunkVoxelData, Face, Voxel};
+use crate::grid::{ChunkVoxelData, Face, ROWS, Rows, Voxel, span};
 
 /// One face of a box of voxels that is one voxel thick along the face's normal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

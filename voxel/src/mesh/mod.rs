@@ -13,7 +13,7 @@ use greedy::Quad;
 pub use stage::MeshCounts;
 pub(crate) use stage::update_meshes;
 
-use crate::{ChunkVoxelData, Face, Voxel};
+use crate::grid::{ChunkVoxelData, Face, Voxel};
 
 /// The faces of a chunk that meet air, merged into greedy quads of one material each.
 ///

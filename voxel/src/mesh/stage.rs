@@ -5,8 +5,9 @@ use std::fmt;
 use esker_ecs::prelude::*;
 use rayon::prelude::*;
 
-use crate::chunk::Ledger;
-use crate::{ChunkIndex, ChunkMesh, ChunkVoxelData, Face, VoxelSettings};
+use super::ChunkMesh;
+use crate::grid::{ChunkCoord, Face, border};
+use crate::world::{ChangeList, ChunkChange, ChunkIndex, ChunkRecords, LoadedChunk, Reader, VoxelSettings};
 
 /// What meshing did in the last tick. It displays as `Changed: 1 chunk, skipped: 24`.
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,69 +25,75 @@ impl fmt::Display for MeshCounts {
     }
 }
 
-/// The ledger must be in step with the chunk entities.
+/// The index must be in step with the chunk entities.
 pub(crate) fn update_meshes(world: &mut World) {
-    follow_setting(world);
-    let changed = rebuild_stale(world);
+    let mut stale = read_changes(world);
+    follow_setting(world, &mut stale);
+    let changed = rebuild(world, stale);
     let skipped = world.resource::<ChunkIndex>().len() - changed;
     world.resource_mut::<MeshCounts>().set_if_neq(MeshCounts { changed, skipped });
 }
 
-fn follow_setting(world: &mut World) {
-    let meshing = world.resource::<VoxelSettings>().meshing;
-    if meshing == world.resource::<Ledger>().stale_meshes.is_some() {
-        return;
-    }
-    let chunks = world.resource::<ChunkIndex>().iter();
-    world.resource_mut::<Ledger>().stale_meshes = if meshing {
-        Some(chunks.map(|(coord, _)| (coord, ChunkVoxelData::default())).collect())
-    } else {
-        for (_, entity) in chunks {
-            world.entity_mut(entity).remove::<ChunkMesh>();
+/// Takes the mesh from each entity that is no longer the chunk that it was, and gives the places to mesh again.
+fn read_changes(world: &mut World) -> Vec<ChunkCoord> {
+    let mut stale = Vec::new();
+    for change in world.resource_mut::<ChangeList>().read_net(Reader::Meshes).chunks {
+        let [before, after] = [&change.before, &change.after].map(|chunk| chunk.as_ref().map(|chunk| chunk.entity));
+        if let Some(former) = before.filter(|&entity| before != after && world.get::<ChunkMesh>(entity).is_some()) {
+            world.entity_mut(former).remove::<ChunkMesh>();
         }
-        None
-    };
+        if before != after || change.is_edit() {
+            stale.push(change.coord);
+            stale.extend(changed_borders(&change).filter_map(|face| change.coord.checked_offset(face.normal())));
+        }
+    }
+    stale
 }
 
-fn rebuild_stale(world: &mut World) -> usize {
-    let mut changed = match &mut world.resource_mut::<Ledger>().stale_meshes {
-        Some(stale) if !stale.is_empty() => std::mem::take(stale),
-        _ => return 0,
-    };
-    let (index, records) = (world.resource::<ChunkIndex>(), &world.resource::<Ledger>().records);
-    // Only the net change counts: a chunk that is replaced by its like spares its neighbours.
-    changed.sort_by_key(|&(coord, _)| coord);
-    changed.dedup_by_key(|&mut (coord, _)| coord);
-    let (mut stale, air) = (Vec::new(), ChunkVoxelData::default());
-    for (coord, old) in changed {
-        let new = records.get(&coord).map_or(&air, |record| &record.seen);
-        stale.push(coord);
-        stale.extend(changed_borders(&old, new).filter_map(|face| coord.checked_offset(face.normal())));
+fn follow_setting(world: &mut World, stale: &mut Vec<ChunkCoord>) {
+    let meshing = world.resource::<VoxelSettings>().meshing;
+    if meshing == world.resource::<ChangeList>().is_followed_by(Reader::Meshes) {
+        return;
+    }
+    world.resource_mut::<ChangeList>().set_following(Reader::Meshes, meshing);
+    stale.clear();
+    for (coord, entity) in world.resource::<ChunkIndex>().iter() {
+        if meshing {
+            stale.push(coord);
+        } else {
+            world.entity_mut(entity).remove::<ChunkMesh>();
+        }
+    }
+}
+
+fn rebuild(world: &mut World, mut stale: Vec<ChunkCoord>) -> usize {
+    if stale.is_empty() {
+        return 0;
     }
     stale.sort_unstable();
     stale.dedup();
-    let chunks = Vec::from_iter(stale.into_iter().filter_map(|coord| Some((coord, index.get(coord)?))));
-    let meshes: Vec<ChunkMesh> = chunks
+    let (index, records) = (world.resource::<ChunkIndex>(), world.resource::<ChunkRecords>());
+    let voxels = |coord| Some(records.get(coord)?.seen());
+    let chunks = Vec::from_iter(stale.into_iter().filter_map(|coord| Some((coord, index.get(coord)?, voxels(coord)?))));
+    let meshes: Vec<(Entity, ChunkMesh)> = chunks
         .par_iter()
-        .map(|(coord, _)| {
-            let beyond = |face: Face| Some(&records.get(&coord.checked_offset(face.normal())?)?.seen);
-            ChunkMesh::build(&records[coord].seen, beyond)
+        .map(|&(coord, entity, data)| {
+            (entity, ChunkMesh::build(data, |face| voxels(coord.checked_offset(face.normal())?)))
         })
         .collect();
-    for (&(_, entity), mesh) in chunks.iter().zip(meshes) {
+    let count = meshes.len();
+    for (entity, mesh) in meshes {
         world.entity_mut(entity).insert(mesh);
     }
-    chunks.len()
+    count
 }
 
 /// The faces of a chunk on which some cell turned from solid to air, or back.
-fn changed_borders(old: &ChunkVoxelData, new: &ChunkVoxelData) -> impl Iterator<Item = Face> + use<> {
-    let (old, new) = (old.solid_rows(), new.solid_rows());
-    let flipped = |first: usize, step: usize, count: usize| {
-        (0..count).fold(0, |cells, n| cells | (old[first + n * step] ^ new[first + n * step]))
-    };
-    let columns = flipped(0, 1, 1024);
-    let borders =
-        [columns & 1, columns >> 31, flipped(0, 32, 32), flipped(31, 32, 32), flipped(0, 1, 32), flipped(992, 1, 32)];
-    Face::ALL.into_iter().filter(move |&face| borders[face as usize] != 0)
+fn changed_borders(change: &ChunkChange) -> impl Iterator<Item = Face> {
+    Face::ALL.into_iter().filter(|&face| {
+        let flipped = |(old, new): (&LoadedChunk, &LoadedChunk)| {
+            border(old.voxels.solid_rows(), face) != border(new.voxels.solid_rows(), face)
+        };
+        border(change.cells(), face) != [0; 32] && change.before.as_ref().zip(change.after.as_ref()).is_none_or(flipped)
+    })
 }

@@ -10,10 +10,10 @@
 
 use esker_ecs::prelude::*;
 
-use super::{Content, SavedChunk};
-use crate::ChunkDecodeError::{self, Damaged, Truncated, UnknownVersion};
-use crate::edit::{Request, Shape};
-use crate::{ChunkCoord, ChunkVoxelData, Voxel, VoxelEdit, VoxelEdits, VoxelPos};
+use super::record::{Content, SavedChunk};
+use crate::grid::ChunkDecodeError::{self, Damaged, Truncated, UnknownVersion};
+use crate::grid::{ChunkCoord, ChunkVoxelData, Shape, Voxel, VoxelEdit, VoxelPos};
+use crate::world::edits::{Request, VoxelEdits};
 
 const VERSION: u8 = 1;
 
@@ -49,7 +49,7 @@ impl SavedChunk {
 /// What [`VoxelEdits`] holds for the next tick.
 pub fn queued_edits_to_bytes(world: &World) -> Vec<u8> {
     let mut out = Writer(vec![VERSION]);
-    for request in &world.resource::<VoxelEdits>().requests {
+    for request in world.resource::<VoxelEdits>().requests() {
         match request {
             Request::Edit(edit) => {
                 out.0.push(0);
@@ -77,7 +77,7 @@ pub fn load_queued_edits(world: &mut World, bytes: &[u8]) -> Result<(), ChunkDec
         [2] => Ok(Request::Unload(input.point(ChunkCoord::new)?)),
         _ => Err(Damaged("a queued change is of no known kind")),
     })?;
-    world.resource_mut::<VoxelEdits>().requests.splice(..0, requests);
+    world.resource_mut::<VoxelEdits>().prepend(requests);
     Ok(())
 }
 

@@ -4,7 +4,8 @@ use esker_ecs::prelude::*;
 use glam::IVec3;
 use serde::{Deserialize, Serialize};
 
-use crate::{ChunkCoord, WorldPos};
+use crate::grid::{ChunkCoord, WorldPos};
+use crate::world::LONGEST_RANGE;
 
 /// Marks an entity with a [`WorldPos`] as one that the world is kept alive round, such as a
 /// player: chunks stream in near it, and physics follows it.
@@ -21,7 +22,7 @@ pub struct StreamingRange(pub f32);
 
 impl StreamingRange {
     /// The largest range.
-    pub const MAX: Self = Self(1024.0);
+    pub const MAX: Self = Self(LONGEST_RANGE);
 
     pub(super) fn millimeters(self) -> Option<i64> {
         (0.0..=Self::MAX.0).contains(&self.0).then_some((f64::from(self.0) * 1000.0) as i64)

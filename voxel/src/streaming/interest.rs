@@ -1,21 +1,22 @@
 //! Which anchors want which chunks, and so what is to be loaded and unloaded next.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 
 use ahash::AHashMap;
 use esker_ecs::prelude::*;
 
 use super::anchor::{Ball, Urgency};
-use crate::{ChunkCoord, ChunkEnteredRangeEvent, ChunkIndex, ChunkLeftRangeEvent, Streaming};
+use crate::grid::ChunkCoord;
+use crate::world::{ChunkEnteredRangeEvent, ChunkIndex, ChunkLeftRangeEvent, Streaming};
 
 /// Work that can wait is spread over this many ticks, so that ticks stay even.
 const SPREAD_TICKS: usize = 24;
 
 #[derive(Clone, Default)]
 pub(super) struct Interest {
-    balls: BTreeMap<Entity, Ball>,
+    balls: AHashMap<Entity, Ball>,
     /// The chunks in each anchor's range, in coordinate order.
-    held: BTreeMap<Entity, Vec<ChunkCoord>>,
+    held: AHashMap<Entity, Vec<ChunkCoord>>,
     wants: AHashMap<ChunkCoord, Want>,
     /// The pending chunks to load, indexed by [`Urgency::ahead`].
     queues: [BTreeSet<(Urgency, ChunkCoord)>; 2],
@@ -113,7 +114,8 @@ impl Interest {
         want.anchors.push(anchor);
         if want.announced.is_some() {
             world.write_message(ChunkEnteredRangeEvent { anchor, coord });
-        } else {
+        } else if want.queued.is_none_or(|queued| self.balls[&anchor].urgency(coord) < queued) {
+            // Requeueing asks every anchor of the chunk, which a crowd must not do once for each newcomer.
             self.requeue(world.resource(), coord);
         }
     }
@@ -130,7 +132,7 @@ impl Interest {
         if last {
             self.wants.remove(&coord);
             let mut streaming = world.resource_mut::<Streaming>();
-            streaming.0.failed.remove(&coord);
+            streaming.set_failed(coord, false);
             if loaded && streaming.is_active() {
                 self.abandoned.push_back(coord);
             }
@@ -163,7 +165,7 @@ impl Interest {
         if let Some(urgency) = want.queued.take() {
             self.queues[usize::from(urgency.ahead)].remove(&(urgency, coord));
         }
-        if streaming.is_pending(coord) && !streaming.0.failed.contains(&coord) && !self.loading.contains(&coord) {
+        if streaming.is_pending(coord) && !streaming.has_failed(coord) && !self.loading.contains(&coord) {
             want.queued = want.anchors.iter().map(|anchor| self.balls[anchor].urgency(coord)).min();
         }
         if let Some(urgency) = want.queued {

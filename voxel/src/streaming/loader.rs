@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::{io, thread};
 
-use super::source::{self, Loaded};
-use crate::{ChunkCoord, ChunkSource};
+use crate::grid::ChunkCoord;
+use crate::world::source::{self, ChunkSource, Loaded};
 
 /// Dropping it ends the threads without waiting for them, as a source may block for good.
 pub(super) struct Loader {

@@ -6,9 +6,8 @@
 
 use fastnoise_lite::{FastNoiseLite, FractalType, NoiseType};
 
-use crate::hash::StableHash;
-use crate::storage::{ChunkBuilder, pack_bits};
-use crate::{ChunkCoord, ChunkSource, ChunkVoxelData, SourceError, Voxel};
+use crate::grid::{ChunkBuilder, ChunkCoord, ChunkVoxelData, StableHash, Voxel, pack_bits};
+use crate::world::{ChunkSource, SourceError};
 
 /// Metres between lattice points, and the lattice points along a chunk's edge.
 const STEP: usize = 4;

@@ -1,54 +1,40 @@
 //! One tick of streaming: follow the anchors, unload, then load.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use esker_ecs::prelude::*;
 use rayon::prelude::*;
 
-use super::anchor::Ball;
+use super::follow::{AnchorReaders, Anchors};
 use super::interest::Interest;
 use super::loader::Loader;
-use super::source::{self, Loaded};
-use super::{Anchor, ChunkSource, State, Streaming, StreamingRange};
-use crate::chunk::{self, Ledger, Owner};
-use crate::{ChunkCoord, ChunkIndex, ChunkVoxelData, VoxelErrorEvent, WorldPos};
-
-type AnchorData = (Entity, &'static WorldPos, Option<&'static StreamingRange>);
-/// What an anchor asks for. The range is in bits, so that a NaN equals itself.
-type Asked = (WorldPos, u32);
+use crate::grid::{ChunkCoord, ChunkVoxelData};
+use crate::world::source::{self, ChunkSource, Loaded};
+use crate::world::{ChangeList, ChunkIndex, Entry, Reader, Streaming, VoxelErrorEvent, edits, lifecycle};
 
 pub(crate) struct StreamingStage {
-    anchors: SystemState<Query<'static, 'static, AnchorData, With<Anchor>>>,
+    readers: AnchorReaders,
     loader: Option<Loader>,
-    tracked: Tracked,
-    /// Scratch space: the anchors that changed, with `None` for those that went.
-    moved: Vec<(Entity, Option<Asked>)>,
-    /// The places with no chunk that this tick may have made pending, or air.
+    tracked: StreamingProgress,
     pub(crate) vacant: Vec<ChunkCoord>,
 }
 
+/// All of the stage's state that a snapshot holds.
 #[derive(Clone, Default)]
-struct Tracked {
+pub(crate) struct StreamingProgress {
     /// The source that the loaded chunks came from.
     source: Option<Arc<dyn ChunkSource>>,
-    anchors: BTreeMap<Entity, Asked>,
+    anchors: Anchors,
     interest: Interest,
-    turns: u64,
 }
-
-/// All of streaming's state at one moment.
-#[derive(Clone)]
-pub(crate) struct StreamingProgress(State, Tracked);
 
 impl StreamingStage {
     pub(crate) fn new(world: &mut World) -> Self {
-        world.insert_resource(Streaming::new());
+        world.resource_mut::<ChangeList>().set_following(Reader::Streaming, true);
         Self {
-            anchors: SystemState::new(world),
+            readers: AnchorReaders::new(world),
             loader: None,
-            tracked: Tracked::default(),
-            moved: Vec::new(),
+            tracked: StreamingProgress::default(),
             vacant: Vec::new(),
         }
     }
@@ -56,9 +42,7 @@ impl StreamingStage {
     pub(crate) fn run(&mut self, world: &mut World) {
         self.vacant = Vec::new();
         self.follow_source(world);
-        if world.resource::<Streaming>().0.discard {
-            discard_edits(world);
-        }
+        lifecycle::discard_edits_if_asked(world);
         self.announce(world);
         self.follow_anchors(world);
         if self.tracked.interest.is_settled() {
@@ -68,7 +52,7 @@ impl StreamingStage {
             let entity = world.resource::<ChunkIndex>().get(coord);
             let free = entity.is_some_and(|entity| world.get::<ChildOf>(entity).is_none());
             if free && self.tracked.source.is_some() {
-                chunk::unload(world, coord);
+                lifecycle::unload(world, coord);
             }
         }
         for (coord, loaded) in self.load(world) {
@@ -78,26 +62,35 @@ impl StreamingStage {
 
     /// Tells the anchors of the chunks that came and went, and queues those that became pending.
     pub(crate) fn announce(&mut self, world: &mut World) {
-        if !world.resource::<Streaming>().0.recheck.is_empty() {
-            for coord in std::mem::take(&mut world.resource_mut::<Streaming>().0.recheck) {
-                self.tracked.interest.recheck(world, coord);
-                if self.tracked.source.is_some() && world.resource::<ChunkIndex>().get(coord).is_none() {
-                    self.vacant.push(coord);
-                }
+        let mut places = Vec::new();
+        if world.resource::<Streaming>().has_retries() {
+            places = world.resource_mut::<Streaming>().take_retries();
+        }
+        world.resource_mut::<ChangeList>().read(Reader::Streaming, |entry| match entry {
+            Entry::Chunk(change) if change.loaded_or_unloaded() => places.push(change.coord),
+            Entry::Vacancy(coord) => places.push(*coord),
+            _ => {}
+        });
+        for coord in places {
+            self.tracked.interest.recheck(world, coord);
+            if self.tracked.source.is_some() && world.resource::<ChunkIndex>().get(coord).is_none() {
+                self.vacant.push(coord);
             }
         }
         let settled = self.tracked.interest.is_settled();
-        if world.resource::<Streaming>().0.settled != settled {
-            world.resource_mut::<Streaming>().0.settled = settled;
+        if world.resource::<Streaming>().is_settled() != settled {
+            world.resource_mut::<Streaming>().set_settled(settled);
         }
     }
 
-    pub(crate) fn snapshot(&self, world: &World) -> StreamingProgress {
-        StreamingProgress(world.resource::<Streaming>().0.clone(), self.tracked.clone())
+    pub(crate) fn snapshot(&mut self, world: &World) -> StreamingProgress {
+        // A restore leaves no stamp on an anchor that was written just before the snapshot, and not since.
+        self.readers.collect(world, &mut self.tracked.anchors);
+        self.tracked.clone()
     }
 
-    pub(crate) fn restore(&mut self, world: &mut World, progress: &StreamingProgress) {
-        StreamingProgress(world.resource_mut::<Streaming>().0, self.tracked) = progress.clone();
+    pub(crate) fn restore(&mut self, world: &World, progress: &StreamingProgress) {
+        self.tracked.clone_from(progress);
         self.cancel_loads(world);
     }
 
@@ -112,42 +105,30 @@ impl StreamingStage {
     }
 
     pub(crate) fn follow_source(&mut self, world: &mut World) {
-        let state = &world.resource::<Streaming>().0;
-        let source = state.source.as_ref();
-        let useful =
-            |loader: &Loader| !state.in_step && source.is_some_and(|source| loader.serves(source, state.threads));
+        let state = world.resource::<Streaming>();
+        let source = state.shared_source();
+        let useful = |loader: &Loader| {
+            !state.is_in_step() && source.is_some_and(|source| loader.serves(source, state.threads()))
+        };
         if self.loader.take_if(|loader| !useful(loader)).is_some() {
             self.cancel_loads(world);
         }
         let address = |source: &Arc<dyn ChunkSource>| Arc::as_ptr(source).cast::<()>();
         if source.map(address) != self.tracked.source.as_ref().map(address) {
             let old = std::mem::replace(&mut self.tracked.source, source.cloned());
-            change_source(world, old.is_some());
+            lifecycle::change_source(world, old.is_some());
+            if self.tracked.source.is_none() {
+                for coord in world.resource::<Streaming>().unloaded_edits() {
+                    edits::load_with_edits(world, coord, Some(ChunkVoxelData::default()));
+                }
+            }
             self.tracked.interest.requeue_all(world.resource());
         }
     }
 
     fn follow_anchors(&mut self, world: &mut World) {
-        let (anchors, known) = (self.anchors.get_mut(world), &self.tracked.anchors);
-        let mut remaining = 0;
-        for (anchor, &pos, range) in &anchors {
-            let asked = (pos, range.copied().unwrap_or_default().0.to_bits());
-            let before = known.get(&anchor);
-            remaining += usize::from(before.is_some());
-            if before != Some(&asked) {
-                self.moved.push((anchor, Some(asked)));
-            }
-        }
-        if remaining < known.len() {
-            let gone = known.keys().filter(|&&anchor| anchors.get(anchor).is_err());
-            self.moved.extend(gone.map(|&anchor| (anchor, None)));
-        }
-        self.moved.sort_unstable_by_key(|&(anchor, _)| anchor);
-
-        let mut recentred = false;
-        for (anchor, asked) in self.moved.drain(..) {
-            recentred |= self.tracked.follow(world, anchor, asked);
-        }
+        self.readers.collect(world, &mut self.tracked.anchors);
+        let recentred = self.tracked.anchors.follow_dirty(world, &mut self.tracked.interest);
         // What is nearest has changed, and must not wait behind older jobs.
         for coord in self.loader.iter().filter(|_| recentred).flat_map(Loader::recall) {
             self.tracked.interest.loading.remove(&coord);
@@ -160,7 +141,8 @@ impl StreamingStage {
         let Some(source) = &self.tracked.source else {
             return Vec::new();
         };
-        let State { in_step, budget, threads, .. } = world.resource::<Streaming>().0;
+        let streaming = world.resource::<Streaming>();
+        let (in_step, budget, threads) = (streaming.is_in_step(), streaming.budget(), streaming.threads());
         if !in_step && self.loader.is_none() {
             match Loader::start(Arc::clone(source), threads) {
                 Ok(loader) => self.loader = Some(loader),
@@ -194,84 +176,9 @@ impl StreamingStage {
         let mut streaming = world.resource_mut::<Streaming>();
         // An edited copy is whole, and needs the source only to tell whether it still differs.
         if base.is_some() || streaming.stored().contains_key(&coord) {
-            chunk::arrive(world, coord, base);
+            edits::load_with_edits(world, coord, base);
         } else {
-            streaming.0.failed.insert(coord);
+            streaming.set_failed(coord, true);
         }
-    }
-}
-
-impl Tracked {
-    /// Tells whether the anchor's range moved.
-    fn follow(&mut self, world: &mut World, anchor: Entity, asked: Option<Asked>) -> bool {
-        let Some((center, range_bits)) = asked else {
-            self.anchors.remove(&anchor);
-            self.interest.move_anchor(world, anchor, None);
-            return true;
-        };
-        let before = self.anchors.insert(anchor, (center, range_bits));
-        let (ball, range) = (self.interest.ball(anchor), f32::from_bits(range_bits));
-        let range_mm = StreamingRange(range).millimeters();
-        if range_mm.is_none() && before.is_none_or(|(_, bits)| bits != range_bits) {
-            VoxelErrorEvent::InvalidRange { anchor, range }.report(world);
-        }
-        if !center.is_valid() {
-            if before.is_none_or(|(pos, _)| pos.is_valid()) {
-                VoxelErrorEvent::AnchorOutOfRange { anchor }.report(world);
-            }
-            return false;
-        }
-        let range_mm = range_mm
-            .or(ball.map(|ball| ball.range_mm))
-            .or_else(|| StreamingRange::default().millimeters())
-            .expect("the default range is valid");
-        let wanted = Ball { center, range_mm, turn: self.turns };
-        let stale = !ball.is_some_and(|ball| ball.still_serves(wanted));
-        if stale {
-            self.turns += 1;
-            self.interest.move_anchor(world, anchor, Some(wanted));
-        }
-        stale
-    }
-}
-
-/// Drops what the old source gave, and keeps every edit.
-fn change_source(world: &mut World, had_source: bool) {
-    world.resource_mut::<Streaming>().0.failed.clear();
-    for (coord, _) in world.resource::<ChunkIndex>().iter() {
-        let base = chunk::known_base(world, coord);
-        let mut ledger = world.resource_mut::<Ledger>();
-        let in_map = ledger.map_chunks.contains_key(&coord);
-        let Some(record) = ledger.records.get_mut(&coord).filter(|_| !in_map) else {
-            continue;
-        };
-        if had_source && record.owner == Owner::Nobody && !record.differs(&record.seen) {
-            chunk::unload(world, coord);
-        } else {
-            record.base = base;
-            ledger.mark_unsaved(coord);
-        }
-    }
-    let streaming = world.resource::<Streaming>();
-    if !streaming.is_active() {
-        for coord in streaming.unloaded_edits() {
-            chunk::arrive(world, coord, Some(ChunkVoxelData::default()));
-        }
-    }
-}
-
-fn discard_edits(world: &mut World) {
-    world.resource_mut::<Streaming>().0.discard = false;
-    for (coord, _) in world.resource::<ChunkIndex>().iter() {
-        let record = world.resource::<Ledger>().records.get(&coord);
-        if record.is_some_and(|record| record.owner == Owner::Nobody && record.differs(&record.seen)) {
-            chunk::unload(world, coord);
-        }
-    }
-    for coord in world.resource::<Streaming>().unloaded_edits() {
-        let mut streaming = world.resource_mut::<Streaming>();
-        streaming.take_unloaded(coord);
-        streaming.reconsider(coord);
-        world.resource_mut::<Ledger>().mark_unsaved(coord);
     }
 }

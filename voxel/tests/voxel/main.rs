@@ -1,8 +1,11 @@
 //! The voxel layer, driven as a simulation drives it.
 
+mod changes;
 mod chunks;
 mod coordinates;
+mod deserializing;
 mod edits;
+mod layout;
 mod local_pos;
 mod meshing;
 mod noise;

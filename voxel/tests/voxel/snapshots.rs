@@ -8,16 +8,16 @@ use proptest::prelude::*;
 use crate::saves::{Save, act, actions};
 use crate::scene::{GOLD, GROUND, ORIGIN, Plain, ROCK, Scene, at, seeded};
 
-struct Snapshot(WorldSnapshot, VoxelSnapshot);
+pub struct Snapshot(WorldSnapshot, VoxelSnapshot);
 
 impl Snapshot {
-    fn of(scene: &mut Scene) -> Self {
+    pub fn of(scene: &mut Scene) -> Self {
         let mut registry = SnapshotRegistry::default();
         register_snapshot_types(&mut registry);
         Self(registry.snapshot(&scene.world), scene.pipeline.snapshot(&mut scene.world))
     }
 
-    fn restore(&self, scene: &mut Scene) {
+    pub fn restore(&self, scene: &mut Scene) {
         self.0.restore(&mut scene.world);
         scene.pipeline.restore(&mut scene.world, &self.1);
     }
@@ -113,4 +113,19 @@ proptest! {
         save.update(&mut scene);
         prop_assert_eq!(voxel_hash(&save.open(fresh()).world), voxel_hash(&scene.world));
     }
+}
+
+#[test]
+fn an_anchor_that_moved_or_went_just_before_a_snapshot_is_followed_after_the_restore() {
+    let mut scene = Scene::streamed(Plain);
+    let [moved, gone] = [0.0, 500.0].map(|x| scene.anchor(x, 8.0));
+    scene.settle();
+    scene.move_to(moved, 1000.0);
+    scene.world.despawn(gone);
+    let snapshot = Snapshot::of(&mut scene);
+    scene.settle();
+    let expected = scene.chunks();
+    snapshot.restore(&mut scene);
+    scene.settle();
+    assert!(scene.chunks() == expected && expected.keys().all(|coord| coord.x > 28));
 }

@@ -227,3 +227,27 @@ fn streaming_in_step_repeats_at_any_thread_count() {
     assert_ne!(alone[0].1, alone[59].1);
     assert!(alone == on(2) && alone == on(7));
 }
+
+#[test]
+fn an_anchor_is_looked_at_only_when_it_is_written_to() {
+    let mut scene = Scene::streamed(Plain);
+    let [idle, walker] = [0.0, 5000.0].map(|x| scene.anchor(x, 8.0));
+    scene.settle();
+    scene.world.get_mut::<WorldPos>(idle).unwrap().bypass_change_detection().x = 1_000_000;
+    scene.move_to(walker, 6000.0);
+    let log = scene.settle();
+    assert!(!log.left.is_empty() && log.left.iter().all(|&(anchor, _)| anchor == walker));
+}
+
+#[test]
+fn an_anchor_that_loses_its_range_takes_the_default_and_one_that_loses_its_position_lets_go() {
+    let mut scene = Scene::streamed(Plain);
+    let anchor = scene.anchor(0.0, 8.0);
+    scene.settle();
+    scene.world.entity_mut(anchor).remove::<StreamingRange>();
+    scene.settle();
+    assert!(scene.has(ChunkCoord::new(3, -1, 0)));
+    scene.world.entity_mut(anchor).remove::<WorldPos>();
+    scene.settle();
+    assert!(scene.chunks().is_empty());
+}

@@ -2,7 +2,8 @@
 
 use esker_ecs::prelude::*;
 use glam::DVec3;
-use serde::{Deserialize, Serialize};
+use serde::de::{Error as _, Unexpected};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::map::{Spawn, SpawnKind};
 
@@ -30,7 +31,15 @@ pub struct Npc {
 
 /// Hands out NPC ids, counting from zero. It outlives every map, so none is used twice.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct NpcIdCounter(u64);
+pub struct NpcIdCounter(#[serde(deserialize_with = "with_ids_left")] u64);
+
+/// No world hands out 2⁶³ ids, and a count past that could wrap round to ids that are in use.
+fn with_ids_left<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    match u64::deserialize(deserializer)? {
+        issued if issued < 1 << 63 => Ok(issued),
+        issued => Err(D::Error::invalid_value(Unexpected::Unsigned(issued), &"a count of NPC ids below 2^63")),
+    }
+}
 
 impl NpcIdCounter {
     /// Takes an id, for an NPC that the game spawns itself.

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use esker_ecs::prelude::*;
 
+use crate::grid::{ChunkCoord, ChunkVoxelData, VoxelPos};
 use crate::map::MapData;
 use crate::map::error::printable_path;
-use crate::{ChunkCoord, ChunkVoxelData, VoxelPos};
 
 /// Asks for a map to become the active one. [`PrimaryMapLoaded`] or a [`MapError`] follows.
 #[derive(Event, Clone)]

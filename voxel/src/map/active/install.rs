@@ -8,11 +8,12 @@ use esker_ecs::prelude::*;
 use super::actors::{despawn_map_spawned, spawn_actor};
 use super::events::LoadPrimaryMap;
 use super::state::{ActiveMap, Installed, PrimaryMap};
-use crate::chunk::{rebase_map, spawn_chunk};
+use crate::grid::{ChunkCoord, ChunkVoxelData};
 use crate::map::error::printable_path;
 use crate::map::read::FileStamp;
 use crate::map::{MapData, Palette};
-use crate::{ChunkCoord, ChunkIndex, ChunkVoxelData};
+use crate::world::ChunkIndex;
+use crate::world::lifecycle::{rebase_map, spawn_map_chunk};
 
 /// Makes `data` the active map, and gives its root.
 pub(super) fn install(world: &mut World, request: LoadPrimaryMap, data: MapData, stamps: Arc<[FileStamp]>) -> Entity {
@@ -36,7 +37,7 @@ pub(super) fn install(world: &mut World, request: LoadPrimaryMap, data: MapData,
             Some(mut loaded) => {
                 loaded.set_if_neq(voxels.clone());
             }
-            None => displaced += usize::from(spawn_chunk(world, coord, voxels.clone(), Some(root))),
+            None => displaced += usize::from(spawn_map_chunk(world, coord, voxels.clone(), root)),
         }
     }
     rebase_map(world, root, data.chunks());

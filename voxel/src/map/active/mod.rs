@@ -48,8 +48,8 @@ impl MapStage {
     }
 }
 
-/// The root that new chunks belong to, while a map is active.
-pub(crate) fn active_root(world: &World) -> Option<Entity> {
+/// The active map's root, unless a user has despawned it or taken its marker.
+fn active_root(world: &World) -> Option<Entity> {
     world.get_resource::<ActiveMap>()?.root().filter(|&root| world.get::<PrimaryMap>(root).is_some())
 }
 

@@ -7,11 +7,11 @@ use ahash::AHashSet;
 use super::document::{Cells, Document, Grid, Layer, TILE_BITS};
 use super::library::Tilesets;
 use super::text::Text;
+use crate::grid::{ChunkCoord, ChunkVoxelData, Voxel};
 use crate::map::canvas::Canvas;
 use crate::map::error::MapFileError;
 use crate::map::limits::{ChunkCensus, Limit, chunks_crossed};
 use crate::map::read::Reading;
-use crate::{ChunkCoord, ChunkVoxelData, Voxel};
 
 /// The voxels that each cell of a layer stands for. A layer that is left out has no height.
 #[derive(Clone, Copy)]

@@ -8,11 +8,11 @@ use super::document::{Document, Object, Projection, Properties, Value};
 use super::library::{Library, LoadedTemplate, Tilesets};
 use super::projection::Footprint;
 use super::text::Text;
+use crate::grid::{ChunkCoord, ChunkVoxelData, VoxelPos};
 use crate::map::data::{Spawn, SpawnKind};
 use crate::map::error::MapFileError;
 use crate::map::limits::Limit;
 use crate::map::read::Reading;
-use crate::{ChunkCoord, ChunkVoxelData, VoxelPos};
 
 /// Where the feet of a spawn with no ground go: on top of a layer with no properties.
 const DEFAULT_GROUND: i64 = 1;

@@ -15,7 +15,7 @@ use super::data::Contents;
 use super::error::MapFileError;
 use super::limits::{ChunkCensus, chunks_crossed};
 use super::read::Reading;
-use crate::{Voxel, VoxelPos};
+use crate::grid::{Voxel, VoxelPos};
 
 pub(super) fn read(bytes: &[u8], reading: &mut Reading) -> Result<Contents, MapFileError> {
     let records = Records::parse(bytes, reading)?;

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
+use crate::grid::{ChunkCoord, ChunkVoxelData, Voxel};
 use crate::map::data::{MapData, solid_bounds};
 use crate::map::error::{MapFileError, MapFileErrorKind};
 use crate::map::read::io_error;
-use crate::{ChunkCoord, ChunkVoxelData, Voxel};
 
 type Block<'a> = Vec<(&'a ChunkCoord, &'a ChunkVoxelData)>;
 

@@ -2,8 +2,9 @@
 
 use glam::UVec3;
 
-use super::{ChunkVoxelData, cell_at, set_bits};
-use crate::Voxel;
+use super::chunk::ChunkVoxelData;
+use super::rows::{Rows, cell_at, set_bits};
+use super::voxel::Voxel;
 
 /// It keeps neither version alive.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,13 +21,10 @@ struct Change {
 }
 
 impl Delta {
-    /// `None` if the two are equal.
-    pub(crate) fn between(before: &ChunkVoxelData, after: &ChunkVoxelData) -> Option<Self> {
-        if before.shares_storage(after) {
-            return None;
-        }
+    /// `differing` is `before.diff_rows(after)`. It gives `None` if the two are equal.
+    pub(crate) fn between(before: &ChunkVoxelData, after: &ChunkVoxelData, differing: &Rows) -> Option<Self> {
         let mut changes: Vec<Change> = Vec::new();
-        for (row, &(mut left)) in before.diff_rows(after).iter().enumerate() {
+        for (row, &(mut left)) in differing.iter().enumerate() {
             while left != 0 {
                 let x = left.trailing_zeros();
                 let (old, old_cells) = before.material_cells(row, x);

@@ -2,23 +2,21 @@
 
 use esker_ecs::prelude::*;
 
-use crate::chunk::Ledger;
-use crate::edit::Shape;
-use crate::hash::StableHash;
-use crate::saving::queued_edits_to_bytes;
-use crate::{ChunkCoord, ChunkIndex, Streaming, VoxelEdit, chunk_at};
+use super::encoding::queued_edits_to_bytes;
+use crate::grid::{ChunkCoord, ChunkVoxelData, Shape, StableHash, VoxelEdit};
+use crate::world::{ChunkIndex, ChunkRecords, Streaming, chunk_at};
 
 /// A hash of what the terrain is, whichever parts of it are streamed in: the source's identity,
 /// every chunk that does not simply repeat the source or air, and the edits that wait for a chunk.
 pub fn voxel_hash(world: &World) -> u64 {
-    let (ledger, streaming) = (world.resource::<Ledger>(), world.resource::<Streaming>());
-    let loaded = ledger.records.iter().filter_map(|(&coord, record)| {
+    let (records, streaming) = (world.resource::<ChunkRecords>(), world.resource::<Streaming>());
+    let loaded = records.iter().filter_map(|(coord, record)| {
         let data = chunk_at(world, coord)?;
-        let in_map = ledger.map_chunks.contains_key(&coord);
+        let in_map = records.map_chunk(coord).is_some();
         (if in_map { !data.is_empty() } else { record.differs(data) }).then_some((coord, data))
     });
     let stored = streaming.stored().iter().map(|(&coord, data)| (coord, data));
-    let chunks = loaded.chain(stored).map(|(coord, data)| StableHash::new().with_chunk(coord, data));
+    let chunks = loaded.chain(stored).map(|(coord, data)| with_chunk(StableHash::new(), coord, data));
     let waiting = streaming.waiting().iter().map(|(&coord, edits)| hash_edits(coord, edits));
     // A sum does not depend on the order of the maps.
     let sum = chunks.chain(waiting).fold(0u64, |sum, hash| sum.wrapping_add(hash.finish()));
@@ -31,10 +29,14 @@ pub fn voxel_state_hash(world: &World) -> u64 {
     let coords = world.resource::<ChunkIndex>().iter().map(|(coord, _)| coord);
     coords
         .filter_map(|coord| Some((coord, chunk_at(world, coord)?)))
-        .fold(StableHash::new(), |hash, (coord, data)| hash.with_chunk(coord, data))
+        .fold(StableHash::new(), |hash, (coord, data)| with_chunk(hash, coord, data))
         .with(voxel_hash(world))
         .with_bytes(&queued_edits_to_bytes(world))
         .finish()
+}
+
+fn with_chunk(hash: StableHash, coord: ChunkCoord, data: &ChunkVoxelData) -> StableHash {
+    hash.with_point([coord.x, coord.y, coord.z]).with(data.content_hash())
 }
 
 fn hash_edits(coord: ChunkCoord, edits: &[VoxelEdit]) -> StableHash {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use esker_ecs::prelude::*;
+use esker_ecs::prelude::Component;
 use glam::{DVec3, IVec3, UVec3};
 use serde::{Deserialize, Serialize};
 

@@ -21,3 +21,6 @@ impl Default for VoxelSettings {
         Self { meshing: true, max_edit_chunks: 65_536 }
     }
 }
+
+/// The most metres round an anchor that chunks are loaded.
+pub(crate) const LONGEST_RANGE: f32 = 1024.0;

@@ -4,8 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::storage::span;
-use crate::{CHUNK_SIZE, ChunkCoord, ChunkVoxelData, Voxel, VoxelErrorEvent, VoxelPos};
+use super::chunk::ChunkVoxelData;
+use super::coords::{CHUNK_SIZE, ChunkCoord, VoxelPos};
+use super::rows::span;
+use super::voxel::Voxel;
 
 const LAST_CELL: i64 = CHUNK_SIZE as i64 - 1;
 
@@ -29,6 +31,14 @@ pub(crate) enum Shape {
     },
 }
 
+/// Why an edit covers nothing.
+#[derive(Clone, Copy)]
+pub(crate) enum EditFault {
+    InvalidRadius,
+    OutOfRange,
+    TooLarge { chunks: u64 },
+}
+
 impl VoxelEdit {
     /// Writes one voxel.
     pub const fn set(pos: VoxelPos, voxel: Voxel) -> Self {
@@ -46,7 +56,7 @@ impl VoxelEdit {
     }
 
     /// What the edit covers, if it is well formed and spans at most `limit` chunks.
-    pub(crate) fn region(self, limit: u64) -> Result<Region, VoxelErrorEvent> {
+    pub(crate) fn region(self, limit: u64) -> Result<Region, EditFault> {
         let region = match self.shape {
             Shape::Box(a, b) => Region {
                 min: [a.x.min(b.x), a.y.min(b.y), a.z.min(b.z)],
@@ -55,15 +65,15 @@ impl VoxelEdit {
             },
             Shape::Sphere { center, radius } => {
                 if !(radius.is_finite() && radius >= 0.0) {
-                    return Err(VoxelErrorEvent::InvalidRadius { edit: self });
+                    return Err(EditFault::InvalidRadius);
                 }
                 // Its square must fit in an `i64`, whatever the limit.
                 if radius > 1e9 {
-                    return Err(VoxelErrorEvent::EditTooLarge { edit: self, chunks: u64::MAX, limit });
+                    return Err(EditFault::TooLarge { chunks: u64::MAX });
                 }
                 let corner = |sign: i32| {
                     let corner = center.checked_offset(glam::IVec3::splat(sign * radius as i32));
-                    corner.map(axes).ok_or(VoxelErrorEvent::EditOutOfRange { edit: self })
+                    corner.map(axes).ok_or(EditFault::OutOfRange)
                 };
                 let ball =
                     Ball { center: axes(center), radius_squared: (f64::from(radius) * f64::from(radius)) as i64 };
@@ -75,7 +85,7 @@ impl VoxelEdit {
             .into_iter()
             .fold(1u64, |count, extent| count.saturating_mul(extent as u64 + 1));
         if chunks > limit {
-            return Err(VoxelErrorEvent::EditTooLarge { edit: self, chunks, limit });
+            return Err(EditFault::TooLarge { chunks });
         }
         Ok(region)
     }

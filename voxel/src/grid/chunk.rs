@@ -1,23 +1,15 @@
 //! The voxels of one chunk.
 
-mod builder;
-mod delta;
-mod encoding;
-mod planes;
-
 use std::fmt;
 use std::sync::Arc;
 
-use esker_ecs::prelude::*;
+use esker_ecs::prelude::Component;
 use glam::UVec3;
 
-pub(crate) use builder::{ChunkBuilder, pack_bits};
-pub(crate) use delta::Delta;
-pub use encoding::ChunkDecodeError;
-use planes::Planes;
-pub(crate) use planes::{CELLS, ROWS, Rows};
-
-use crate::{CHUNK_SIZE, Voxel};
+use super::builder::ChunkBuilder;
+use super::planes::Planes;
+use super::rows::{CELLS, ROWS, cell_at, row_of, set_bits};
+use super::voxel::Voxel;
 
 /// The 32³ voxels of a chunk. A chunk is an entity with this and a [`ChunkCoord`](crate::ChunkCoord).
 ///
@@ -33,10 +25,10 @@ use crate::{CHUNK_SIZE, Voxel};
 /// assert_eq!((floor.solid_count(), holed.solid_count()), (1024, 1023));
 /// ```
 #[derive(Component, Clone)]
-pub struct ChunkVoxelData(Repr);
+pub struct ChunkVoxelData(pub(super) Repr);
 
 #[derive(Clone)]
-enum Repr {
+pub(super) enum Repr {
     Uniform(Voxel),
     /// Never all of one material.
     Mixed(Arc<Planes>),
@@ -70,7 +62,7 @@ impl ChunkVoxelData {
     /// The voxel in `cell`.
     ///
     /// # Panics
-    /// If an axis of `cell` is not below [`CHUNK_SIZE`].
+    /// If an axis of `cell` is not below [`CHUNK_SIZE`](crate::CHUNK_SIZE).
     #[inline]
     #[track_caller]
     pub fn get(&self, cell: UVec3) -> Voxel {
@@ -84,7 +76,7 @@ impl ChunkVoxelData {
     /// Writes one voxel, and tells whether that changed it.
     ///
     /// # Panics
-    /// If an axis of `cell` is not below [`CHUNK_SIZE`].
+    /// If an axis of `cell` is not below [`CHUNK_SIZE`](crate::CHUNK_SIZE).
     #[track_caller]
     pub fn set(&mut self, cell: UVec3, voxel: Voxel) -> bool {
         let changed = self.get(cell) != voxel;
@@ -241,32 +233,4 @@ impl fmt::Debug for ChunkVoxelData {
         };
         debug.finish()
     }
-}
-
-#[inline]
-#[track_caller]
-fn row_of(cell: UVec3) -> usize {
-    assert!((cell.x | cell.y | cell.z) < CHUNK_SIZE, "cell {cell} is outside the chunk");
-    (cell.y + CHUNK_SIZE * cell.z) as usize
-}
-
-#[inline]
-fn cell_at(row: usize, x: u32) -> UVec3 {
-    UVec3::new(x, row as u32 % CHUNK_SIZE, row as u32 / CHUNK_SIZE)
-}
-
-/// The cells of a row from `first` to `last`, inclusive.
-#[inline]
-pub(crate) fn span(first: u32, last: u32) -> u32 {
-    u32::MAX << first & u32::MAX >> (31 - last)
-}
-
-/// The positions of the ones in `bits`, lowest first.
-#[inline]
-fn set_bits(mut bits: u32) -> impl Iterator<Item = u32> {
-    std::iter::from_fn(move || {
-        let lowest = (bits != 0).then(|| bits.trailing_zeros());
-        bits &= bits.wrapping_sub(1);
-        lowest
-    })
 }

@@ -1,7 +1,5 @@
 //! A hash that is the same in every process, on every platform and in every release.
 
-use crate::{ChunkCoord, ChunkVoxelData};
-
 /// Hashes a sequence of words. It detects accidents, not forgery.
 #[derive(Clone, Copy)]
 pub(crate) struct StableHash(u64);
@@ -22,11 +20,6 @@ impl StableHash {
     #[must_use]
     pub(crate) fn with_point(self, axes: [i64; 3]) -> Self {
         axes.into_iter().fold(self, |hash, axis| hash.with(axis as u64))
-    }
-
-    #[must_use]
-    pub(crate) fn with_chunk(self, coord: ChunkCoord, data: &ChunkVoxelData) -> Self {
-        self.with_point([coord.x, coord.y, coord.z]).with(data.content_hash())
     }
 
     #[must_use]

@@ -2,9 +2,13 @@
 
 use esker_ecs::prelude::*;
 
-use super::{ChunkIndex, Ledger, adopt, forget_map, leave, unload};
-use crate::storage::Delta;
-use crate::{ChunkCoord, ChunkVoxelData, VoxelChangedEvent, VoxelErrorEvent};
+use super::changes::ChangeList;
+use super::events::VoxelErrorEvent;
+use super::index::ChunkIndex;
+use super::lifecycle::{adopt, forget_map, leave, rewrite, unload};
+use super::records::ChunkRecords;
+use super::residency::{Residency, Streaming};
+use crate::grid::{ChunkCoord, ChunkVoxelData};
 
 type Written = Or<(Changed<ChunkCoord>, Changed<ChunkVoxelData>)>;
 type Readers = (
@@ -14,26 +18,59 @@ type Readers = (
 );
 
 /// Entities to look at, each with any voxels that it lost, oldest first.
-pub(crate) type Suspects = Vec<(Entity, Option<ChunkVoxelData>)>;
+type DirtyChunks = Vec<(Entity, Option<ChunkVoxelData>)>;
 
 pub(crate) struct Reconciler {
     readers: SystemState<Readers>,
-    pub suspects: Suspects,
+    dirty: DirtyChunks,
+}
+
+/// All that this module owns, at one moment. It shares every chunk's storage.
+#[derive(Clone)]
+pub(crate) struct WorldState {
+    index: ChunkIndex,
+    records: ChunkRecords,
+    residency: Residency,
+    changes: ChangeList,
+    dirty: DirtyChunks,
 }
 
 impl Reconciler {
     pub(crate) fn new(world: &mut World) -> Self {
         world.init_resource::<ChunkIndex>();
-        world.init_resource::<Ledger>();
-        Self { readers: SystemState::new(world), suspects: Vec::new() }
+        world.init_resource::<ChunkRecords>();
+        world.init_resource::<ChangeList>();
+        world.insert_resource(Streaming::new());
+        Self { readers: SystemState::new(world), dirty: Vec::new() }
+    }
+
+    pub(crate) fn snapshot(&mut self, world: &mut World) -> WorldState {
+        self.collect(world);
+        WorldState {
+            index: world.resource::<ChunkIndex>().clone(),
+            records: world.resource::<ChunkRecords>().clone(),
+            residency: world.resource::<Streaming>().snapshot(),
+            changes: world.resource::<ChangeList>().clone(),
+            dirty: self.dirty.clone(),
+        }
+    }
+
+    pub(crate) fn restore(&mut self, world: &mut World, state: &WorldState) {
+        // The index is restored whole, so what the ECS's restore stamped and journalled is no news.
+        self.collect(world);
+        self.dirty.clone_from(&state.dirty);
+        world.resource_mut::<ChunkIndex>().clone_from(&state.index);
+        world.resource_mut::<ChunkRecords>().clone_from(&state.records);
+        world.resource_mut::<Streaming>().restore(&state.residency);
+        world.resource_mut::<ChangeList>().clone_from(&state.changes);
     }
 
     /// Reads the stamps and journals, and changes nothing in the world.
-    pub(crate) fn collect(&mut self, world: &mut World) {
+    fn collect(&mut self, world: &mut World) {
         let (written, mut lost_coord, mut lost_voxels) = self.readers.get_mut(world);
-        self.suspects.extend(written.iter().chain(lost_coord.read()).map(|entity| (entity, None)));
+        self.dirty.extend(written.iter().chain(lost_coord.read()).map(|entity| (entity, None)));
         for (entity, data) in lost_voxels.iter() {
-            self.suspects.push((entity, Some(data.clone())));
+            self.dirty.push((entity, Some(data.clone())));
         }
     }
 
@@ -44,12 +81,12 @@ impl Reconciler {
 
     /// Tells whether it despawned anything.
     fn pass(&mut self, world: &mut World) -> bool {
-        if world.resource::<Ledger>().map_root.is_some_and(|root| !world.contains(root)) {
+        if world.resource::<ChunkRecords>().map_root().is_some_and(|root| !world.contains(root)) {
             forget_map(world);
         }
         self.collect(world);
-        self.suspects.sort_by_key(|&(entity, _)| (entity.index(), entity));
-        self.suspects.dedup_by(|newer, kept| {
+        self.dirty.sort_by_key(|&(entity, _)| (entity.index(), entity));
+        self.dirty.dedup_by(|newer, kept| {
             let same = newer.0 == kept.0;
             if same && newer.1.is_some() {
                 kept.1 = newer.1.take();
@@ -58,18 +95,18 @@ impl Reconciler {
         });
 
         // Departures come first: an arrival may take the coordinate that one of them frees.
-        for (entity, lost) in &mut self.suspects {
+        for (entity, lost) in &mut self.dirty {
             let Some(indexed) = world.resource::<ChunkIndex>().coord_of(*entity) else {
                 continue;
             };
             match chunk_of(world, *entity) {
-                Some((coord, data)) if coord == indexed => note_change(world, coord, *entity, data),
+                Some((coord, data)) if coord == indexed => rewrite(world, coord, *entity, data),
                 _ => leave(world, indexed, lost.take()),
             }
         }
 
         let mut despawned = false;
-        for (entity, _) in self.suspects.drain(..) {
+        for (entity, _) in self.dirty.drain(..) {
             if world.resource::<ChunkIndex>().coord_of(entity).is_some() {
                 continue;
             }
@@ -92,15 +129,4 @@ impl Reconciler {
 
 fn chunk_of(world: &World, entity: Entity) -> Option<(ChunkCoord, ChunkVoxelData)> {
     Some((*world.get(entity)?, world.get::<ChunkVoxelData>(entity)?.clone()))
-}
-
-fn note_change(world: &mut World, coord: ChunkCoord, entity: Entity, after: ChunkVoxelData) {
-    let mut ledger = world.resource_mut::<Ledger>();
-    let record = ledger.records.get_mut(&coord).expect("every indexed chunk has a record");
-    let before = std::mem::replace(&mut record.seen, after.clone());
-    if let Some(delta) = Delta::between(&before, &after) {
-        ledger.mark_mesh(coord, before);
-        ledger.mark_unsaved(coord);
-        world.write_message(VoxelChangedEvent { coord, entity, delta });
-    }
 }

@@ -5,7 +5,7 @@ use std::error::Error;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use crate::{ChunkCoord, ChunkVoxelData, MapData};
+use crate::grid::{ChunkCoord, ChunkVoxelData};
 
 /// Why a [`ChunkSource`] could not give a chunk. Any error converts to it with `?`, and a string
 /// with `into()`.
@@ -74,21 +74,6 @@ macro_rules! forward_source {
 
 forward_source!(Arc, Box);
 
-/// Streams a map's voxels, without its actors or its palette.
-impl ChunkSource for MapData {
-    fn load(&self, coord: ChunkCoord) -> Result<ChunkVoxelData, SourceError> {
-        Ok(self.chunks().get(&coord).cloned().unwrap_or_default())
-    }
-
-    fn is_air(&self, coord: ChunkCoord) -> bool {
-        self.chunks().get(&coord).is_none_or(ChunkVoxelData::is_empty)
-    }
-
-    fn identity(&self) -> String {
-        format!("map {:016x}", self.content_hash())
-    }
-}
-
 /// Another source, moved by a whole number of chunks.
 #[derive(Clone, Debug)]
 pub struct ShiftedSource<S> {
@@ -130,10 +115,10 @@ impl<S: ChunkSource> ChunkSource for ShiftedSource<S> {
 }
 
 /// A chunk, or what went wrong in words.
-pub(super) type Loaded = Result<ChunkVoxelData, String>;
+pub(crate) type Loaded = Result<ChunkVoxelData, String>;
 
 /// Asks `source` for a chunk, and survives its panics.
-pub(super) fn load(source: &dyn ChunkSource, coord: ChunkCoord) -> Loaded {
+pub(crate) fn load(source: &dyn ChunkSource, coord: ChunkCoord) -> Loaded {
     let attempt = || {
         if source.is_air(coord) {
             return Ok(ChunkVoxelData::default());

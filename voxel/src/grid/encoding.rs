@@ -2,9 +2,11 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{CELLS, ChunkBuilder, ChunkVoxelData, ROWS, Repr, span};
-use crate::Voxel;
-use crate::hash::StableHash;
+use super::builder::ChunkBuilder;
+use super::chunk::{ChunkVoxelData, Repr};
+use super::hash::StableHash;
+use super::rows::{CELLS, ROWS, span};
+use super::voxel::Voxel;
 
 const VERSION: u8 = 1;
 

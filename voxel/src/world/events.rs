@@ -2,8 +2,8 @@
 
 use esker_ecs::prelude::*;
 
-use crate::storage::Delta;
-use crate::{ChunkCoord, StreamingRange, Voxel, VoxelEdit, VoxelPos};
+use super::settings::LONGEST_RANGE;
+use crate::grid::{ChunkCoord, Delta, EditFault, Voxel, VoxelEdit, VoxelPos};
 
 /// A chunk came to exist, by any route. For one coordinate, this and [`ChunkUnloadedEvent`]
 /// alternate.
@@ -37,7 +37,7 @@ pub struct VoxelChangedEvent {
     pub coord: ChunkCoord,
     /// The chunk's entity.
     pub entity: Entity,
-    pub(crate) delta: Delta,
+    pub(super) delta: Delta,
 }
 
 impl VoxelChangedEvent {
@@ -124,8 +124,8 @@ pub enum VoxelErrorEvent {
         /// The anchor.
         anchor: Entity,
     },
-    /// An anchor's [`StreamingRange`] is not valid. It keeps its last good range, or the default.
-    #[error("anchor {anchor:?} has a range of {range} m, outside 0 to {} m", StreamingRange::MAX.0)]
+    /// An anchor's [`StreamingRange`](crate::StreamingRange) is not valid. It keeps its last good range, or the default.
+    #[error("anchor {anchor:?} has a range of {range} m, outside 0 to {LONGEST_RANGE} m")]
     #[non_exhaustive]
     InvalidRange {
         /// The anchor.
@@ -136,6 +136,14 @@ pub enum VoxelErrorEvent {
 }
 
 impl VoxelErrorEvent {
+    pub(super) fn refusing(edit: VoxelEdit, fault: EditFault, limit: u64) -> Self {
+        match fault {
+            EditFault::InvalidRadius => Self::InvalidRadius { edit },
+            EditFault::OutOfRange => Self::EditOutOfRange { edit },
+            EditFault::TooLarge { chunks } => Self::EditTooLarge { edit, chunks, limit },
+        }
+    }
+
     pub(crate) fn report(self, world: &mut World) {
         tracing::warn!("{self}");
         world.write_message(self);

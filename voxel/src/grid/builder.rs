@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use ahash::AHashMap;
 
+use super::chunk::{ChunkVoxelData, Repr};
 use super::planes::Planes;
-use super::{ChunkVoxelData, Repr};
-use crate::Voxel;
+use super::voxel::Voxel;
 
 /// An all-air chunk in which each cell is written at most once.
 pub(crate) struct ChunkBuilder {

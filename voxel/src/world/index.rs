@@ -3,7 +3,7 @@
 use ahash::AHashMap;
 use esker_ecs::prelude::*;
 
-use crate::{ChunkCoord, ChunkVoxelData, Voxel, VoxelPos};
+use crate::grid::{ChunkCoord, ChunkVoxelData, Voxel, VoxelPos};
 
 /// The entity of each loaded chunk.
 ///

@@ -4,15 +4,8 @@
 
 use std::sync::OnceLock;
 
-use crate::Voxel;
-
-/// The rows in a chunk. Row `y + 32 * z` holds cell `x` in bit `x`.
-pub(crate) const ROWS: usize = 1024;
-/// The cells in a chunk.
-pub(crate) const CELLS: u32 = 32 * ROWS as u32;
-
-/// One bit for each cell of a chunk.
-pub(crate) type Rows = [u32; ROWS];
+use super::rows::{CELLS, ROWS, Rows};
+use super::voxel::Voxel;
 
 #[derive(Clone, Copy)]
 pub(super) struct Slot {

@@ -1,23 +1,19 @@
 //! The queue of changes to the terrain, and how a tick applies it.
 
-mod region;
-
 use esker_ecs::prelude::*;
 
-use region::Patch;
-pub(crate) use region::Shape;
-pub use region::VoxelEdit;
-
-use crate::chunk::{self, Ledger};
-use crate::map::active_root;
-use crate::{ChunkCoord, ChunkVoxelData, Streaming, Voxel, VoxelErrorEvent, VoxelSettings};
+use super::events::VoxelErrorEvent;
+use super::lifecycle::{self, map_root};
+use super::residency::Streaming;
+use super::settings::VoxelSettings;
+use crate::grid::{ChunkCoord, ChunkVoxelData, Patch, Voxel, VoxelEdit};
 
 /// The changes that the next tick makes to the terrain, in the order that they are queued.
 ///
 /// One that is refused gives a [`VoxelErrorEvent`], and the others still apply.
 #[derive(Resource, Clone, Debug, Default)]
 pub struct VoxelEdits {
-    pub(crate) requests: Vec<Request>,
+    requests: Vec<Request>,
 }
 
 #[derive(Clone, Debug)]
@@ -57,6 +53,15 @@ impl VoxelEdits {
     pub fn is_empty(&self) -> bool {
         self.requests.is_empty()
     }
+
+    pub(crate) fn requests(&self) -> &[Request] {
+        &self.requests
+    }
+
+    /// Queues `requests` ahead of what is queued.
+    pub(crate) fn prepend(&mut self, requests: Vec<Request>) {
+        self.requests.splice(..0, requests);
+    }
 }
 
 /// Empties the queue into the terrain.
@@ -68,8 +73,8 @@ pub(crate) fn apply_queued(world: &mut World) {
     for request in requests.drain(..) {
         match request {
             Request::Edit(edit) => apply(world, edit),
-            Request::Insert(coord, data) => insert(world, coord, data, active_root(world)),
-            Request::Unload(coord) => drop(chunk::unload(world, coord)),
+            Request::Insert(coord, data) => lifecycle::insert(world, coord, data, map_root(world)),
+            Request::Unload(coord) => drop(lifecycle::unload(world, coord)),
         }
     }
     world.resource_mut::<VoxelEdits>().requests = requests;
@@ -84,30 +89,25 @@ pub(crate) fn apply_waiting(world: &mut World, coord: ChunkCoord, entity: Entity
     }
 }
 
-/// Gives the chunk at `coord` these voxels, creating it under `parent` if there is none.
-pub(crate) fn insert(world: &mut World, coord: ChunkCoord, data: ChunkVoxelData, parent: Option<Entity>) {
-    if !coord.is_valid() {
-        VoxelErrorEvent::ChunkOutOfRange { coord }.report(world);
-    } else if let Some(entity) = chunk::loaded(world, coord) {
-        world.get_mut::<ChunkVoxelData>(entity).expect("a loaded chunk has voxels").set_if_neq(data);
-    } else {
-        chunk::create(world, coord, data, parent);
-    }
+/// Loads what the streaming source gave (`None` if it failed) or the edited copy, and applies the edits that waited.
+pub(crate) fn load_with_edits(world: &mut World, coord: ChunkCoord, base: Option<ChunkVoxelData>) {
+    let (entity, waiting) = lifecycle::arrive(world, coord, base);
+    apply_waiting(world, coord, entity, &waiting);
 }
 
 fn apply(world: &mut World, edit: VoxelEdit) {
-    let region = match edit.region(world.resource::<VoxelSettings>().max_edit_chunks) {
+    let limit = world.resource::<VoxelSettings>().max_edit_chunks;
+    let region = match edit.region(limit) {
         Ok(region) => region,
-        Err(error) => return error.report(world),
+        Err(fault) => return VoxelErrorEvent::refusing(edit, fault, limit).report(world),
     };
     for (coord, patch) in region.patches() {
-        if let Some(entity) = chunk::loaded(world, coord) {
+        if let Some(entity) = lifecycle::loaded(world, coord) {
             write(world, entity, &patch, edit.voxel);
         } else if world.resource::<Streaming>().is_pending(coord) {
-            world.resource_mut::<Streaming>().defer(coord, edit);
-            world.resource_mut::<Ledger>().mark_unsaved(coord);
+            lifecycle::defer(world, coord, edit);
         } else if edit.voxel.is_solid() {
-            let entity = chunk::create(world, coord, ChunkVoxelData::default(), active_root(world));
+            let entity = lifecycle::create(world, coord, ChunkVoxelData::default(), map_root(world));
             write(world, entity, &patch, edit.voxel);
         }
     }

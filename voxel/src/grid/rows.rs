@@ -1,0 +1,57 @@
+//! A chunk's cells as a bitmask, in rows of 32 along x.
+
+use glam::UVec3;
+
+use super::coords::CHUNK_SIZE;
+use super::voxel::Face;
+
+/// The rows in a chunk. Row `y + 32 * z` holds cell `x` in bit `x`.
+pub(crate) const ROWS: usize = 1024;
+/// The cells in a chunk.
+pub(crate) const CELLS: u32 = 32 * ROWS as u32;
+
+/// One bit for each cell of a chunk: bit `x` of element `y + 32 * z`.
+pub type Rows = [u32; ROWS];
+
+pub(crate) static NO_CELLS: Rows = [0; ROWS];
+
+#[inline]
+#[track_caller]
+pub(crate) fn row_of(cell: UVec3) -> usize {
+    assert!((cell.x | cell.y | cell.z) < CHUNK_SIZE, "cell {cell} is outside the chunk");
+    (cell.y + CHUNK_SIZE * cell.z) as usize
+}
+
+#[inline]
+pub(crate) fn cell_at(row: usize, x: u32) -> UVec3 {
+    UVec3::new(x, row as u32 % CHUNK_SIZE, row as u32 / CHUNK_SIZE)
+}
+
+/// The cells of a row from `first` to `last`, inclusive.
+#[inline]
+pub(crate) fn span(first: u32, last: u32) -> u32 {
+    u32::MAX << first & u32::MAX >> (31 - last)
+}
+
+/// The positions of the ones in `bits`, lowest first.
+#[inline]
+pub(crate) fn set_bits(mut bits: u32) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros());
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}
+
+/// The layer of `rows` that lies at `face`. It has a word for each z, or for each y at a z face.
+pub(crate) fn border(rows: &Rows, face: Face) -> [u32; 32] {
+    let column = |z: usize, x: u32| (0..32).fold(0, |cells, y| cells | (rows[y + 32 * z] >> x & 1) << y);
+    std::array::from_fn(|n| match face {
+        Face::NegX => column(n, 0),
+        Face::PosX => column(n, 31),
+        Face::NegY => rows[32 * n],
+        Face::PosY => rows[32 * n + 31],
+        Face::NegZ => rows[n],
+        Face::PosZ => rows[ROWS - 32 + n],
+    })
+}

@@ -1,0 +1,171 @@
+//! The one list of what happened to the terrain, which colliders, meshes, saves and streaming each read at their turn.
+//!
+//! A change is compared with the voxels before it once, as it enters the list. A snapshot holds the list, so a reader
+//! that is rolled back with the world gets back what it had yet to read.
+
+use std::sync::Arc;
+
+use esker_ecs::prelude::*;
+
+use super::index::ChunkIndex;
+use super::residency::Streaming;
+use crate::grid::{ChunkCoord, ChunkVoxelData, NO_CELLS, Rows};
+
+/// A chunk at one moment.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LoadedChunk {
+    /// Its entity.
+    pub entity: Entity,
+    /// Its voxels, which share their storage with the component's.
+    pub voxels: ChunkVoxelData,
+}
+
+/// What became of the chunk at one coordinate.
+#[derive(Clone, Debug)]
+pub struct ChunkChange {
+    /// Where it happened.
+    pub coord: ChunkCoord,
+    /// What was loaded there.
+    pub before: Option<LoadedChunk>,
+    /// What is loaded there now.
+    pub after: Option<LoadedChunk>,
+    /// The cells that differ, if a chunk was there both times and any does.
+    edited: Option<Arc<Rows>>,
+}
+
+impl ChunkChange {
+    /// Compares the two.
+    pub(super) fn between(coord: ChunkCoord, before: Option<LoadedChunk>, after: Option<LoadedChunk>) -> Self {
+        let both = before.as_ref().zip(after.as_ref()).filter(|(old, new)| !old.voxels.shares_storage(&new.voxels));
+        let edited = both.map(|(old, new)| Arc::new(old.voxels.diff_rows(&new.voxels)));
+        Self { coord, before, after, edited: edited.filter(|cells| **cells != NO_CELLS) }
+    }
+
+    /// The cells whose material changed. A place with no chunk counts as air.
+    pub fn cells(&self) -> &Rows {
+        match (&self.before, &self.after) {
+            (Some(only), None) | (None, Some(only)) => only.voxels.solid_rows(),
+            _ => self.edited.as_deref().unwrap_or(&NO_CELLS),
+        }
+    }
+
+    /// Whether a chunk came or went as a whole.
+    pub fn loaded_or_unloaded(&self) -> bool {
+        self.before.is_some() != self.after.is_some()
+    }
+
+    /// Whether a chunk was there both times, and some cell of it changed.
+    pub fn is_edit(&self) -> bool {
+        self.edited.is_some()
+    }
+}
+
+/// What happened since a reader last looked. Each list is in coordinate order, and names a place once.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct TerrainChanges {
+    /// The net change to each chunk. One that was given other storage or another entity may have no changed cell.
+    pub chunks: Vec<ChunkChange>,
+    /// While there is a source, the places with no chunk that may have become pending, or stopped being so.
+    pub vacant: Vec<ChunkCoord>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Entry {
+    /// A chunk came, went or was written to.
+    Chunk(ChunkChange),
+    /// A place with no chunk may have become pending, or stopped being so.
+    Vacancy(ChunkCoord),
+    /// How a place differs from the map or the source may have changed.
+    Divergence(ChunkCoord),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Reader {
+    Colliders,
+    Meshes,
+    Saves,
+    Streaming,
+}
+
+#[derive(Resource, Clone, Default)]
+pub(crate) struct ChangeList {
+    /// Oldest first. An entry goes once every reader has passed it.
+    entries: Vec<Entry>,
+    /// How many entries each [`Reader`] has passed, if it follows the list.
+    cursors: [Option<usize>; 4],
+}
+
+impl ChangeList {
+    pub(super) fn push(&mut self, entry: Entry) {
+        self.entries.push(entry);
+    }
+
+    pub(crate) fn is_followed_by(&self, reader: Reader) -> bool {
+        self.cursors[reader as usize].is_some()
+    }
+
+    /// Makes `reader` pass all that is listed, and hear of what follows or not.
+    pub(crate) fn set_following(&mut self, reader: Reader, following: bool) {
+        self.cursors[reader as usize] = following.then_some(self.entries.len());
+        let passed = self.cursors.iter().flatten().copied().min().unwrap_or(self.entries.len());
+        self.entries.drain(..passed);
+        self.cursors.iter_mut().flatten().for_each(|cursor| *cursor -= passed);
+        if passed > 0 {
+            self.entries.shrink_to(256);
+        }
+    }
+
+    fn unread(&self, reader: Reader) -> &[Entry] {
+        self.cursors[reader as usize].map_or(&[], |cursor| &self.entries[cursor..])
+    }
+
+    /// Shows `reader` each entry that it has not seen, oldest first.
+    pub(crate) fn read(&mut self, reader: Reader, visit: impl FnMut(&Entry)) {
+        if !self.unread(reader).is_empty() {
+            self.unread(reader).iter().for_each(visit);
+            self.set_following(reader, true);
+        }
+    }
+
+    /// What `reader` has not seen, with the changes to one place made into one.
+    pub(crate) fn read_net(&mut self, reader: Reader) -> TerrainChanges {
+        let (mut steps, mut vacant) = (Vec::new(), Vec::new());
+        self.read(reader, |entry| match entry {
+            Entry::Chunk(change) => {
+                vacant.extend(change.after.is_none().then_some(change.coord));
+                steps.push(change.clone());
+            }
+            Entry::Vacancy(coord) => vacant.push(*coord),
+            Entry::Divergence(_) => {}
+        });
+        steps.sort_by_key(|step| step.coord);
+        let net = steps.chunk_by(|a, b| a.coord == b.coord).map(|steps| match steps {
+            [first, .., last] => ChunkChange::between(first.coord, first.before.clone(), last.after.clone()),
+            _ => steps[0].clone(),
+        });
+        let chunks = net.filter(|change| change.before.is_some() || change.after.is_some()).collect();
+        vacant.sort_unstable();
+        vacant.dedup();
+        TerrainChanges { chunks, vacant }
+    }
+}
+
+/// Keeps the terrain's changes for [`take_changes`] from now on.
+pub fn follow_changes(world: &mut World) {
+    world.resource_mut::<ChangeList>().set_following(Reader::Colliders, true);
+}
+
+/// What the voxel pipeline has taken in since the last call, for the colliders.
+pub fn take_changes(world: &mut World) -> TerrainChanges {
+    let mut changes = world.resource_mut::<ChangeList>().read_net(Reader::Colliders);
+    changes.vacant.retain(|&coord| {
+        world.resource::<Streaming>().is_active() && world.resource::<ChunkIndex>().get(coord).is_none()
+    });
+    changes
+}
+
+/// Whether a chunk has changed that [`take_changes`] has yet to tell of.
+pub fn has_changes(world: &World) -> bool {
+    world.resource::<ChangeList>().unread(Reader::Colliders).iter().any(|entry| matches!(entry, Entry::Chunk(_)))
+}
