@@ -1,7 +1,33 @@
 //! The one list of what happened to the terrain, which colliders, meshes, saves and streaming each read at their turn.
 //!
-//! A change is compared with the voxels before it once, as it enters the list. A snapshot holds the list, so a reader
-//! that is rolled back with the world gets back what it had yet to read.
+//! A change is compared with the voxels before it once, as it enters the list. Each reader has a cursor, and an entry
+//! goes when every reader has passed it, so a reader that follows the list must read it in every tick.
+//!
+//! # Reading it for colliders
+//!
+//! 1. Call [`follow_changes`] once, after `VoxelPipeline::new` and before any chunk is loaded. Earlier changes are not
+//!    kept.
+//! 2. Call [`take_changes`] after each `VoxelPipeline::update_terrain`. It gives one [`ChunkChange`] for each place,
+//!    in coordinate order, however often the place changed since the last call. Writes that were made after the
+//!    last tick's physics are in it too.
+//! 3. [`has_changes`] tells whether such writes are waiting, which an audit between ticks must allow for.
+//!
+//! | `before` | `after` | What happened | [`ChunkChange::cells`] |
+//! |---|---|---|---|
+//! | `None` | `Some` | A chunk was loaded. | Those that are not air |
+//! | `Some` | `None` | It was unloaded. Its entity may be gone, or be a chunk elsewhere. | Those that were not air |
+//! | `Some` | `Some`, the same entity | It was written to. | Those whose material differs, maybe none |
+//! | `Some` | `Some`, another entity | It was replaced. | The same |
+//!
+//! `before` is always the `after` that this reader was last given for the place. Both share the chunk's storage, so
+//! a reader may keep `after.voxels` for nothing. Neighbours are not listed: a reader that depends on them looks at the
+//! borders of `cells`. [`TerrainChanges::vacant`] names the places where unknown ground may have become air, or air
+//! unknown ground.
+//!
+//! # Snapshots
+//!
+//! A snapshot holds the list and its cursors, and a restore adds nothing to it. A reader must therefore be rolled back
+//! with the world, and then gets back what it had yet to read.
 
 use std::sync::Arc;
 
