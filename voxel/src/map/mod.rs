@@ -19,13 +19,13 @@ pub(crate) use self::active::{MapStage, register_snapshot_types};
 pub use self::prelude::*;
 
 pub(crate) mod prelude {
-    pub use super::active::actors::{ACTOR_HEIGHT, MapSpawned, Npc, NpcIdCounter, Player};
-    pub use super::active::events::{
+    pub use crate::map::active::actors::{ACTOR_HEIGHT, MapSpawned, Npc, NpcIdCounter, Player};
+    pub use crate::map::active::events::{
         LoadPrimaryMap, MapError, PrimaryMapLoaded, PrimaryMapUnloaded, ReloadPrimaryMap, UnloadPrimaryMap,
     };
-    pub use super::active::state::{ActiveMap, MapSettings, MapStatus, PrimaryMap};
-    pub use super::data::{MapData, Spawn, SpawnKind};
-    pub use super::error::{MapFileError, MapFileErrorKind, MapPlace};
-    pub use super::limits::MapLimits;
-    pub use super::palette::Palette;
+    pub use crate::map::active::state::{ActiveMap, MapSettings, MapStatus, PrimaryMap};
+    pub use crate::map::data::{MapData, Spawn, SpawnKind};
+    pub use crate::map::error::{MapFileError, MapFileErrorKind, MapPlace};
+    pub use crate::map::limits::MapLimits;
+    pub use crate::map::palette::Palette;
 }
