@@ -11,12 +11,14 @@
 //! | Change them | [`VoxelEdit`], queued in [`VoxelEdits`] |
 //! | Hear of changes | [`ChunkLoadedEvent`], [`ChunkUnloadedEvent`], [`VoxelChangedEvent`], [`VoxelErrorEvent`] |
 //! | Draw | [`ChunkMesh`], [`LocalPos`], [`CameraRes`] |
+//! | Make water, glass or slabs | the [`blocks`] module |
 //! | Load a map | the [`map`] module |
 //! | Stream an endless world | [`Streaming`], [`ChunkSource`], [`Anchor`] |
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+pub mod blocks;
 mod grid;
 #[doc(hidden)]
 pub mod internal;
@@ -26,6 +28,7 @@ mod mesh;
 mod pipeline;
 mod saving;
 mod streaming;
+mod ties;
 mod world;
 
 pub use esker_ecs as ecs;

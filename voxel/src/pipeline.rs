@@ -3,12 +3,13 @@
 use esker_ecs::internal::SnapshotRegistry;
 use esker_ecs::prelude::*;
 
-use crate::grid::{ChunkCoord, ChunkVoxelData, WorldPos};
+use crate::grid::{Blocks, ChunkCoord, ChunkVoxelData, WorldPos};
 use crate::local_pos::{CameraRes, LocalPos, LocalPosStage};
 use crate::map::MapStage;
-use crate::mesh::{self, ChunkMesh, MeshCounts};
+use crate::mesh::{ChunkMesh, MeshCounts, MeshStage};
 use crate::saving::{SaveTracker, SavedChunk};
 use crate::streaming::{Anchor, StreamingProgress, StreamingRange, StreamingStage};
+use crate::ties::{BlockEntities, BlockEntity, TieProgress, TieStage};
 use crate::world::{Reconciler, VoxelEdits, VoxelSettings, WorldState, edits};
 
 /// Runs the voxel layer on one world. Neither half of a tick allocates when nothing changed.
@@ -16,7 +17,9 @@ pub struct VoxelPipeline {
     chunks: Reconciler,
     map: MapStage,
     streaming: StreamingStage,
+    ties: TieStage,
     local_pos: LocalPosStage,
+    meshes: MeshStage,
     saves: SaveTracker,
 }
 
@@ -25,18 +28,23 @@ pub struct VoxelPipeline {
 pub struct VoxelSnapshot {
     chunks: WorldState,
     streaming: StreamingProgress,
+    ties: TieProgress,
+    meshes: MeshStage,
 }
 
 /// Registers every type of this crate that [`VoxelSnapshot`] does not cover.
 pub fn register_snapshot_types(registry: &mut SnapshotRegistry) {
     registry
         .register_component::<Anchor>()
+        .register_component::<BlockEntity>()
         .register_component::<ChunkCoord>()
         .register_component::<ChunkMesh>()
         .register_component::<ChunkVoxelData>()
         .register_component::<LocalPos>()
         .register_component::<StreamingRange>()
         .register_component::<WorldPos>()
+        .register_resource::<BlockEntities>()
+        .register_resource::<Blocks>()
         .register_resource::<CameraRes>()
         .register_resource::<MeshCounts>()
         .register_resource::<VoxelEdits>()
@@ -53,7 +61,9 @@ impl VoxelPipeline {
         Self {
             chunks: Reconciler::new(world),
             streaming: StreamingStage::new(world),
+            ties: TieStage::new(world),
             local_pos: LocalPosStage::new(world),
+            meshes: MeshStage::default(),
             map: MapStage::new(world),
             saves: SaveTracker::default(),
         }
@@ -67,7 +77,9 @@ impl VoxelPipeline {
         self.streaming.run(world);
         edits::apply_queued(world);
         self.chunks.run(world);
+        self.chunks.follow_blocks(world);
         self.streaming.announce(world);
+        self.ties.run(world);
     }
 
     /// The places with no chunk that may have become pending, or stopped being so, in the last update of the terrain.
@@ -78,14 +90,20 @@ impl VoxelPipeline {
     /// `LocalPos` and meshes, which take in what was done since the terrain's update.
     pub fn update_derived(&mut self, world: &mut World) {
         self.chunks.run(world);
+        self.chunks.follow_blocks(world);
         self.local_pos.run(world);
-        mesh::update_meshes(world);
+        self.meshes.run(world, world.resource::<CameraRes>().world_origin);
         self.saves.collect(world);
     }
 
     /// Takes the state that the ECS's snapshot of the same moment lacks. The run is not affected.
     pub fn snapshot(&mut self, world: &mut World) -> VoxelSnapshot {
-        VoxelSnapshot { chunks: self.chunks.snapshot(world), streaming: self.streaming.snapshot(world) }
+        VoxelSnapshot {
+            chunks: self.chunks.snapshot(world),
+            streaming: self.streaming.snapshot(world),
+            ties: self.ties.snapshot(world),
+            meshes: self.meshes.clone(),
+        }
     }
 
     /// Call it straight after the ECS's snapshot of the same moment is restored.
@@ -94,6 +112,8 @@ impl VoxelPipeline {
             self.chunks.restore(world, &snapshot.chunks);
             self.streaming.restore(world, &snapshot.streaming);
         });
+        self.ties.restore(world, &snapshot.ties);
+        self.meshes.clone_from(&snapshot.meshes);
         self.local_pos.distrust();
     }
 

@@ -173,6 +173,26 @@ impl ChunkVoxelData {
         }
     }
 
+    /// Splits `cells` of `row` by their material.
+    #[inline]
+    pub(crate) fn materials_in(&self, row: usize, mut cells: u32) -> impl Iterator<Item = (Voxel, u32)> + '_ {
+        std::iter::from_fn(move || {
+            let (material, alike) = (cells != 0).then(|| self.material_cells(row, cells.trailing_zeros()))?;
+            let alike = alike & cells;
+            cells &= !alike;
+            Some((material, alike))
+        })
+    }
+
+    /// The material at `x` of `row`, which is not air.
+    #[inline]
+    pub(crate) fn solid_at(&self, row: usize, x: u32) -> Voxel {
+        match &self.0 {
+            Repr::Uniform(voxel) => *voxel,
+            Repr::Mixed(planes) => planes.palette[planes.slot_at(row, x)].material,
+        }
+    }
+
     /// A function from a row to its cells that hold `voxel`.
     #[inline]
     pub(crate) fn cells_holding(&self, voxel: Voxel) -> impl Fn(usize) -> u32 + '_ {

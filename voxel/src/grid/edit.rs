@@ -177,7 +177,12 @@ impl Patch {
         }
     }
 
-    fn rows(&self) -> impl Iterator<Item = (usize, u32)> {
+    /// The lowest and the highest cell of the box round it.
+    pub(super) fn bounds(&self) -> [glam::UVec3; 2] {
+        [self.0.min, self.0.max].map(|cell| glam::I64Vec3::from(cell).as_uvec3())
+    }
+
+    pub(super) fn rows(&self) -> impl Iterator<Item = (usize, u32)> {
         let Region { min, max, ball } = self.0;
         let rows = (min[2]..max[2] + 1).flat_map(move |z| (min[1]..max[1] + 1).map(move |y| (y, z)));
         rows.filter_map(move |(y, z)| {

@@ -1,5 +1,7 @@
 //! Cells, their masks and their differences, as plain values. Nothing here touches a `World`.
 
+mod block;
+mod block_edit;
 mod builder;
 mod chunk;
 mod coords;
@@ -9,8 +11,14 @@ mod encoding;
 mod hash;
 mod planes;
 mod rows;
+mod select;
+mod stamp;
 mod voxel;
 
+pub use block::{Appearance, Block, Blocks, Fluid, InvalidBlock};
+pub(crate) use block::{CellBox, WHOLE_CELL};
+pub use block_edit::BlockEdit;
+pub(crate) use block_edit::{Filter, Paint};
 pub(crate) use builder::{ChunkBuilder, pack_bits};
 pub use chunk::ChunkVoxelData;
 pub use coords::{CHUNK_SIZE, ChunkCoord, VoxelPos, WorldPos};
@@ -20,5 +28,7 @@ pub(crate) use edit::{EditFault, Patch, Shape};
 pub use encoding::ChunkDecodeError;
 pub(crate) use hash::StableHash;
 pub use rows::Rows;
-pub(crate) use rows::{NO_CELLS, ROWS, border, span};
+pub(crate) use rows::{NO_CELLS, ROWS, set_bits, span};
+pub(crate) use select::Selection;
+pub use stamp::{InvalidStamp, Stamp};
 pub use voxel::{Face, Voxel};

@@ -38,6 +38,10 @@ impl Planes {
         }
     }
 
+    pub(super) fn bits(&self) -> &[Rows] {
+        &self.bits
+    }
+
     pub(super) fn as_uniform(&self) -> Option<Voxel> {
         match self.solid_count {
             0 => Some(Voxel::AIR),

@@ -3,7 +3,6 @@
 use glam::UVec3;
 
 use super::coords::CHUNK_SIZE;
-use super::voxel::Face;
 
 /// The rows in a chunk. Row `y + 32 * z` holds cell `x` in bit `x`.
 pub(crate) const ROWS: usize = 1024;
@@ -40,18 +39,5 @@ pub(crate) fn set_bits(mut bits: u32) -> impl Iterator<Item = u32> {
         let lowest = (bits != 0).then(|| bits.trailing_zeros());
         bits &= bits.wrapping_sub(1);
         lowest
-    })
-}
-
-/// The layer of `rows` that lies at `face`. It has a word for each z, or for each y at a z face.
-pub(crate) fn border(rows: &Rows, face: Face) -> [u32; 32] {
-    let column = |z: usize, x: u32| (0..32).fold(0, |cells, y| cells | (rows[y + 32 * z] >> x & 1) << y);
-    std::array::from_fn(|n| match face {
-        Face::NegX => column(n, 0),
-        Face::PosX => column(n, 31),
-        Face::NegY => rows[32 * n],
-        Face::PosY => rows[32 * n + 31],
-        Face::NegZ => rows[n],
-        Face::PosZ => rows[ROWS - 32 + n],
     })
 }

@@ -3,7 +3,7 @@
 use glam::IVec3;
 use serde::{Deserialize, Serialize};
 
-/// A voxel's material. Zero is air, and every other value is solid.
+/// A voxel's material. Zero is air, and [`Blocks`](crate::blocks::Blocks) says what the others are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Voxel(pub u16);
 

@@ -1,82 +1,98 @@
-//! Finds a chunk's exposed faces with bitmasks, and merges them into rectangles.
+//! Merges the faces that a bitmask marks into rectangles.
 
-use crate::grid::{ChunkVoxelData, Face, ROWS, Rows, Voxel, span};
+use crate::grid::{Face, Rows, pack_bits, set_bits};
 
-/// One face of a box of voxels that is one voxel thick along the face's normal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Quad {
-    pub min: [u8; 3],
-    pub size: [u8; 3],
-    pub face: Face,
-    pub material: Voxel,
+/// The cells that show one face, with the rows that have any.
+pub(super) struct Faces {
+    pub cells: Rows,
+    /// Bit `y` of element `z`.
+    rows: [u32; 32],
 }
 
-/// `neighbours` is in the order of [`Face::ALL`].
-pub(super) fn quads(data: &ChunkVoxelData, neighbours: [&Rows; 6]) -> Vec<Quad> {
-    let mut quads = Vec::new();
-    if !data.is_empty() {
-        for face in Face::ALL {
-            let open = exposed(data.solid_rows(), neighbours[face as usize], face);
-            merge(data, open, face, &mut quads);
+impl Faces {
+    pub fn new(cells: Rows) -> Self {
+        let mut rows = [0; 32];
+        for (rows, slice) in rows.iter_mut().zip(cells.as_chunks::<32>().0) {
+            *rows = pack_bits(&std::array::from_fn(|y| u8::from(slice[y] != 0)));
+        }
+        Self { cells, rows }
+    }
+
+    #[inline]
+    pub fn add(&mut self, row: usize, cells: u32) {
+        self.cells[row] |= cells;
+        self.rows[row / 32] |= 1 << (row % 32);
+    }
+
+    /// Visits the rows that may have a face, in order.
+    #[inline]
+    pub fn for_each_row(&mut self, mut visit: impl FnMut(usize, &mut Rows)) {
+        // One loop for two slices mispredicts half as many exits.
+        for (pair, &[low, high]) in self.rows.as_chunks().0.iter().enumerate() {
+            let mut rows = u64::from(low) | u64::from(high) << 32;
+            while rows != 0 {
+                visit((64 * pair + rows.trailing_zeros() as usize) & 1023, &mut self.cells);
+                rows &= rows - 1;
+            }
         }
     }
-    quads.shrink_to_fit();
-    quads
-}
 
-/// The solid cells that have air beyond `face`.
-fn exposed(solid: &Rows, next: &Rows, face: Face) -> Rows {
-    let mut covered = [0; ROWS];
-    match face {
-        Face::NegX => covered = std::array::from_fn(|row| solid[row] << 1 | next[row] >> 31),
-        Face::PosX => covered = std::array::from_fn(|row| solid[row] >> 1 | next[row] << 31),
-        Face::NegY => {
-            covered[1..].copy_from_slice(&solid[..ROWS - 1]);
-            (0..ROWS).step_by(32).for_each(|row| covered[row] = next[row + 31]);
+    /// Takes the faces out as rectangles, each given to `emit` as its first row and cell, and its extent.
+    ///
+    /// For each of the two axes that the face lies along, `stops` has the cells that must not merge with the next.
+    #[inline]
+    pub fn merge(&mut self, face: Face, stops: [&Rows; 2], emit: impl FnMut(usize, u32, [u32; 2])) {
+        match face {
+            Face::NegX | Face::PosX => self.merge_across_rows(stops, emit),
+            Face::NegY | Face::PosY => self.merge_along_rows::<32>(stops, emit),
+            Face::NegZ | Face::PosZ => self.merge_along_rows::<1>(stops, emit),
         }
-        Face::PosY => {
-            covered[..ROWS - 1].copy_from_slice(&solid[1..]);
-            (0..ROWS).step_by(32).for_each(|row| covered[row + 31] = next[row]);
-        }
-        Face::NegZ => {
-            covered[32..].copy_from_slice(&solid[..ROWS - 32]);
-            covered[..32].copy_from_slice(&next[ROWS - 32..]);
-        }
-        Face::PosZ => {
-            covered[..ROWS - 32].copy_from_slice(&solid[32..]);
-            covered[ROWS - 32..].copy_from_slice(&next[..32]);
-        }
+        self.rows = [0; 32];
     }
-    std::array::from_fn(|row| solid[row] & !covered[row])
-}
 
-/// Grows each quad along x, then y, then z, leaving out the axis of the face's normal.
-fn merge(data: &ChunkVoxelData, mut open: Rows, face: Face, quads: &mut Vec<Quad>) {
-    let normal_axis = face as usize / 2;
-    for row in 0..ROWS {
-        while open[row] != 0 {
-            let (x, y, z) = (open[row].trailing_zeros(), row % 32, row / 32);
-            let (material, same) = data.material_cells(row, x);
-            let width = if normal_axis == 0 { 1 } else { ((open[row] & same) >> x).trailing_ones() };
-            let cells = span(x, x + width - 1);
-            let fits = |row: usize| {
-                open[row] & cells == cells && {
-                    let (other, same) = data.material_cells(row, x);
-                    other == material && same & cells == cells
+    /// Grows along x, then over the rows that are `STEP` apart.
+    #[inline]
+    fn merge_along_rows<const STEP: usize>(&mut self, stops: [&Rows; 2], mut emit: impl FnMut(usize, u32, [u32; 2])) {
+        self.for_each_row(|row, open| {
+            let mut left = std::mem::take(&mut open[row]);
+            let ends = left & (stops[0][row] | !(left >> 1));
+            let room = 32 - (row / STEP % 32) as u32;
+            while left != 0 {
+                let later_ends = ends & left;
+                let run = left & (later_ends ^ later_ends.wrapping_sub(1));
+                let (mut last, mut length) = (row, 1);
+                loop {
+                    let next = (last + STEP) & 1023;
+                    if (run & (stops[1][last] | !open[next]) != 0) | (length == room) {
+                        break;
+                    }
+                    open[next] &= !run;
+                    (last, length) = (next, length + 1);
                 }
-            };
-            let (mut height, mut depth) = (1, 1);
-            while normal_axis != 1 && y + height < 32 && fits(row + height) {
-                height += 1;
+                let x = left.trailing_zeros();
+                emit(row, x, [later_ends.trailing_zeros() + 1 - x, length]);
+                left &= !run;
             }
-            while normal_axis != 2 && z + depth < 32 && (0..height).all(|up| fits(row + up + 32 * depth)) {
-                depth += 1;
+        });
+    }
+
+    /// Grows along y, then z.
+    #[inline]
+    fn merge_across_rows(&mut self, stops: [&Rows; 2], mut emit: impl FnMut(usize, u32, [u32; 2])) {
+        self.for_each_row(|row, open| {
+            for x in set_bits(std::mem::take(&mut open[row])) {
+                let (cell, mut last) = (1 << x, row);
+                while (cell & !stops[0][last] & open[(last + 1) & 1023] != 0) & (last % 32 != 31) {
+                    last = (last + 1) & 1023;
+                    open[last] &= !cell;
+                }
+                let (height, mut first) = (last + 1 - row, row);
+                while first < 992 && (first..first + height).all(|row| cell & !stops[1][row] & open[row + 32] != 0) {
+                    first += 32;
+                    open[first..first + height].iter_mut().for_each(|open| *open &= !cell);
+                }
+                emit(row, x, [height as u32, ((first - row) / 32 + 1) as u32]);
             }
-            for along in 0..depth {
-                open[row + 32 * along..][..height].iter_mut().for_each(|open| *open &= !cells);
-            }
-            let (min, size) = ([x as u8, y as u8, z as u8], [width as u8, height as u8, depth as u8]);
-            quads.push(Quad { min, size, face, material });
-        }
+        });
     }
 }

@@ -4,7 +4,8 @@
 //! |---|---|
 //! | record | version (1); `u8` kind: 0 unchanged, 1 unloaded, 2 voxels, 3 voxels in the map; for 2 and 3, *voxels*; then *edits* to the end |
 //! | queue | version (1); then to the end: 0 and *edit*, or 1, *point* and *voxels* (insert), or 2 and *point* (unload) |
-//! | edit | `u16` material; then 0 and two *points* (box), or 1, *point* and `f32` radius (sphere) |
+//! | edit | `u16` material; `u8` kind, plus 16 with a *filter* and 32 with a cause; *point*; for kind 0 (box) a *point*, for 1 (sphere) an `f32` radius, for 2 (stamp) and 3 (stamp with air) three `u32` of size and the *voxels* of each chunk; any *filter*; any `u64` cause |
+//! | filter | `u8` 0 to replace or 1 to spare; `u32` count; that many `u16` materials |
 //! | voxels | `u32` length, then what [`ChunkVoxelData::to_bytes`] gives |
 //! | point | three `i64` |
 
@@ -12,10 +13,12 @@ use esker_ecs::prelude::*;
 
 use super::record::{Content, SavedChunk};
 use crate::grid::ChunkDecodeError::{self, Damaged, Truncated, UnknownVersion};
-use crate::grid::{ChunkCoord, ChunkVoxelData, Shape, Voxel, VoxelEdit, VoxelPos};
+use crate::grid::{BlockEdit, ChunkCoord, ChunkVoxelData, Filter, Paint, Shape, Stamp, Voxel, VoxelEdit, VoxelPos};
 use crate::world::edits::{Request, VoxelEdits};
 
 const VERSION: u8 = 1;
+const HAS_FILTER: u8 = 16;
+const HAS_CAUSE: u8 = 32;
 
 impl SavedChunk {
     /// The record as bytes, which later releases can read. They compress well.
@@ -94,21 +97,37 @@ impl Writer {
         self.0.extend(bytes);
     }
 
-    fn edit(&mut self, edit: &VoxelEdit) {
-        self.0.extend(edit.voxel.0.to_le_bytes());
-        match edit.shape {
-            Shape::Box(a, b) => {
-                self.0.push(0);
-                self.point([a.x, a.y, a.z]);
-                self.point([b.x, b.y, b.z]);
-            }
-            Shape::Sphere { center, radius } => {
-                self.0.push(1);
-                self.point([center.x, center.y, center.z]);
-                self.0.extend(radius.to_le_bytes());
+    fn edit(&mut self, edit: &BlockEdit) {
+        let (voxel, kind, first) = match &edit.paint {
+            Paint::Fill(VoxelEdit { shape: Shape::Box(first, _), voxel }) => (*voxel, 0, first),
+            Paint::Fill(VoxelEdit { shape: Shape::Sphere { center, .. }, voxel }) => (*voxel, 1, center),
+            Paint::Stamp(at, stamp) => (Voxel::AIR, 2 + u8::from(stamp.writes_air()), at),
+        };
+        self.0.extend(voxel.0.to_le_bytes());
+        self.0.push(kind + edit.filter.as_ref().map_or(0, |_| HAS_FILTER) + edit.cause.map_or(0, |_| HAS_CAUSE));
+        self.point([first.x, first.y, first.z]);
+        match &edit.paint {
+            Paint::Fill(VoxelEdit { shape: Shape::Box(_, last), .. }) => self.point([last.x, last.y, last.z]),
+            Paint::Fill(VoxelEdit { shape: Shape::Sphere { radius, .. }, .. }) => self.0.extend(radius.to_le_bytes()),
+            Paint::Stamp(_, stamp) => {
+                self.0.extend(stamp.size().to_array().map(u32::to_le_bytes).as_flattened());
+                stamp.chunks().iter().for_each(|chunk| self.voxels(chunk));
             }
         }
+        if let Some(filter) = &edit.filter {
+            self.0.push(filter.spared.into());
+            self.0.extend((filter.listed.len() as u32).to_le_bytes());
+            self.0.extend(filter.listed.iter().flat_map(|material| material.0.to_le_bytes()));
+        }
+        self.0.extend(edit.cause.iter().flat_map(|cause| cause.to_le_bytes()));
     }
+}
+
+/// The bytes of one edit.
+pub(super) fn edit_to_bytes(edit: &BlockEdit) -> Vec<u8> {
+    let mut out = Writer(Vec::new());
+    out.edit(edit);
+    out.0
 }
 
 struct Reader<'a>(&'a [u8]);
@@ -142,13 +161,33 @@ impl<'a> Reader<'a> {
         ChunkVoxelData::from_bytes(self.0.split_off(..length).ok_or(Truncated)?)
     }
 
-    fn edit(&mut self) -> Result<VoxelEdit, ChunkDecodeError> {
-        let voxel = Voxel(u16::from_le_bytes(self.take()?));
-        let (kind, first) = (self.take()?, self.point(VoxelPos::new)?);
-        match kind {
-            [0] => Ok(VoxelEdit::fill(first, self.point(VoxelPos::new)?, voxel)),
-            [1] => Ok(VoxelEdit::sphere(first, f32::from_le_bytes(self.take()?), voxel)),
-            _ => Err(Damaged("an edit is of no known shape")),
-        }
+    fn material(&mut self) -> Result<Voxel, ChunkDecodeError> {
+        self.take().map(u16::from_le_bytes).map(Voxel)
+    }
+
+    fn edit(&mut self) -> Result<BlockEdit, ChunkDecodeError> {
+        let (voxel, [kind], first) = (self.material()?, self.take()?, self.point(VoxelPos::new)?);
+        let paint = match kind & !(HAS_FILTER | HAS_CAUSE) {
+            0 => Paint::Fill(VoxelEdit::fill(first, self.point(VoxelPos::new)?, voxel)),
+            1 => Paint::Fill(VoxelEdit::sphere(first, f32::from_le_bytes(self.take()?), voxel)),
+            kind @ (2 | 3) => Paint::Stamp(first, self.stamp(kind == 3)?),
+            _ => return Err(Damaged("an edit is of no known shape")),
+        };
+        let filter = (kind & HAS_FILTER != 0).then(|| self.filter()).transpose()?;
+        let cause = (kind & HAS_CAUSE != 0).then(|| self.take().map(u64::from_le_bytes)).transpose()?;
+        Ok(BlockEdit { paint, filter, cause })
+    }
+
+    fn stamp(&mut self, writes_air: bool) -> Result<Stamp, ChunkDecodeError> {
+        let mut axis = || self.take().map(u32::from_le_bytes);
+        let size = glam::UVec3::new(axis()?, axis()?, axis()?);
+        let count = Stamp::chunk_count(size).map_err(|_| Damaged("a stamp is empty or too large"))?;
+        Ok(Stamp::from_chunks(size, (0..count).map(|_| self.voxels()).collect::<Result<_, _>>()?, writes_air))
+    }
+
+    fn filter(&mut self) -> Result<Filter, ChunkDecodeError> {
+        let [spared @ (0 | 1)] = self.take()? else { return Err(Damaged("a filter is of no known kind")) };
+        let listed: Result<Vec<_>, _> = (0..u32::from_le_bytes(self.take()?)).map(|_| self.material()).collect();
+        Ok(Filter::new(listed?, spared == 1))
     }
 }

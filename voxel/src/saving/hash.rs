@@ -2,8 +2,8 @@
 
 use esker_ecs::prelude::*;
 
-use super::encoding::queued_edits_to_bytes;
-use crate::grid::{ChunkCoord, ChunkVoxelData, Shape, StableHash, VoxelEdit};
+use super::encoding::{edit_to_bytes, queued_edits_to_bytes};
+use crate::grid::{BlockEdit, Blocks, ChunkCoord, ChunkVoxelData, Paint, Shape, StableHash};
 use crate::world::{ChunkIndex, ChunkRecords, Streaming, chunk_at};
 
 /// A hash of what the terrain is, whichever parts of it are streamed in: the source's identity,
@@ -24,12 +24,12 @@ pub fn voxel_hash(world: &World) -> u64 {
     StableHash::new().with_bytes(identity.as_bytes()).with(sum).finish()
 }
 
-/// A hash of the voxel layer's state: [`voxel_hash`], every loaded chunk, and the edit queue.
+/// A hash of the voxel layer's state: [`voxel_hash`], every loaded chunk, the edit queue and the blocks.
 pub fn voxel_state_hash(world: &World) -> u64 {
     let coords = world.resource::<ChunkIndex>().iter().map(|(coord, _)| coord);
     coords
         .filter_map(|coord| Some((coord, chunk_at(world, coord)?)))
-        .fold(StableHash::new(), |hash, (coord, data)| with_chunk(hash, coord, data))
+        .fold(world.resource::<Blocks>().hash(StableHash::new()), |hash, (coord, data)| with_chunk(hash, coord, data))
         .with(voxel_hash(world))
         .with_bytes(&queued_edits_to_bytes(world))
         .finish()
@@ -39,8 +39,12 @@ fn with_chunk(hash: StableHash, coord: ChunkCoord, data: &ChunkVoxelData) -> Sta
     hash.with_point([coord.x, coord.y, coord.z]).with(data.content_hash())
 }
 
-fn hash_edits(coord: ChunkCoord, edits: &[VoxelEdit]) -> StableHash {
+fn hash_edits(coord: ChunkCoord, edits: &[BlockEdit]) -> StableHash {
     edits.iter().fold(StableHash::new().with_point([coord.x, coord.y, coord.z]), |hash, edit| {
+        // A save resumes with the hash that it was made with, so that of a plain edit never changes.
+        let BlockEdit { paint: Paint::Fill(edit), filter: None, cause: None } = edit else {
+            return hash.with_bytes(&edit_to_bytes(edit));
+        };
         let hash = hash.with(edit.voxel.0.into());
         match edit.shape {
             Shape::Box(a, b) => hash.with(0).with_point([a.x, a.y, a.z]).with_point([b.x, b.y, b.z]),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use esker_ecs::prelude::*;
 
-use crate::grid::{ChunkCoord, ChunkVoxelData, VoxelEdit};
+use crate::grid::{BlockEdit, ChunkCoord, ChunkVoxelData};
 use crate::world::{ChunkRecords, Owner, Streaming, chunk_at, edits, lifecycle};
 
 /// How one chunk differs from the active map, else the streaming source, else air. It shares the
@@ -13,7 +13,7 @@ use crate::world::{ChunkRecords, Owner, Streaming, chunk_at, edits, lifecycle};
 pub struct SavedChunk {
     pub(super) content: Content,
     /// The edits that apply when the chunk is next loaded.
-    pub(super) waiting: Vec<VoxelEdit>,
+    pub(super) waiting: Vec<BlockEdit>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

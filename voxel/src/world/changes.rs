@@ -19,6 +19,9 @@
 //! | `Some` | `Some`, the same entity | It was written to. | Those whose material differs, maybe none |
 //! | `Some` | `Some`, another entity | It was replaced. | The same |
 //!
+//! A material that is given another [`Block`](crate::blocks::Block) counts as a write to every cell that holds it, if
+//! the two blocks differ in a way that concerns the reader. The voxels before and after are then the same.
+//!
 //! `before` is always the `after` that this reader was last given for the place. Both share the chunk's storage, so
 //! a reader may keep `after.voxels` for nothing. Neighbours are not listed: a reader that depends on them looks at the
 //! borders of `cells`. [`TerrainChanges::vacant`] names the places where unknown ground may have become air, or air
@@ -57,6 +60,8 @@ pub struct ChunkChange {
     pub after: Option<LoadedChunk>,
     /// The cells that differ, if a chunk was there both times and any does.
     edited: Option<Arc<Rows>>,
+    /// Those of them whose material was given another block.
+    redefined: Option<Arc<Rows>>,
 }
 
 impl ChunkChange {
@@ -64,10 +69,33 @@ impl ChunkChange {
     pub(super) fn between(coord: ChunkCoord, before: Option<LoadedChunk>, after: Option<LoadedChunk>) -> Self {
         let both = before.as_ref().zip(after.as_ref()).filter(|(old, new)| !old.voxels.shares_storage(&new.voxels));
         let edited = both.map(|(old, new)| Arc::new(old.voxels.diff_rows(&new.voxels)));
-        Self { coord, before, after, edited: edited.filter(|cells| **cells != NO_CELLS) }
+        Self { coord, before, after, edited: edited.filter(|cells| **cells != NO_CELLS), redefined: None }
     }
 
-    /// The cells whose material changed. A place with no chunk counts as air.
+    pub(super) fn redefining(coord: ChunkCoord, chunk: LoadedChunk, cells: &Rows) -> Self {
+        let cells = Some(Arc::new(*cells));
+        Self { coord, before: Some(chunk.clone()), after: Some(chunk), edited: cells.clone(), redefined: cells }
+    }
+
+    /// The net effect of consecutive changes to one place.
+    fn net(steps: &[Self]) -> Self {
+        let [first, .., last] = steps else { return steps[0].clone() };
+        let mut net = Self::between(first.coord, first.before.clone(), last.after.clone());
+        if steps.iter().any(|step| step.redefined.is_some()) {
+            // A cell that changed at all may have held a redefined material before, or hold one now.
+            let masks = steps.iter().filter_map(Self::redefined).chain([net.cells()]);
+            let cells = masks.fold(NO_CELLS, |all, cells| std::array::from_fn(|row| all[row] | cells[row]));
+            net.redefined = Some(Arc::new(cells));
+            net.edited = net.redefined.clone().filter(|_| net.before.is_some() && net.after.is_some());
+        }
+        net
+    }
+
+    pub(crate) fn redefined(&self) -> Option<&Rows> {
+        self.redefined.as_deref()
+    }
+
+    /// The cells whose material or block changed. A place with no chunk counts as air.
     pub fn cells(&self) -> &Rows {
         match (&self.before, &self.after) {
             (Some(only), None) | (None, Some(only)) => only.voxels.solid_rows(),
@@ -100,18 +128,21 @@ pub struct TerrainChanges {
 pub(crate) enum Entry {
     /// A chunk came, went or was written to.
     Chunk(ChunkChange),
+    /// Some cells of a chunk were given another block, in a way that concerns this reader.
+    Redefinition(Reader, ChunkChange),
     /// A place with no chunk may have become pending, or stopped being so.
     Vacancy(ChunkCoord),
     /// How a place differs from the map or the source may have changed.
     Divergence(ChunkCoord),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reader {
     Colliders,
     Meshes,
     Saves,
     Streaming,
+    Ties,
 }
 
 #[derive(Resource, Clone, Default)]
@@ -119,7 +150,7 @@ pub(crate) struct ChangeList {
     /// Oldest first. An entry goes once every reader has passed it.
     entries: Vec<Entry>,
     /// How many entries each [`Reader`] has passed, if it follows the list.
-    cursors: [Option<usize>; 4],
+    cursors: [Option<usize>; 5],
 }
 
 impl ChangeList {
@@ -163,13 +194,11 @@ impl ChangeList {
                 steps.push(change.clone());
             }
             Entry::Vacancy(coord) => vacant.push(*coord),
-            Entry::Divergence(_) => {}
+            Entry::Redefinition(concerned, change) if *concerned == reader => steps.push(change.clone()),
+            Entry::Redefinition(..) | Entry::Divergence(_) => {}
         });
         steps.sort_by_key(|step| step.coord);
-        let net = steps.chunk_by(|a, b| a.coord == b.coord).map(|steps| match steps {
-            [first, .., last] => ChunkChange::between(first.coord, first.before.clone(), last.after.clone()),
-            _ => steps[0].clone(),
-        });
+        let net = steps.chunk_by(|a, b| a.coord == b.coord).map(ChunkChange::net);
         let chunks = net.filter(|change| change.before.is_some() || change.after.is_some()).collect();
         vacant.sort_unstable();
         vacant.dedup();
@@ -193,5 +222,9 @@ pub fn take_changes(world: &mut World) -> TerrainChanges {
 
 /// Whether a chunk has changed that [`take_changes`] has yet to tell of.
 pub fn has_changes(world: &World) -> bool {
-    world.resource::<ChangeList>().unread(Reader::Colliders).iter().any(|entry| matches!(entry, Entry::Chunk(_)))
+    world
+        .resource::<ChangeList>()
+        .unread(Reader::Colliders)
+        .iter()
+        .any(|entry| matches!(entry, Entry::Chunk(_) | Entry::Redefinition(Reader::Colliders, _)))
 }

@@ -2,11 +2,12 @@
 
 use esker_ecs::prelude::*;
 
+use super::causes::Causes;
 use super::events::VoxelErrorEvent;
 use super::lifecycle::{self, map_root};
 use super::residency::Streaming;
 use super::settings::VoxelSettings;
-use crate::grid::{ChunkCoord, ChunkVoxelData, Patch, Voxel, VoxelEdit};
+use crate::grid::{BlockEdit, ChunkCoord, ChunkVoxelData, Patch, VoxelEdit};
 
 /// The changes that the next tick makes to the terrain, in the order that they are queued.
 ///
@@ -18,7 +19,7 @@ pub struct VoxelEdits {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Request {
-    Edit(VoxelEdit),
+    Edit(BlockEdit),
     Insert(ChunkCoord, ChunkVoxelData),
     Unload(ChunkCoord),
 }
@@ -27,6 +28,11 @@ impl VoxelEdits {
     /// Queues an edit. Where it meets a [pending](Streaming::is_pending) chunk, that part waits
     /// for the chunk.
     pub fn push(&mut self, edit: VoxelEdit) {
+        self.push_block_edit(edit.into());
+    }
+
+    /// Queues a stamp, or an edit that has a cause or picks what it overwrites, as [`push`](Self::push) does.
+    pub fn push_block_edit(&mut self, edit: BlockEdit) {
         self.requests.push(Request::Edit(edit));
     }
 
@@ -70,23 +76,30 @@ pub(crate) fn apply_queued(world: &mut World) {
         return;
     }
     let mut requests = std::mem::take(&mut world.resource_mut::<VoxelEdits>().requests);
+    let mut causes = Causes::default();
     for request in requests.drain(..) {
+        if !matches!(request, Request::Edit(_)) {
+            causes.finish(world);
+        }
         match request {
-            Request::Edit(edit) => apply(world, edit),
+            Request::Edit(edit) => apply(world, &edit, &mut causes),
             Request::Insert(coord, data) => lifecycle::insert(world, coord, data, map_root(world)),
             Request::Unload(coord) => drop(lifecycle::unload(world, coord)),
         }
     }
+    causes.finish(world);
     world.resource_mut::<VoxelEdits>().requests = requests;
 }
 
 /// Applies the edits that waited for a chunk, to that chunk alone.
-pub(crate) fn apply_waiting(world: &mut World, coord: ChunkCoord, entity: Entity, edits: &[VoxelEdit]) {
+pub(crate) fn apply_waiting(world: &mut World, coord: ChunkCoord, entity: Entity, edits: &[BlockEdit]) {
+    let mut causes = Causes::default();
     for edit in edits {
         if let Some(patch) = edit.region(u64::MAX).ok().and_then(|region| region.patch(coord)) {
-            write(world, entity, &patch, edit.voxel);
+            write(world, (coord, entity), &patch, edit, &mut causes);
         }
     }
+    causes.finish(world);
 }
 
 /// Loads what the streaming source gave (`None` if it failed) or the edited copy, and applies the edits that waited.
@@ -95,27 +108,33 @@ pub(crate) fn load_with_edits(world: &mut World, coord: ChunkCoord, base: Option
     apply_waiting(world, coord, entity, &waiting);
 }
 
-fn apply(world: &mut World, edit: VoxelEdit) {
+fn apply(world: &mut World, edit: &BlockEdit, causes: &mut Causes) {
     let limit = world.resource::<VoxelSettings>().max_edit_chunks;
     let region = match edit.region(limit) {
         Ok(region) => region,
-        Err(fault) => return VoxelErrorEvent::refusing(edit, fault, limit).report(world),
+        Err((shape, fault)) => return VoxelErrorEvent::refusing(shape, fault, limit).report(world),
     };
     for (coord, patch) in region.patches() {
         if let Some(entity) = lifecycle::loaded(world, coord) {
-            write(world, entity, &patch, edit.voxel);
+            write(world, (coord, entity), &patch, edit, causes);
         } else if world.resource::<Streaming>().is_pending(coord) {
-            lifecycle::defer(world, coord, edit);
-        } else if edit.voxel.is_solid() {
+            lifecycle::defer(world, coord, edit.cropped(coord, &patch));
+        } else if edit.plan(&ChunkVoxelData::default(), coord, &patch).is_some() {
             let entity = lifecycle::create(world, coord, ChunkVoxelData::default(), map_root(world));
-            write(world, entity, &patch, edit.voxel);
+            write(world, (coord, entity), &patch, edit, causes);
         }
     }
 }
 
-fn write(world: &mut World, entity: Entity, patch: &Patch, voxel: Voxel) {
-    let mut data = world.get_mut::<ChunkVoxelData>(entity).expect("a loaded chunk has voxels");
-    if patch.changes(&data, voxel) {
-        patch.write(&mut data, voxel);
+fn write(
+    world: &mut World,
+    (coord, entity): (ChunkCoord, Entity),
+    patch: &Patch,
+    edit: &BlockEdit,
+    causes: &mut Causes,
+) {
+    if let Some(writes) = edit.plan(world.get(entity).expect("a loaded chunk has voxels"), coord, patch) {
+        causes.begin(world, coord, entity, edit.cause);
+        writes.apply(&mut world.get_mut::<ChunkVoxelData>(entity).expect("a loaded chunk has voxels"));
     }
 }

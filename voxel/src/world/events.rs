@@ -29,7 +29,8 @@ pub struct ChunkUnloadedEvent {
 /// Voxels of a loaded chunk changed, by edits or by writes to its
 /// [`ChunkVoxelData`](crate::ChunkVoxelData).
 ///
-/// A tick's edits to one chunk give one message, with their net effect.
+/// A tick's edits to one chunk give one message, with their net effect. If they differ in their cause, each run of edits
+/// with one cause gives its own, in order.
 #[derive(Message, Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct VoxelChangedEvent {
@@ -37,6 +38,8 @@ pub struct VoxelChangedEvent {
     pub coord: ChunkCoord,
     /// The chunk's entity.
     pub entity: Entity,
+    /// What the edits were [`caused_by`](crate::blocks::BlockEdit::caused_by), if they say.
+    pub cause: Option<u64>,
     pub(super) delta: Delta,
 }
 
@@ -80,14 +83,14 @@ pub enum VoxelErrorEvent {
     #[error("{edit} spans {chunks} chunks, over the limit of {limit}; nothing was changed")]
     #[non_exhaustive]
     EditTooLarge {
-        /// The edit.
+        /// The edit. For a stamp, it is a fill of the same box.
         edit: VoxelEdit,
         /// The chunks in its bounding box, or `u64::MAX` if they are more.
         chunks: u64,
         /// The limit.
         limit: u64,
     },
-    /// A sphere reaches past the last [`VoxelPos`].
+    /// A sphere or a stamp reaches past the last [`VoxelPos`].
     #[error("{edit} reaches past the edge of the world; nothing was changed")]
     #[non_exhaustive]
     EditOutOfRange {

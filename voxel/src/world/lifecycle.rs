@@ -10,7 +10,7 @@ use super::events::{ChunkLoadedEvent, ChunkUnloadedEvent, VoxelChangedEvent, Vox
 use super::index::ChunkIndex;
 use super::records::{ChunkRecords, Owner, Record};
 use super::residency::Streaming;
-use crate::grid::{ChunkCoord, ChunkVoxelData, Delta, VoxelEdit};
+use crate::grid::{BlockEdit, ChunkCoord, ChunkVoxelData, Delta};
 
 /// The root that new chunks belong to, while a map is active.
 pub(crate) fn map_root(world: &World) -> Option<Entity> {
@@ -80,7 +80,7 @@ pub(crate) fn create(world: &mut World, coord: ChunkCoord, data: ChunkVoxelData,
 
 /// Loads what the streaming source gave (`None` if it failed), or the edited copy if there is one.
 /// It returns the chunk, with the edits that waited for it.
-pub(super) fn arrive(world: &mut World, coord: ChunkCoord, base: Option<ChunkVoxelData>) -> (Entity, Vec<VoxelEdit>) {
+pub(super) fn arrive(world: &mut World, coord: ChunkCoord, base: Option<ChunkVoxelData>) -> (Entity, Vec<BlockEdit>) {
     let (stored, waiting) = world.resource_mut::<Streaming>().take_unloaded(coord);
     if !waiting.is_empty() || stored.is_some() && stored == base {
         list(world, Entry::Divergence(coord));
@@ -112,7 +112,7 @@ pub(crate) fn loaded(world: &mut World, coord: ChunkCoord) -> Option<Entity> {
 }
 
 /// Keeps `edit` until the chunk at `coord`, which is not loaded, arrives.
-pub(crate) fn defer(world: &mut World, coord: ChunkCoord, edit: VoxelEdit) {
+pub(crate) fn defer(world: &mut World, coord: ChunkCoord, edit: BlockEdit) {
     world.resource_mut::<Streaming>().defer(coord, edit);
     list(world, Entry::Divergence(coord));
 }
@@ -175,19 +175,34 @@ pub(super) fn adopt(world: &mut World, coord: ChunkCoord, entity: Entity, seen: 
     enter(world, coord, entity, record);
 }
 
-/// Takes in the voxels that a loaded chunk holds now. This is the one place where an edit is compared.
+/// Takes in the voxels that a loaded chunk holds now, and tells the game what changed.
 pub(super) fn rewrite(world: &mut World, coord: ChunkCoord, entity: Entity, after: ChunkVoxelData) {
+    if let Some(change) = take_in(world, coord, entity, after)
+        && let Some((before, after)) = change.before.as_ref().zip(change.after.as_ref())
+        && let Some(delta) = Delta::between(&before.voxels, &after.voxels, change.cells())
+    {
+        world.write_message(VoxelChangedEvent { coord, entity, cause: None, delta });
+    }
+}
+
+/// Lists how the voxels that a loaded chunk holds now differ from those that it was last seen with.
+pub(super) fn take_in(
+    world: &mut World,
+    coord: ChunkCoord,
+    entity: Entity,
+    after: ChunkVoxelData,
+) -> Option<ChunkChange> {
     let before = world.resource_mut::<ChunkRecords>().see(coord, after.clone());
     if before.shares_storage(&after) {
-        return;
+        return None;
     }
-    let [old, new] = [&before, &after].map(|voxels| Some(LoadedChunk { entity, voxels: voxels.clone() }));
+    let [old, new] = [before, after].map(|voxels| Some(LoadedChunk { entity, voxels }));
     let change = ChunkChange::between(coord, old, new);
-    if let Some(delta) = Delta::between(&before, &after, change.cells()) {
+    if change.is_edit() {
         list(world, Entry::Divergence(coord));
-        world.write_message(VoxelChangedEvent { coord, entity, delta });
     }
-    list(world, Entry::Chunk(change));
+    list(world, Entry::Chunk(change.clone()));
+    Some(change)
 }
 
 fn enter(world: &mut World, coord: ChunkCoord, entity: Entity, record: Record) {

@@ -3,7 +3,9 @@
 //! [`ChunkIndex`], [`ChunkRecords`] and the residency in [`Streaming`] are written only from within this module, by the
 //! functions of [`lifecycle`]. Each of those adds to the [`ChangeList`], which the layers above read.
 
+mod causes;
 mod changes;
+mod definitions;
 pub(crate) mod edits;
 mod events;
 mod index;

@@ -3,12 +3,13 @@
 use esker_ecs::prelude::*;
 
 use super::changes::ChangeList;
+use super::definitions;
 use super::events::VoxelErrorEvent;
 use super::index::ChunkIndex;
 use super::lifecycle::{adopt, forget_map, leave, rewrite, unload};
 use super::records::ChunkRecords;
 use super::residency::{Residency, Streaming};
-use crate::grid::{ChunkCoord, ChunkVoxelData};
+use crate::grid::{Blocks, ChunkCoord, ChunkVoxelData};
 
 type Written = Or<(Changed<ChunkCoord>, Changed<ChunkVoxelData>)>;
 type Readers = (
@@ -23,6 +24,8 @@ type DirtyChunks = Vec<(Entity, Option<ChunkVoxelData>)>;
 pub(crate) struct Reconciler {
     readers: SystemState<Readers>,
     dirty: DirtyChunks,
+    /// The definitions that the list of changes has told of.
+    blocks: Blocks,
 }
 
 /// All that this module owns, at one moment. It shares every chunk's storage.
@@ -32,6 +35,7 @@ pub(crate) struct WorldState {
     records: ChunkRecords,
     residency: Residency,
     changes: ChangeList,
+    blocks: Blocks,
     dirty: DirtyChunks,
 }
 
@@ -41,7 +45,8 @@ impl Reconciler {
         world.init_resource::<ChunkRecords>();
         world.init_resource::<ChangeList>();
         world.insert_resource(Streaming::new());
-        Self { readers: SystemState::new(world), dirty: Vec::new() }
+        world.init_resource::<Blocks>();
+        Self { readers: SystemState::new(world), dirty: Vec::new(), blocks: world.resource::<Blocks>().clone() }
     }
 
     pub(crate) fn snapshot(&mut self, world: &mut World) -> WorldState {
@@ -51,6 +56,7 @@ impl Reconciler {
             records: world.resource::<ChunkRecords>().clone(),
             residency: world.resource::<Streaming>().snapshot(),
             changes: world.resource::<ChangeList>().clone(),
+            blocks: self.blocks.clone(),
             dirty: self.dirty.clone(),
         }
     }
@@ -59,6 +65,7 @@ impl Reconciler {
         // The index is restored whole, so what the ECS's restore stamped and journalled is no news.
         self.collect(world);
         self.dirty.clone_from(&state.dirty);
+        self.blocks.clone_from(&state.blocks);
         world.resource_mut::<ChunkIndex>().clone_from(&state.index);
         world.resource_mut::<ChunkRecords>().clone_from(&state.records);
         world.resource_mut::<Streaming>().restore(&state.residency);
@@ -77,6 +84,11 @@ impl Reconciler {
     pub(crate) fn run(&mut self, world: &mut World) {
         // Despawning a displaced chunk takes its descendants along, and they may be chunks.
         while self.pass(world) {}
+    }
+
+    /// Call it after [`run`](Self::run), and before colliders or meshes read the list of changes.
+    pub(crate) fn follow_blocks(&mut self, world: &mut World) {
+        definitions::follow(world, &mut self.blocks);
     }
 
     /// Tells whether it despawned anything.

@@ -8,7 +8,7 @@ use ahash::{AHashMap, AHashSet};
 use esker_ecs::prelude::*;
 
 use super::source::{self, ChunkSource};
-use crate::grid::{ChunkCoord, ChunkVoxelData, VoxelEdit};
+use crate::grid::{BlockEdit, ChunkCoord, ChunkVoxelData};
 
 /// Loads chunks from a [`ChunkSource`] round each [`Anchor`](crate::Anchor), nearest first, and unloads them when
 /// no anchor is near. Every simulation has this resource; it does nothing until it has a source.
@@ -33,7 +33,7 @@ pub(super) struct Residency {
     /// Edited chunks that are not loaded.
     stored: Arc<AHashMap<ChunkCoord, ChunkVoxelData>>,
     /// Edits to chunks that are not loaded, oldest first.
-    waiting: Arc<AHashMap<ChunkCoord, Vec<VoxelEdit>>>,
+    waiting: Arc<AHashMap<ChunkCoord, Vec<BlockEdit>>>,
     failed: BTreeSet<ChunkCoord>,
     /// Failed chunks that the source is to be asked for again.
     retried: Vec<ChunkCoord>,
@@ -235,7 +235,7 @@ impl Streaming {
         Arc::make_mut(&mut self.0.stored).insert(coord, data);
     }
 
-    pub(super) fn defer(&mut self, coord: ChunkCoord, edit: VoxelEdit) {
+    pub(super) fn defer(&mut self, coord: ChunkCoord, edit: BlockEdit) {
         let edits = Arc::make_mut(&mut self.0.waiting).entry(coord).or_default();
         // Repeating an edit changes nothing, and must not grow the list.
         if edits.last() != Some(&edit) {
@@ -247,7 +247,7 @@ impl Streaming {
         &self.0.stored
     }
 
-    pub(crate) fn waiting(&self) -> &AHashMap<ChunkCoord, Vec<VoxelEdit>> {
+    pub(crate) fn waiting(&self) -> &AHashMap<ChunkCoord, Vec<BlockEdit>> {
         &self.0.waiting
     }
 
@@ -257,7 +257,7 @@ impl Streaming {
     }
 
     /// Removes a chunk's stored copy and the edits that wait for it.
-    pub(super) fn take_unloaded(&mut self, coord: ChunkCoord) -> (Option<ChunkVoxelData>, Vec<VoxelEdit>) {
+    pub(super) fn take_unloaded(&mut self, coord: ChunkCoord) -> (Option<ChunkVoxelData>, Vec<BlockEdit>) {
         /// Looks first, so that a map shared with a snapshot is not copied for nothing.
         fn take<T: Clone>(map: &mut Arc<AHashMap<ChunkCoord, T>>, coord: ChunkCoord) -> Option<T> {
             map.contains_key(&coord).then(|| Arc::make_mut(map).remove(&coord))?

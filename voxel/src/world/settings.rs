@@ -11,6 +11,12 @@ pub struct VoxelSettings {
     /// Whether chunks have a [`ChunkMesh`](crate::ChunkMesh). On by default. Switching it off
     /// removes the meshes, and switching it on builds them all.
     pub meshing: bool,
+    /// Whether meshes have [ambient occlusion](crate::ChunkMesh::occlusion). Off by default.
+    pub ambient_occlusion: bool,
+    /// Chunks further than this many metres from [`CameraRes`](crate::CameraRes) are meshed one
+    /// [level](crate::ChunkMesh::level) coarser, and again at twice and at four times the distance. The default,
+    /// `None`, meshes all in full detail.
+    pub detail_distance: Option<u32>,
     /// The most chunks that the bounding box of one [`VoxelEdit`](crate::VoxelEdit) may span:
     /// 65,536 by default.
     pub max_edit_chunks: u64,
@@ -18,7 +24,7 @@ pub struct VoxelSettings {
 
 impl Default for VoxelSettings {
     fn default() -> Self {
-        Self { meshing: true, max_edit_chunks: 65_536 }
+        Self { meshing: true, ambient_occlusion: false, detail_distance: None, max_edit_chunks: 65_536 }
     }
 }
 

@@ -4,8 +4,13 @@ use std::fs;
 use std::path::Path;
 
 /// A module may use those on earlier lines, and no other.
-const LAYERS: [&[&str]; 5] =
-    [&["grid"], &["world"], &["local_pos", "map", "mesh", "saving", "streaming"], &["pipeline"], &["internal"]];
+const LAYERS: [&[&str]; 5] = [
+    &["grid"],
+    &["world"],
+    &["local_pos", "map", "mesh", "saving", "streaming", "ties"],
+    &["pipeline"],
+    &["blocks", "internal"],
+];
 
 fn layer_of(module: &str) -> Option<usize> {
     LAYERS.iter().position(|layer| layer.contains(&module))

@@ -1,5 +1,8 @@
 //! The voxel layer, driven as a simulation drives it.
 
+mod block_edits;
+mod block_meshes;
+mod blocks;
 mod changes;
 mod chunks;
 mod coordinates;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use esker_voxel::blocks::{BlockGoneEvent, MeshVoxels};
 use esker_voxel::internal::VoxelPipeline;
 use esker_voxel::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -49,6 +50,7 @@ pub struct Log {
     pub changed: Vec<VoxelChangedEvent>,
     pub entered: Vec<(Entity, ChunkCoord)>,
     pub left: Vec<(Entity, ChunkCoord)>,
+    pub gone: Vec<BlockGoneEvent>,
     pub errors: Vec<VoxelErrorEvent>,
     /// The chunks that a `Changed<ChunkVoxelData>` system saw.
     pub stamped: Vec<ChunkCoord>,
@@ -62,7 +64,9 @@ fn log_chunks(
     mut unloaded: MessageReader<ChunkUnloadedEvent>,
     mut changed: MessageReader<VoxelChangedEvent>,
     mut errors: MessageReader<VoxelErrorEvent>,
+    mut gone: MessageReader<BlockGoneEvent>,
 ) {
+    log.gone.extend(gone.read());
     log.loaded.extend(loaded.read().map(|event| event.coord));
     log.unloaded.extend(unloaded.read().map(|event| event.coord));
     log.changed.extend(changed.read().cloned());
@@ -206,9 +210,14 @@ impl Scene {
         let meshing = self.world.resource::<VoxelSettings>().meshing;
         let meshes = self.world.query::<&ChunkMesh>().iter(&self.world).count();
         assert_eq!(meshes, if meshing { entities.len() } else { 0 });
+        let (blocks, settings) = (self.world.resource(), self.world.resource::<VoxelSettings>());
+        let drawn = BTreeMap::from_iter(entities.iter().filter(|_| meshing).map(|&(coord, entity)| {
+            let level = self.world.get::<ChunkMesh>(entity).unwrap().level();
+            (coord, MeshVoxels::at_level(self.world.get(entity).unwrap(), level, blocks))
+        }));
         for (coord, entity) in entities.into_iter().filter(|_| meshing) {
-            let beyond = |face: Face| chunk_at(&self.world, coord.checked_offset(face.normal())?);
-            let fresh = ChunkMesh::build(self.world.get(entity).unwrap(), beyond);
+            let around = |offset| drawn.get(&coord.checked_offset(offset)?).cloned();
+            let fresh = ChunkMesh::of_blocks(blocks, settings.ambient_occlusion, around);
             assert_eq!(self.world.get(entity), Some(&fresh), "the mesh of {coord}");
         }
     }

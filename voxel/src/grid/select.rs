@@ -1,0 +1,126 @@
+//! Finds the cells of a chunk whose material passes a test, asking once for each material.
+
+use std::borrow::Cow;
+
+use super::chunk::{ChunkVoxelData, Repr};
+use super::planes::Planes;
+use super::rows::{NO_CELLS, ROWS, Rows};
+use super::voxel::Voxel;
+
+/// Up to this many materials are each looked for in every row. With more, each row is asked what it holds.
+const FEW: usize = 8;
+
+/// Some of the solid cells of a chunk.
+pub(crate) struct Selection<'a>(Kind<'a>);
+
+enum Kind<'a> {
+    Whole(&'a Rows),
+    /// The cells that hold one of `slots`, or if `inverted`, the solid cells that do not.
+    Few {
+        planes: &'a Planes,
+        slots: Vec<usize>,
+        inverted: bool,
+    },
+    Many {
+        planes: &'a Planes,
+        passes: Vec<bool>,
+    },
+}
+
+impl ChunkVoxelData {
+    /// The cells whose material passes `test`, laid out as in [`solid_rows`](Self::solid_rows). Air never passes.
+    pub fn rows_where(&self, test: impl Fn(Voxel) -> bool) -> Cow<'_, [u32; 1024]> {
+        self.select(test).rows()
+    }
+
+    /// Each material that some cell holds, apart from air, in no order.
+    pub fn materials(&self) -> impl Iterator<Item = Voxel> + '_ {
+        let palette = self.planes().map_or(&[][..], |planes| &planes.palette);
+        let mixed = palette.iter().filter(|slot| slot.cells > 0).map(|slot| slot.material);
+        mixed.chain(self.as_uniform().filter(|voxel| voxel.is_solid()))
+    }
+
+    pub(crate) fn select(&self, test: impl Fn(Voxel) -> bool) -> Selection<'_> {
+        let (passed, all) = self.materials().fold((0, 0), |(passed, all), m| (passed + usize::from(test(m)), all + 1));
+        let inverted = 2 * passed > all;
+        Selection(match self.planes() {
+            _ if passed == 0 => Kind::Whole(&NO_CELLS),
+            Some(planes) if passed.min(all - passed) > FEW => {
+                Kind::Many { planes, passes: planes.palette.iter().map(|slot| test(slot.material)).collect() }
+            }
+            Some(planes) if passed < all => {
+                let used = planes.palette.iter().enumerate().filter(|(_, slot)| slot.cells > 0);
+                let slots = used.filter(|(_, slot)| test(slot.material) != inverted).map(|(index, _)| index).collect();
+                Kind::Few { planes, slots, inverted }
+            }
+            _ => Kind::Whole(self.solid_rows()),
+        })
+    }
+
+    /// For x, y and z: the cells that hold another solid material than the next cell along that axis. It says nothing
+    /// of air, or of the last cell on the axis.
+    pub(crate) fn material_borders(&self) -> [Rows; 3] {
+        let mut borders = [[0; ROWS]; 3];
+        for plane in self.planes().map_or(&[][..], Planes::bits) {
+            borders[0].iter_mut().zip(plane).for_each(|(border, row)| *border |= row ^ row >> 1);
+            for (axis, step) in [(1, 1), (2, 32)] {
+                let pairs = plane.iter().zip(&plane[step..]);
+                borders[axis].iter_mut().zip(pairs).for_each(|(border, (row, next))| *border |= row ^ next);
+            }
+        }
+        borders
+    }
+
+    fn planes(&self) -> Option<&Planes> {
+        match &self.0 {
+            Repr::Uniform(_) => None,
+            Repr::Mixed(planes) => Some(planes),
+        }
+    }
+}
+
+impl<'a> Selection<'a> {
+    pub(crate) fn is_empty(&self) -> bool {
+        matches!(self.0, Kind::Whole(rows) if std::ptr::eq(rows, &NO_CELLS))
+    }
+
+    #[inline]
+    pub(crate) fn row(&self, row: usize) -> u32 {
+        match &self.0 {
+            Kind::Whole(rows) => rows[row],
+            Kind::Few { planes, slots, inverted } => {
+                let flip = if *inverted { planes.solid[row] } else { 0 };
+                slots.iter().fold(flip, |cells, &slot| cells ^ planes.cells_of(row, slot))
+            }
+            Kind::Many { planes, passes } => {
+                let (mut left, mut cells) = (planes.solid[row], 0);
+                while left != 0 {
+                    let slot = planes.slot_at(row, left.trailing_zeros());
+                    let same = planes.cells_of(row, slot);
+                    cells |= if passes[slot] { same } else { 0 };
+                    left &= !same;
+                }
+                cells
+            }
+        }
+    }
+
+    pub(crate) fn rows(&self) -> Cow<'a, Rows> {
+        match &self.0 {
+            Kind::Whole(rows) => Cow::Borrowed(rows),
+            Kind::Few { planes, slots, inverted } => {
+                let mut rows = if *inverted { planes.solid } else { NO_CELLS };
+                for &slot in slots {
+                    let mut holding = planes.solid;
+                    for (bit, plane) in planes.bits().iter().enumerate() {
+                        let flip = ((slot >> bit & 1) as u32).wrapping_sub(1);
+                        holding.iter_mut().zip(plane).for_each(|(cells, plane)| *cells &= plane ^ flip);
+                    }
+                    rows.iter_mut().zip(&holding).for_each(|(cells, holding)| *cells ^= holding);
+                }
+                Cow::Owned(rows)
+            }
+            Kind::Many { .. } => Cow::Owned(std::array::from_fn(|row| self.row(row))),
+        }
+    }
+}
