@@ -29,6 +29,6 @@ pub use encoding::ChunkDecodeError;
 pub(crate) use hash::StableHash;
 pub use rows::Rows;
 pub(crate) use rows::{NO_CELLS, ROWS, set_bits, span};
-pub(crate) use select::Selection;
+pub(crate) use select::{Mask, Selection, boxed};
 pub use stamp::{InvalidStamp, Stamp};
 pub use voxel::{Face, Voxel};

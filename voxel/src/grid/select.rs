@@ -1,10 +1,10 @@
 //! Finds the cells of a chunk whose material passes a test, asking once for each material.
 
-use std::borrow::Cow;
+use std::ops::Deref;
 
 use super::chunk::{ChunkVoxelData, Repr};
 use super::planes::Planes;
-use super::rows::{NO_CELLS, ROWS, Rows};
+use super::rows::{NO_CELLS, Rows};
 use super::voxel::Voxel;
 
 /// Up to this many materials are each looked for in every row. With more, each row is asked what it holds.
@@ -27,10 +27,33 @@ enum Kind<'a> {
     },
 }
 
+/// Rows that are small to pass round, which a `Cow` of them is not.
+pub(crate) enum Mask<'a> {
+    Borrowed(&'a Rows),
+    Owned(Box<Rows>),
+}
+
+impl Deref for Mask<'_> {
+    type Target = Rows;
+
+    #[inline]
+    fn deref(&self) -> &Rows {
+        match self {
+            Self::Borrowed(rows) => rows,
+            Self::Owned(rows) => rows,
+        }
+    }
+}
+
+/// A copy that is made on the heap, and never passes through the stack.
+pub(crate) fn boxed(rows: &Rows) -> Box<Rows> {
+    rows.to_vec().try_into().expect("the length is the same")
+}
+
 impl ChunkVoxelData {
     /// The cells whose material passes `test`, laid out as in [`solid_rows`](Self::solid_rows). Air never passes.
-    pub fn rows_where(&self, test: impl Fn(Voxel) -> bool) -> Cow<'_, [u32; 1024]> {
-        self.select(test).rows()
+    pub fn rows_where(&self, test: impl Fn(Voxel) -> bool) -> [u32; 1024] {
+        *self.select(test).rows()
     }
 
     /// Each material that some cell holds, apart from air, in no order.
@@ -57,10 +80,9 @@ impl ChunkVoxelData {
         })
     }
 
-    /// For x, y and z: the cells that hold another solid material than the next cell along that axis. It says nothing
-    /// of air, or of the last cell on the axis.
-    pub(crate) fn material_borders(&self) -> [Rows; 3] {
-        let mut borders = [[0; ROWS]; 3];
+    /// Adds for x, y and z the cells that hold another solid material than the next cell along that axis. It says
+    /// nothing of air, or of the last cell on the axis.
+    pub(crate) fn add_material_borders(&self, borders: &mut [Rows; 3]) {
         for plane in self.planes().map_or(&[][..], Planes::bits) {
             borders[0].iter_mut().zip(plane).for_each(|(border, row)| *border |= row ^ row >> 1);
             for (axis, step) in [(1, 1), (2, 32)] {
@@ -68,7 +90,6 @@ impl ChunkVoxelData {
                 borders[axis].iter_mut().zip(pairs).for_each(|(border, (row, next))| *border |= row ^ next);
             }
         }
-        borders
     }
 
     fn planes(&self) -> Option<&Planes> {
@@ -80,6 +101,10 @@ impl ChunkVoxelData {
 }
 
 impl<'a> Selection<'a> {
+    pub(crate) fn of(rows: &'a Rows) -> Self {
+        Self(Kind::Whole(rows))
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         matches!(self.0, Kind::Whole(rows) if std::ptr::eq(rows, &NO_CELLS))
     }
@@ -105,22 +130,26 @@ impl<'a> Selection<'a> {
         }
     }
 
-    pub(crate) fn rows(&self) -> Cow<'a, Rows> {
+    pub(crate) fn rows(&self) -> Mask<'a> {
         match &self.0 {
-            Kind::Whole(rows) => Cow::Borrowed(rows),
+            Kind::Whole(rows) => Mask::Borrowed(rows),
             Kind::Few { planes, slots, inverted } => {
-                let mut rows = if *inverted { planes.solid } else { NO_CELLS };
+                let mut rows = boxed(if *inverted { &planes.solid } else { &NO_CELLS });
                 for &slot in slots {
-                    let mut holding = planes.solid;
-                    for (bit, plane) in planes.bits().iter().enumerate() {
-                        let flip = ((slot >> bit & 1) as u32).wrapping_sub(1);
-                        holding.iter_mut().zip(plane).for_each(|(cells, plane)| *cells &= plane ^ flip);
+                    // Pieces of this size stay in vector registers while the planes are applied.
+                    for (piece, cells) in rows.as_chunks_mut::<32>().0.iter_mut().enumerate() {
+                        let mut holding: [u32; 32] = planes.solid.as_chunks().0[piece];
+                        for (bit, plane) in planes.bits().iter().enumerate() {
+                            let (flip, plane) =
+                                (((slot >> bit & 1) as u32).wrapping_sub(1), &plane.as_chunks::<32>().0[piece]);
+                            holding.iter_mut().zip(plane).for_each(|(cells, plane)| *cells &= plane ^ flip);
+                        }
+                        cells.iter_mut().zip(holding).for_each(|(cells, holding)| *cells ^= holding);
                     }
-                    rows.iter_mut().zip(&holding).for_each(|(cells, holding)| *cells ^= holding);
                 }
-                Cow::Owned(rows)
+                Mask::Owned(rows)
             }
-            Kind::Many { .. } => Cow::Owned(std::array::from_fn(|row| self.row(row))),
+            Kind::Many { .. } => Mask::Owned(Box::new(std::array::from_fn(|row| self.row(row)))),
         }
     }
 }

@@ -3,7 +3,8 @@
 use glam::IVec3;
 
 use super::detail::MeshVoxels;
-use crate::grid::{Appearance, Block, Blocks, Face, ROWS, Rows, Selection, Voxel};
+use super::faces::hide;
+use crate::grid::{Appearance, Block, Blocks, Face, Mask, Selection, Voxel, boxed};
 
 /// How a material is meshed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,7 +45,7 @@ impl MeshVoxels {
     }
 }
 
-fn is_shallow(block: &Block) -> bool {
+pub(super) fn is_shallow(block: &Block) -> bool {
     block.as_fluid().is_some_and(|fluid| fluid.fill < 1.0)
 }
 
@@ -91,41 +92,22 @@ impl<'a> Around<'a> {
         self.chunk(offset).select(self.blocks, |kind| kind == Kind::Plain)
     }
 
-    /// Those of `cells` that have no opaque cube beyond `face`. `plain` has the chunk's own opaque cubes.
-    pub fn exposed(&self, cells: &Rows, plain: &Rows, face: Face) -> Rows {
-        let next = self.plain(face.normal());
-        let mut open = *cells;
-        let hide = |open: &mut [u32], by: &[u32]| open.iter_mut().zip(by).for_each(|(open, by)| *open &= !by);
-        let at_border = |rows: [usize; 2], step: usize, open: &mut Rows| {
-            (0..32).map(|n| n * step).for_each(|n| open[rows[0] + n] = cells[rows[0] + n] & !next.row(rows[1] + n));
-        };
-        match face {
-            Face::NegX | Face::PosX => {
-                let (next, rows) = (next.rows(), open.iter_mut().zip(plain));
-                if face == Face::NegX {
-                    rows.zip(&*next).for_each(|((open, plain), next)| *open &= !(plain << 1 | next >> 31));
-                } else {
-                    rows.zip(&*next).for_each(|((open, plain), next)| *open &= !(plain >> 1 | next << 31));
-                }
-            }
-            Face::NegY => {
-                hide(&mut open[1..], plain);
-                at_border([0, 31], 32, &mut open);
-            }
-            Face::PosY => {
-                hide(&mut open, &plain[1..]);
-                at_border([31, 0], 32, &mut open);
-            }
-            Face::NegZ => {
-                hide(&mut open[32..], plain);
-                at_border([0, ROWS - 32], 1, &mut open);
-            }
-            Face::PosZ => {
-                hide(&mut open, &plain[32..]);
-                at_border([ROWS - 32, 0], 1, &mut open);
-            }
+    /// The cells of a chunk that hold `material`, a fluid or a cube, and that it fills to the top.
+    pub fn filled_with(&self, offset: IVec3, material: Voxel) -> Mask<'_> {
+        let (chunk, holding) = (self.chunk(offset), self.holding(offset, material));
+        if chunk.level > 0 || holding.is_empty() || !is_shallow(self.blocks.get(material)) {
+            return holding.rows();
         }
-        open
+        let fills = |above| self.blocks.fill_under(material, above) == 1.0;
+        let [own, above] = [offset, offset + IVec3::Y].map(|offset| self.chunk(offset).voxels.select(fills));
+        let (mut filled, mut uncovered) = (boxed(&holding.rows()), boxed(&holding.rows()));
+        hide(&mut uncovered, &own.rows(), &above, Face::PosY);
+        filled.iter_mut().zip(uncovered.iter()).for_each(|(cells, uncovered)| *cells ^= uncovered);
+        Mask::Owned(filled)
+    }
+
+    pub fn holding(&self, offset: IVec3, material: Voxel) -> Selection<'_> {
+        self.chunk(offset).voxels.select(|other| other == material)
     }
 
     /// Splits `cells` of `row` by the look of the cell that is `step` away from each.

@@ -41,7 +41,7 @@ fn coarsen(voxels: &ChunkVoxelData, side: usize, blocks: &Blocks) -> ChunkVoxelD
     if let Some(all) = voxels.as_uniform() {
         return ChunkVoxelData::uniform(if counts(all) { all } else { Voxel::AIR });
     }
-    let kept = voxels.rows_where(counts);
+    let kept = voxels.select(counts).rows();
     let (mut coarse, mut tally, mut runs) = (ChunkBuilder::new(), Vec::new(), Vec::<(Voxel, u32)>::new());
     for (z, y) in (0..32).step_by(side).flat_map(|z| (0..32).step_by(side).map(move |y| (z, y))) {
         let layer = |y: usize| (z..z + side).map(move |z| y + 32 * z);

@@ -4,7 +4,7 @@
 
 mod around;
 mod detail;
-mod greedy;
+mod faces;
 mod levels;
 mod mesher;
 mod occlusion;

@@ -3,7 +3,7 @@
 use glam::IVec3;
 
 use super::around::{Around, offsets};
-use super::greedy::Faces;
+use super::faces::Faces;
 use crate::grid::{Face, Rows};
 
 /// The cells along a chunk's edge, and one more at each end.

@@ -4,14 +4,14 @@ use glam::IVec3;
 
 use super::around::{Kind, offsets};
 use super::detail::MeshVoxels;
-use crate::grid::{Blocks, ChunkVoxelData, NO_CELLS, Rows, Voxel};
+use crate::grid::{Blocks, ChunkVoxelData, NO_CELLS, Rows, Voxel, boxed};
 
 /// The cells of a chunk that changed in a way that other cells can show.
 pub(super) struct Influence {
     /// Those that hide something else than before, which the six cells beside them show.
-    beside: Rows,
+    beside: Box<Rows>,
     /// Those that all 26 cells round them can show: by their shade, or by the height of the fluid below.
-    around: Option<Rows>,
+    around: Option<Box<Rows>>,
 }
 
 impl Influence {
@@ -24,20 +24,22 @@ impl Influence {
         occlusion: bool,
     ) -> Self {
         let [old, new] = versions.map(|chunk| chunk.select(blocks, |kind| kind == Kind::Plain).rows());
-        let mut beside = NO_CELLS;
+        let mut beside = boxed(&NO_CELLS);
         combine(&mut beside, &old, &new, |old, new| old ^ new);
-        let mut around = occlusion.then_some(beside);
+        let mut around = occlusion.then(|| boxed(&beside));
         let is_fluid = |material: Voxel| blocks.get(material).as_fluid().is_some();
         for chunk in versions.into_iter().filter(|_| !blocks.is_empty()) {
             let hiding = chunk.select(blocks, |kind| matches!(kind, Kind::Shaped | Kind::Transparent));
             combine(&mut beside, changed, &hiding.rows(), |changed, hiding| changed & hiding);
             let fluid = chunk.voxels.select(is_fluid);
             if !fluid.is_empty() {
-                combine(around.get_or_insert(NO_CELLS), changed, &fluid.rows(), |changed, fluid| changed & fluid);
+                combine(around.get_or_insert_with(|| boxed(&NO_CELLS)), changed, &fluid.rows(), |changed, fluid| {
+                    changed & fluid
+                });
             }
         }
         if let Some(redefined) = redefined {
-            combine(around.get_or_insert(NO_CELLS), redefined, redefined, |cells, _| cells);
+            combine(around.get_or_insert_with(|| boxed(&NO_CELLS)), redefined, redefined, |cells, _| cells);
         }
         Self { beside, around }
     }

@@ -1,6 +1,33 @@
-//! Merges the faces that a bitmask marks into rectangles.
+//! Faces as bitmasks: hiding those that are covered, and merging the rest greedily into rectangles.
 
-use crate::grid::{Face, Rows, pack_bits, set_bits};
+use crate::grid::{Face, NO_CELLS, ROWS, Rows, Selection, pack_bits, set_bits};
+
+/// Takes from `open` the cells that have one of `own` beyond `face`, or at the chunk's border, one of `next`.
+pub(super) fn hide(open: &mut Rows, own: &Rows, next: &Selection, face: Face) {
+    let clear = |open: &mut [u32], by: &[u32]| open.iter_mut().zip(by).for_each(|(open, by)| *open &= !by);
+    // Where the rows that are hidden start, where those that hide them do, and the same at the border.
+    let (within, at_border, step) = match face {
+        Face::NegX | Face::PosX => {
+            let next = next.rows();
+            let rows = open.iter_mut().zip(own).zip(&*next);
+            return if face == Face::NegX {
+                rows.for_each(|((open, own), next)| *open &= !(own << 1 | next >> 31));
+            } else {
+                rows.for_each(|((open, own), next)| *open &= !(own >> 1 | next << 31));
+            };
+        }
+        Face::NegY => ([1, 0], [0, 31], 32),
+        Face::PosY => ([0, 1], [31, 0], 32),
+        Face::NegZ => ([32, 0], [0, ROWS - 32], 1),
+        Face::PosZ => ([0, 32], [ROWS - 32, 0], 1),
+    };
+    let border: [u32; 32] = std::array::from_fn(|n| match open[at_border[0] + n * step] {
+        0 => 0,
+        cells => cells & !next.row(at_border[1] + n * step),
+    });
+    clear(&mut open[within[0]..], &own[within[1]..]);
+    border.into_iter().enumerate().for_each(|(n, cells)| open[at_border[0] + n * step] = cells);
+}
 
 /// The cells that show one face, with the rows that have any.
 pub(super) struct Faces {
@@ -10,12 +37,20 @@ pub(super) struct Faces {
 }
 
 impl Faces {
-    pub fn new(cells: Rows) -> Self {
-        let mut rows = [0; 32];
-        for (rows, slice) in rows.iter_mut().zip(cells.as_chunks::<32>().0) {
-            *rows = pack_bits(&std::array::from_fn(|y| u8::from(slice[y] != 0)));
+    pub const NONE: Self = Self { cells: NO_CELLS, rows: [0; 32] };
+
+    /// Call it after writing to `cells`.
+    pub fn find_rows(&mut self) {
+        for (rows, slice) in self.rows.iter_mut().zip(self.cells.as_chunks::<32>().0) {
+            let any = slice.iter().fold(0, |any, row| any | row) != 0;
+            *rows = if any { pack_bits(&std::array::from_fn(|y| u8::from(slice[y] != 0))) } else { 0 };
         }
-        Self { cells, rows }
+    }
+
+    /// Visits each row that has faces, and takes them out.
+    pub fn drain(&mut self, mut visit: impl FnMut(usize, u32)) {
+        self.for_each_row(|row, cells| visit(row, std::mem::take(&mut cells[row])));
+        self.rows = [0; 32];
     }
 
     #[inline]
