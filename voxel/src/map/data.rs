@@ -35,6 +35,10 @@ pub(super) struct Contents {
     pub spawns: Vec<Spawn>,
     pub warnings: Vec<String>,
     pub files: Vec<PathBuf>,
+    /// The material in each slot of MagicaVoxel's palette window, if the file reorders them.
+    pub editor_order: Option<[u8; 256]>,
+    /// What the first release read from the same file, if that differs.
+    pub former: Option<MapData>,
     pub hash: OnceLock<u64>,
 }
 
@@ -106,6 +110,7 @@ impl MapData {
     pub fn with_spawns(mut self, spawns: impl IntoIterator<Item = Spawn>) -> Self {
         let contents = Arc::make_mut(&mut self.0);
         contents.spawns = spawns.into_iter().collect();
+        contents.former = contents.former.take().map(|former| former.with_spawns(contents.spawns.clone()));
         contents.hash = OnceLock::new();
         self
     }
@@ -147,6 +152,8 @@ impl MapData {
             palette: self.0.palette.clone(),
             warnings: self.0.warnings.clone(),
             files: self.0.files.clone(),
+            editor_order: self.0.editor_order,
+            former: self.0.former.as_ref().and_then(|former| former.translated(by)),
             hash: OnceLock::new(),
         }))
     }
@@ -161,6 +168,26 @@ impl MapData {
         &self.0.palette
     }
 
+    /// The index that MagicaVoxel shows for a material, from 1 to 255.
+    ///
+    /// Dragging a colour in the editor's palette changes what it shows, and not the number in the file, which is the
+    /// material. In a map from elsewhere the two are the same. It is `None` for air and for materials above 255.
+    pub fn editor_index(&self, material: Voxel) -> Option<u8> {
+        let number = u8::try_from(material.0).ok().filter(|&number| number != 0)?;
+        let Some(order) = &self.0.editor_order else { return Some(number) };
+        u8::try_from(order.iter().position(|&shown| shown == number)? + 1).ok()
+    }
+
+    pub(super) fn editor_order(&self) -> Option<&[u8; 256]> {
+        self.0.editor_order.as_ref()
+    }
+
+    /// The [`content_hash`](Self::content_hash) that the first release gave the same file, which its saves hold.
+    #[doc(hidden)]
+    pub fn former_hash(&self) -> u64 {
+        self.0.former.as_ref().unwrap_or(self).content_hash()
+    }
+
     /// Where the actors start, in the file's order.
     pub fn spawns(&self) -> &[Spawn] {
         &self.0.spawns
@@ -171,7 +198,7 @@ impl MapData {
         &self.0.warnings
     }
 
-    /// The map's file, then the tilesets and templates that it names, missing ones included.
+    /// The map's file, then the tilesets and templates that it names, missing ones included, and any Tiled project.
     pub fn files(&self) -> &[PathBuf] {
         &self.0.files
     }
@@ -232,6 +259,10 @@ impl ChunkSource for MapData {
 
     fn identity(&self) -> String {
         format!("map {:016x}", self.content_hash())
+    }
+
+    fn former_identity(&self) -> String {
+        self.0.former.as_ref().unwrap_or(self).identity()
     }
 }
 

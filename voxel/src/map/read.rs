@@ -42,17 +42,19 @@ impl MapData {
 pub(super) struct FileStamp {
     pub path: PathBuf,
     found: Option<(u64, Option<SystemTime>)>,
+    /// A hash of its bytes, once they have been read. It holds within this process.
+    pub content: Option<u64>,
 }
 
 impl FileStamp {
     fn of(path: &Path) -> Self {
         let found = std::fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok()));
-        Self { path: path.to_owned(), found }
+        Self { path: path.to_owned(), found, content: None }
     }
 
     #[cfg(feature = "watch")]
     pub fn is_stale(&self) -> bool {
-        *self != Self::of(&self.path)
+        self.found != Self::of(&self.path).found
     }
 }
 
@@ -64,12 +66,23 @@ pub(super) struct Reading<'a> {
     /// Every file asked for, the map first. It is empty for a map in memory.
     pub files: Vec<FileStamp>,
     bytes_read: u64,
+    /// Whether to read as the first release did, and whether that could give another map.
+    as_first_release: bool,
+    corrected: bool,
     warnings: Vec<String>,
 }
 
 impl<'a> Reading<'a> {
     pub fn new(limits: &'a MapLimits, cancelled: Option<&'a AtomicBool>) -> Self {
-        Self { limits, cancelled, files: Vec::new(), bytes_read: 0, warnings: Vec::new() }
+        Self {
+            limits,
+            cancelled,
+            files: Vec::new(),
+            bytes_read: 0,
+            as_first_release: false,
+            corrected: false,
+            warnings: Vec::new(),
+        }
     }
 
     pub fn file(&mut self, path: &Path) -> Result<MapData, MapFileError> {
@@ -97,6 +110,8 @@ impl<'a> Reading<'a> {
         file.read_to_end(&mut bytes).map_err(io_error)?;
         self.bytes_read += bytes.len() as u64;
         self.limits.check(Limit::FileBytes, self.bytes_read)?;
+        let content = ahash::RandomState::with_seeds(1, 2, 3, 4).hash_one(&bytes);
+        self.files.last_mut().expect("the file was listed above").content = Some(content);
         Ok(bytes)
     }
 
@@ -111,12 +126,29 @@ impl<'a> Reading<'a> {
             #[cfg(not(feature = "tiled"))]
             Format::Tiled => Err(MapFileError::unsupported("reading Tiled maps needs the cargo feature `tiled`")),
         };
-        let warnings = std::mem::take(&mut self.warnings);
+        let contents = contents?;
         Ok(MapData::new(Contents {
-            warnings,
+            former: (self.corrected && !self.as_first_release).then(|| self.former(bytes, &contents)).flatten(),
+            warnings: std::mem::take(&mut self.warnings),
             files: self.files.iter().map(|stamp| stamp.path.clone()).collect(),
-            ..contents?
+            ..contents
         }))
+    }
+
+    /// Call it where the first release read a file wrongly. It tells whether to read it rightly.
+    pub fn corrects(&mut self) -> bool {
+        self.corrected = true;
+        !self.as_first_release
+    }
+
+    /// What the first release made of the file, if that is another map. Its saves know the map by that.
+    fn former(&self, bytes: &[u8], now: &Contents) -> Option<MapData> {
+        let files = self.files.iter().take(1).cloned().collect();
+        let former =
+            Self { as_first_release: true, files, ..Self::new(self.limits, self.cancelled) }.parse(bytes).ok()?;
+        let same_voxels = *former.chunks() == now.chunks;
+        let shared = || MapData::from_chunks(now.chunks.clone()).with_spawns(former.spawns().to_vec());
+        if same_voxels { (former.spawns() != now.spawns).then(shared) } else { Some(former) }
     }
 
     pub fn warn(&mut self, warning: impl std::fmt::Display) {

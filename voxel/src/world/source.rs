@@ -52,6 +52,12 @@ pub trait ChunkSource: Send + Sync + 'static {
     /// Names this source and its parameters, so that a save can refuse a different world. It is
     /// the same in every run, and changes whenever the chunks would.
     fn identity(&self) -> String;
+
+    /// The identity that the first release gave the same source, which its saves hold.
+    #[doc(hidden)]
+    fn former_identity(&self) -> String {
+        self.identity()
+    }
 }
 
 macro_rules! forward_source {
@@ -67,6 +73,10 @@ macro_rules! forward_source {
 
             fn identity(&self) -> String {
                 S::identity(self)
+            }
+
+            fn former_identity(&self) -> String {
+                S::former_identity(self)
             }
         }
     )*};
@@ -85,6 +95,10 @@ impl<S: ChunkSource> ShiftedSource<S> {
     /// Puts the chunk that `source` has at zero at `by`.
     pub fn new(source: S, by: ChunkCoord) -> Self {
         Self { source, by }
+    }
+
+    fn shifted(&self, identity: String) -> String {
+        if self.by == ChunkCoord::default() { identity } else { format!("{identity}, shifted by {} chunks", self.by) }
     }
 
     fn unshift(&self, coord: ChunkCoord) -> Option<ChunkCoord> {
@@ -107,10 +121,11 @@ impl<S: ChunkSource> ChunkSource for ShiftedSource<S> {
     }
 
     fn identity(&self) -> String {
-        match self.source.identity() {
-            identity if self.by == ChunkCoord::default() => identity,
-            identity => format!("{identity}, shifted by {} chunks", self.by),
-        }
+        self.shifted(self.source.identity())
+    }
+
+    fn former_identity(&self) -> String {
+        self.shifted(self.source.former_identity())
     }
 }
 

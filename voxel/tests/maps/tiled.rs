@@ -197,3 +197,14 @@ fn what_text_editors_do_to_a_file_does_not_change_the_map() {
         }
     }
 }
+
+#[test]
+fn text_that_is_not_valid_is_named_as_the_cause() {
+    let text = format!("\n\n{}", tmx(&layer(&[], "1,0,2,0,1000,0").replace("Floor", "Sol pavé")));
+    assert_eq!(read(&text).warnings(), [""; 0]);
+    let line = 1 + text[..text.find('é').unwrap()].matches('\n').count();
+    let map = read(Vec::from_iter(text.chars().map(|latin1| latin1 as u8)));
+    assert!(matches!(map.warnings(), [only] if only.contains(&format!("line {line} of the map is not valid UTF-8"))));
+    let unmarked = Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    assert!(refusal(unmarked).to_string().contains("UTF-16 with no byte-order mark"));
+}

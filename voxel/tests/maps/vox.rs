@@ -160,3 +160,19 @@ fn a_dense_model_keeps_every_voxel_across_chunk_borders() {
         grid().map(|[x, y, z, color]| ([x.into(), z.into(), -i64::from(y) - 1], color.into())).collect();
     assert!(cells(&map) == expected);
 }
+
+#[test]
+fn a_reordered_palette_changes_the_editors_index_and_no_material() {
+    let mut order = Vec::from_iter((1..=255).chain([0]));
+    order.swap(2, 199);
+    let indices = |map: &MapData| [0, 3, 4, 200, 256].map(|material| map.editor_index(esker_voxel::Voxel(material)));
+    let (plain, reordered) = (read(Vox::dot(3).bytes()), read(Vox::dot(3).record(b"IMAP", &[order.clone()]).bytes()));
+    assert_eq!((cells(&reordered), reordered.content_hash()), (cells(&plain), plain.content_hash()));
+    assert_eq!(indices(&plain), [None, Some(3), Some(4), Some(200), None]);
+    assert_eq!(indices(&reordered), [None, Some(200), Some(4), Some(3), None]);
+    assert_eq!(indices(&read(reordered.to_vox().unwrap())), indices(&reordered));
+    for damaged in [order[..100].to_vec(), vec![7; 256]] {
+        let map = read(Vox::dot(3).record(b"IMAP", &[damaged]).bytes());
+        assert!(indices(&map) == indices(&plain) && map.warnings()[0].contains("IMAP"));
+    }
+}

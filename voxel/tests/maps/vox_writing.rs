@@ -68,3 +68,19 @@ fn a_map_that_does_not_fit_the_format_leaves_the_old_file_alone() {
     assert_eq!(cells(&MapData::from_file(&path, &MapLimits::default()).unwrap()), small);
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_written_file_has_the_permissions_of_the_one_that_it_replaces_or_of_any_new_one() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = tempfile::tempdir().unwrap();
+    let [ordinary, path] = ["ordinary", "map.vox"].map(|name| folder.path().join(name));
+    let mode = |path| std::fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    let map = read(Vox::dot(3).bytes());
+    std::fs::write(&ordinary, "").unwrap();
+    map.write_vox(&path).unwrap();
+    assert_eq!(mode(&path), mode(&ordinary));
+    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o640)).unwrap();
+    map.write_vox(&path).unwrap();
+    assert_eq!(mode(&path), 0o640);
+}

@@ -156,3 +156,56 @@ fn reading_the_map_saving_its_neighbour_or_saving_it_after_an_unload_reloads_not
     game.save("map", row_map(&[2]));
     assert_eq!(game.events_within(A_WHILE), []);
 }
+
+#[test]
+fn replacing_an_outer_folder_reloads_each_time() {
+    let mut game = Game::new();
+    game.load(&game.save("assets/maps/map", row_map(&[1])));
+    watch(&mut game);
+    for material in 2..5 {
+        game.save("draft/maps/map", row_map(&[material]));
+        fs::rename(game.path("assets"), game.path(&format!("old{material}"))).unwrap();
+        fs::rename(game.path("draft"), game.path("assets")).unwrap();
+        await_cells(&mut game, row_cells(&[material]));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_watch_follows_a_folders_link_when_it_is_repointed_also_to_the_same_bytes() {
+    let mut game = Game::new();
+    let point = |game: &Game, link: &str, target: &str| {
+        std::os::unix::fs::symlink(target, game.path("draft")).unwrap();
+        fs::rename(game.path("draft"), game.path(link)).unwrap();
+    };
+    [("a/map", 1), ("b/map", 2), ("c/map", 2)]
+        .iter()
+        .for_each(|&(name, material)| _ = game.save(name, row_map(&[material])));
+    point(&game, "release", "a");
+    point(&game, "current", "a/../release");
+    game.load(&game.path("current/map"));
+    watch(&mut game);
+    point(&game, "release", "b");
+    await_cells(&mut game, row_cells(&[2]));
+    point(&game, "current", "c");
+    assert_eq!(game.events_within(A_WHILE), []);
+    game.save("c/map", row_map(&[3]));
+    await_cells(&mut game, row_cells(&[3]));
+}
+
+#[test]
+fn edits_outlast_whatever_leaves_the_files_bytes_as_they_were_but_not_a_request_to_reload() {
+    let (mut game, path) = watching();
+    game.edit(1, 7);
+    game.tick();
+    fs::set_permissions(&path, fs::metadata(&path).unwrap().permissions()).unwrap();
+    fs::rename(game.save("map.draft", row_map(&[1])), &path).unwrap();
+    assert_eq!(game.events_within(A_WHILE), []);
+    game.save("map", "<map");
+    await_error(&mut game);
+    game.save("map", row_map(&[1]));
+    assert!(!game.events_within(A_WHILE).contains(&Seen::Reloaded(path)));
+    assert_eq!(game.cells(), Cells::from([([0, 0, 0], 1), ([1, 0, 0], 7)]));
+    game.world.trigger(ReloadPrimaryMap);
+    await_cells(&mut game, row_cells(&[1]));
+}

@@ -13,6 +13,7 @@ use crate::simulation::Simulation;
 pub(super) struct Ground {
     map: Option<(PathBuf, MapData)>,
     pub source: Option<String>,
+    former_source: Option<String>,
 }
 
 impl Ground {
@@ -21,6 +22,7 @@ impl Ground {
         Self {
             map: active.path().zip(active.data()).map(|(path, data)| (path.to_owned(), data.clone())),
             source: world.resource::<Streaming>().source().map(|source| source.identity()),
+            former_source: world.resource::<Streaming>().source().map(|source| source.former_identity()),
         }
     }
 
@@ -32,10 +34,12 @@ impl Ground {
 
     pub fn check(&self, saved: &Header, dir: &Path) -> Result<(), SaveError> {
         let map = self.map();
-        let [saved, current] = if saved.map.as_ref().map(|map| map.hash) != map.as_ref().map(|map| map.hash) {
+        // The first release read some Tiled files differently, and its saves know the map by that reading.
+        let hashes = [map.as_ref().map(|map| map.hash), self.map.as_ref().map(|(_, data)| data.former_hash())];
+        let [saved, current] = if !hashes.contains(&saved.map.as_ref().map(|map| map.hash)) {
             let describe = |map: &MapIdentity| format!("the map {:?} (content {:016x})", map.path, map.hash);
             [&saved.map, &map].map(|map| map.as_ref().map_or("no map".to_owned(), describe))
-        } else if saved.source != self.source {
+        } else if saved.source != self.source && saved.source != self.former_source {
             let describe = |source: &String| format!("the streaming source {source:?}");
             [&saved.source, &self.source]
                 .map(|source| source.as_ref().map_or("no streaming source".to_owned(), describe))

@@ -52,7 +52,8 @@ pub(super) fn install(world: &mut World, request: LoadPrimaryMap, data: MapData,
     // A map with no colours of its own leaves the user's palette in force.
     let displaced_palette = (*data.palette() != Palette::default())
         .then(|| std::mem::replace(&mut *world.resource_mut::<Palette>(), data.palette().clone()));
-    world.resource_mut::<ActiveMap>().0 = Some(Installed { root, request, data, displaced_palette, stamps });
+    let contents = stamps.iter().map(|stamp| stamp.content).collect();
+    world.resource_mut::<ActiveMap>().0 = Some(Installed { root, request, data, displaced_palette, stamps, contents });
     root
 }
 

@@ -15,6 +15,8 @@ use crate::map::{MapData, MapLimits};
 #[derive(Clone)]
 pub(super) struct Load {
     pub request: LoadPrimaryMap,
+    /// Whether only the watcher wants it, so that files with the same bytes as before change nothing.
+    pub only_if_changed: bool,
     limits: MapLimits,
     /// Absent if the work is left for the tick.
     worker: Option<Arc<Worker>>,
@@ -42,11 +44,11 @@ impl Drop for Worker {
 }
 
 impl Load {
-    pub fn start(request: LoadPrimaryMap, settings: &MapSettings) -> Self {
+    pub fn start(request: LoadPrimaryMap, only_if_changed: bool, settings: &MapSettings) -> Self {
         let limits = settings.limits;
         let off_thread = matches!(request.source, Source::File) && !settings.load_in_step;
         let worker = off_thread.then(|| start_worker(request.clone(), limits)).flatten();
-        Self { request, limits, worker }
+        Self { request, only_if_changed, limits, worker }
     }
 
     /// The outcome, unless a thread is still at work on it.

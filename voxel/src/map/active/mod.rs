@@ -42,7 +42,7 @@ impl MapStage {
         requests::notice_lost_root(world);
         #[cfg(feature = "watch")]
         if self.watch.saw_a_save(world) {
-            requests::reload(world);
+            requests::reload_if_changed(world);
         }
         requests::finish_load(world);
     }

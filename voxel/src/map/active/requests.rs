@@ -32,20 +32,29 @@ fn load(world: &mut World, request: LoadPrimaryMap) {
         return fail(world, MapError::DuplicateMapAttempted { requested_path: path, active_path });
     }
     world.insert_resource(MapStatus::Loading { path });
-    start(world, request);
+    start(world, request, false);
 }
 
 /// A read that is under way starts again, since the file may have changed under it.
-pub(super) fn reload(world: &mut World) {
+fn reload(world: &mut World) {
     notice_lost_root(world);
     match occupant(world).cloned() {
-        Some(request) => start(world, request),
+        Some(request) => start(world, request, false),
         None => tracing::warn!("there is no map to reload"),
     }
 }
 
-fn start(world: &mut World, request: LoadPrimaryMap) {
-    let load = Load::start(request, world.resource::<MapSettings>());
+/// Reads the map's files again, and reloads it if their bytes differ or somebody has asked for a reload.
+#[cfg(feature = "watch")]
+pub(super) fn reload_if_changed(world: &mut World) {
+    let asked = world.resource::<PendingLoad>().0.as_ref().is_some_and(|load| !load.only_if_changed);
+    if let Some(request) = occupant(world).cloned() {
+        start(world, request, !asked);
+    }
+}
+
+fn start(world: &mut World, request: LoadPrimaryMap, only_if_changed: bool) {
+    let load = Load::start(request, only_if_changed, world.resource::<MapSettings>());
     world.resource_mut::<PendingLoad>().0 = Some(load);
 }
 
@@ -74,8 +83,17 @@ pub(super) fn finish_load(world: &mut World) {
     let Some(Outcome { result, stamps }) = load.poll(world.resource::<MapSettings>().load_in_step) else {
         return;
     };
-    let request = load.request.clone();
+    let (request, only_if_changed) = (load.request.clone(), load.only_if_changed);
     world.resource_mut::<PendingLoad>().0 = None;
+    if let Some(map) = &mut world.resource_mut::<ActiveMap>().bypass_change_detection().0 {
+        map.stamps = stamps.clone();
+        if only_if_changed
+            && result.is_ok()
+            && stamps.iter().map(|stamp| stamp.content).eq(map.contents.iter().copied())
+        {
+            return;
+        }
+    }
 
     let path = request.path().to_owned();
     let reloaded = world.resource::<ActiveMap>().root().is_some();
@@ -90,9 +108,7 @@ pub(super) fn finish_load(world: &mut World) {
             announce(world, PrimaryMapLoaded { root, path, reloaded });
         }
         Err(error) => {
-            if let Some(map) = &mut world.resource_mut::<ActiveMap>().bypass_change_detection().0 {
-                map.stamps = stamps;
-            } else {
+            if !reloaded {
                 world.insert_resource(MapStatus::Empty);
             }
             fail(world, error);

@@ -80,6 +80,8 @@ pub(super) struct Installed {
     pub displaced_palette: Option<Palette>,
     /// The files as the latest read found them, whether or not it succeeded.
     pub stamps: Arc<[FileStamp]>,
+    /// A hash of each file that `data` was read from.
+    pub contents: Vec<Option<u64>>,
 }
 
 impl ActiveMap {

@@ -1,15 +1,16 @@
 //! Notices when the active map's files have been saved.
 //!
 //! Folders are watched rather than files, since many editors save by renaming a new file over the
-//! old one, and since a file may be deleted and come back.
+//! old one, and since a file may be deleted and come back. Every folder and link on the way to a
+//! file is watched too, as replacing one of them replaces the file. Each read starts a new watch.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use esker_ecs::prelude::*;
-use notify::event::{AccessKind, AccessMode};
+use notify::event::{AccessKind, AccessMode, ModifyKind};
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::state::{ActiveMap, MapSettings};
@@ -70,19 +71,21 @@ impl Watch {
 }
 
 fn start(paths: &[&Path], last_write: LastWrite) -> Option<RecommendedWatcher> {
-    // A link can be replaced, and so can the file behind it.
-    let targets: BTreeSet<PathBuf> =
-        paths.iter().flat_map(|path| [entry_to_watch(path), path.canonicalize().ok()]).flatten().collect();
-    let folders: BTreeSet<PathBuf> = targets.iter().filter_map(|target| Some(target.parent()?.to_owned())).collect();
+    let routes = Vec::from_iter(paths.iter().map(|path| route_to(path)));
+    let ends = BTreeSet::from_iter(routes.iter().filter_map(|route| route.last().cloned()));
+    let entries = BTreeSet::from_iter(routes.into_iter().flatten());
+    let folders_of = |entries: &BTreeSet<PathBuf>| {
+        BTreeSet::from_iter(entries.iter().filter_map(|it| Some(it.parent()?.to_owned())))
+    };
+    let (folders, needed) = (folders_of(&entries), folders_of(&ends));
     let on_event = move |event: notify::Result<notify::Event>| {
         let Ok(event) = event else { return };
-        let only_read = matches!(event.kind, EventKind::Access(kind) if kind != AccessKind::Close(AccessMode::Write));
-        let folder_went =
-            matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(notify::event::ModifyKind::Name(_)));
-        let concerns = |path: &PathBuf| {
-            targets.iter().any(|target| same_name(target, path) || (folder_went && target.starts_with(path)))
+        let concerned = match event.kind {
+            EventKind::Access(kind) if kind != AccessKind::Close(AccessMode::Write) => &BTreeSet::new(),
+            EventKind::Create(_) | EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)) => &entries,
+            _ => &ends,
         };
-        if event.need_rescan() || (!only_read && event.paths.iter().any(concerns)) {
+        if event.need_rescan() || event.paths.iter().any(|path| concerned.iter().any(|entry| same_name(entry, path))) {
             last_write.touch();
         }
     };
@@ -90,17 +93,37 @@ fn start(paths: &[&Path], last_write: LastWrite) -> Option<RecommendedWatcher> {
         .inspect_err(|error| tracing::warn!("cannot watch the map's files: {error}"))
         .ok()?;
     for folder in folders {
-        if let Err(error) = watcher.watch(&folder, RecursiveMode::NonRecursive) {
+        // An outer folder that may be passed through but not read is common, and seldom changes.
+        if let Some(error) =
+            watcher.watch(&folder, RecursiveMode::NonRecursive).err().filter(|_| needed.contains(&folder))
+        {
             tracing::warn!("cannot watch {}: {error}", printable_path(&folder));
         }
     }
     Some(watcher)
 }
 
-/// The path as the system reports it. If its folder is missing, the first part that is missing.
-fn entry_to_watch(path: &Path) -> Option<PathBuf> {
-    let absolute = std::path::absolute(path).ok()?;
-    absolute.ancestors().find_map(|entry| Some(entry.parent()?.canonicalize().ok()?.join(entry.file_name()?)))
+/// Each folder, link and file that the system passes as it opens `path`, up to the first that is missing. Only the last
+/// part of each can be a link, which is how the system names them in events.
+fn route_to(path: &Path) -> Vec<PathBuf> {
+    /// As many as Linux follows.
+    const MOST_LINKS: usize = 40;
+    let (mut route, mut folder, mut links) = (Vec::new(), PathBuf::new(), 0);
+    let mut rest = std::path::absolute(path).unwrap_or_default();
+    loop {
+        let mut parts = rest.components();
+        let Some(part) = parts.next() else { return route };
+        let (entry, mut after) = (folder.join(part), parts.as_path().to_owned());
+        if let Component::Normal(_) = part {
+            route.push(entry.clone());
+        }
+        match (std::fs::read_link(&entry), entry.canonicalize()) {
+            (Ok(target), _) if links < MOST_LINKS => (after, links) = (target.join(after), links + 1),
+            (_, Ok(real)) => folder = real,
+            _ => return route,
+        }
+        rest = after;
+    }
 }
 
 /// Windows and macOS find a file whatever the case of the name that a map gives it.

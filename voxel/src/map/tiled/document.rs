@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use glam::DVec2;
+
 use super::text::Text;
 use crate::map::error::MapFileError;
 
@@ -68,6 +70,13 @@ pub(super) struct Tile {
     pub properties: Properties,
 }
 
+/// A class of a project.
+pub(super) struct Class {
+    /// The kinds of thing that may have it, if the project says.
+    pub uses: Option<Vec<String>>,
+    pub defaults: Properties,
+}
+
 pub(super) struct Template {
     pub tilesets: Vec<TilesetEntry>,
     pub object: Object,
@@ -76,6 +85,7 @@ pub(super) struct Template {
 #[derive(Default)]
 pub(super) struct Layer<'a> {
     pub name: String,
+    pub class: Option<String>,
     pub offset: usize,
     pub group: Option<usize>,
     pub hidden: bool,
@@ -135,6 +145,8 @@ pub(super) struct Object {
     pub tile: Option<u32>,
     pub position: [f64; 2],
     pub size: [Option<f64>; 2],
+    /// For a polygon or a polyline, the middle of the box round its points.
+    pub middle: Option<DVec2>,
     pub degrees: Option<f64>,
     pub properties: Properties,
 }
@@ -171,6 +183,10 @@ impl Properties {
     pub fn integer(&self, name: &str) -> Result<Option<i32>, MapFileError> {
         self.plain(name).map(|text| parse_integer(name, text)).transpose()
     }
+}
+
+pub(super) fn middle_of(points: &[DVec2]) -> Option<DVec2> {
+    Some(points.iter().copied().reduce(DVec2::min)?.midpoint(points.iter().copied().reduce(DVec2::max)?))
 }
 
 pub(super) fn parse_flag(name: &str, text: &str) -> Result<bool, MapFileError> {

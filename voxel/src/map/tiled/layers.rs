@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ahash::AHashSet;
 
+use super::classes::Classes;
 use super::document::{Cells, Document, Grid, Layer, TILE_BITS};
 use super::library::Tilesets;
 use super::text::Text;
@@ -24,18 +25,19 @@ struct Column {
 impl Column {
     const DEFAULT: Self = Self { elevation: 0, height: 1, left_out: false };
 
-    /// The column of a layer in this group: its own properties replace the group's.
-    fn inherit(self, layer: &Layer) -> Result<Self, MapFileError> {
-        if self.left_out || layer.hidden || layer.properties.flag("collidable")? == Some(false) {
+    /// The column of a layer in this group: its own properties, and those of its class, replace the group's.
+    fn inherit(self, layer: &Layer, classes: &Classes) -> Result<Self, MapFileError> {
+        let holder = |name| classes.holder(&layer.properties, name, layer.class.as_deref(), "layer");
+        if self.left_out || layer.hidden || holder("collidable").flag("collidable")? == Some(false) {
             return Ok(Self { elevation: 0, height: 0, left_out: true });
         }
-        let height = match layer.properties.integer("height")? {
+        let height = match holder("height").integer("height")? {
             Some(height) => {
                 u64::try_from(height).map_err(|_| MapFileError::damaged(format!("`height` is negative ({height})")))?
             }
             None => self.height,
         };
-        let elevation = layer.properties.integer("elevation")?.map_or(self.elevation, i64::from);
+        let elevation = holder("elevation").integer("elevation")?.map_or(self.elevation, i64::from);
         Ok(Self { elevation, height, left_out: false })
     }
 
@@ -54,11 +56,11 @@ struct Slab<'a> {
 pub(super) fn build(
     document: &Document,
     text: Text,
-    tilesets: &Tilesets,
+    (tilesets, classes): (&Tilesets, &Classes),
     reading: &mut Reading,
 ) -> Result<BTreeMap<ChunkCoord, ChunkVoxelData>, MapFileError> {
-    let slabs = collect_slabs(document, text)?;
-    let mut materials = Materials { tilesets, recent: [(0, Voxel::AIR); 256], wrapped: false };
+    let slabs = collect_slabs(document, text, classes)?;
+    let mut materials = Materials { tilesets, classes, recent: [(0, Voxel::AIR); 256], wrapped: false };
     check_limits(&slabs, text, &mut materials, reading)?;
 
     let mut canvas = Canvas::new();
@@ -82,13 +84,13 @@ pub(super) fn build(
     Ok(canvas.finish(reading.may_use_rayon()))
 }
 
-fn collect_slabs<'a>(document: &'a Document, text: Text) -> Result<Vec<Slab<'a>>, MapFileError> {
+fn collect_slabs<'a>(document: &'a Document, text: Text, classes: &Classes) -> Result<Vec<Slab<'a>>, MapFileError> {
     // A bad property is an error only where tiles depend on it: an object layer may use the name too.
     let mut columns: Vec<Result<Column, (MapFileError, &Layer)>> = Vec::new();
     let mut slabs = Vec::new();
     for layer in &document.layers {
         let outer = layer.group.map_or(Ok(Column::DEFAULT), |group| columns[group].clone());
-        let column = outer.and_then(|outer| outer.inherit(layer).map_err(|error| (error, layer)));
+        let column = outer.and_then(|outer| outer.inherit(layer, classes).map_err(|error| (error, layer)));
         for grid in &layer.grids {
             let column = column.clone().map_err(|(error, at)| at.blame(error, text, at.offset))?;
             slabs.push(Slab { layer, grid, column });
@@ -139,6 +141,7 @@ fn check_limits(slabs: &[Slab], text: Text, materials: &mut Materials, reading: 
 /// Gives each tile its material: its global id, or air if it is not collidable.
 struct Materials<'a> {
     tilesets: &'a Tilesets,
+    classes: &'a Classes,
     /// Indexed by the id's low byte.
     recent: [(u32, Voxel); 256],
     wrapped: bool,
@@ -157,7 +160,9 @@ impl Materials<'_> {
     #[cold]
     fn look_up(&mut self, id: u32) -> Result<Voxel, MapFileError> {
         let tile = self.tilesets.find(id).and_then(|(_, tile)| tile);
-        let collidable = tile.map_or(Ok(None), |tile| tile.properties.flag("collidable"));
+        let holder =
+            tile.map(|tile| self.classes.holder(&tile.properties, "collidable", tile.class.as_deref(), "tile"));
+        let collidable = holder.map_or(Ok(None), |holder| holder.flag("collidable"));
         let collidable = collidable.map_err(|error| MapFileError::damaged(format!("tile {id}: {}", error.cause())))?;
         let mut voxel = Voxel::AIR;
         if id != 0 && collidable != Some(false) {

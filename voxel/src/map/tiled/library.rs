@@ -26,6 +26,10 @@ pub(super) struct LoadedTemplate {
 pub(super) struct Tilesets(BTreeMap<u32, Option<Rc<Tileset>>>);
 
 impl Tilesets {
+    pub fn use_classes(&self) -> bool {
+        self.0.values().flatten().any(|tileset| tileset.tiles.values().any(|tile| tile.class.is_some()))
+    }
+
     /// The tileset that holds a global id, and the tile if the set says anything about it.
     pub fn find(&self, id: u32) -> Option<(&Tileset, Option<&Tile>)> {
         let id = id & TILE_BITS;
@@ -94,7 +98,7 @@ fn beside(owner: &Path, name: &str) -> PathBuf {
 type Parser<T> = fn(Text) -> Result<T, MapFileError>;
 
 /// A missing file is a warning. A damaged one is an error, since it may be half saved.
-fn read_external<T>(
+pub(super) fn read_external<T>(
     path: &Path,
     what: &str,
     json: Parser<T>,
@@ -107,7 +111,7 @@ fn read_external<T>(
         reading.load(path)
     };
     let parsed = bytes.and_then(|bytes| {
-        let decoded = text::decode(&bytes)?;
+        let decoded = text::decode(&bytes, &format!("{what} \"{}\"", path.display()), reading)?;
         let text = Text(&decoded);
         if text.is_json() { json(text) } else { xml(text) }
     });

@@ -9,12 +9,31 @@ use crate::map::error::MapFileError;
 pub(super) struct Footprint<'a> {
     pub position: DVec2,
     pub size: DVec2,
+    /// For a polygon or a polyline, the middle of the box round its points, from `position`.
+    pub middle: Option<DVec2>,
     pub degrees: f64,
     /// For an object that shows a tile, which point of the picture `position` names.
     pub tile_alignment: Option<&'a str>,
 }
 
 impl Projection {
+    pub fn has_odd_sizes(&self) -> bool {
+        self.rounded_sizes() != self.tile_size
+    }
+
+    /// Tiled lays staggered and hexagonal cells out in whole pixels, with slopes of equal width on both sides.
+    pub fn round_sizes(&mut self) {
+        self.tile_size = self.rounded_sizes();
+    }
+
+    fn rounded_sizes(&self) -> [f64; 2] {
+        [0, 1].map(|axis| {
+            let is_straight = self.orientation == Orientation::Hexagonal && self.staggers_columns == (axis == 0);
+            let side = if is_straight { self.hex_side } else { 0.0 };
+            side + 2.0 * ((self.tile_size[axis] - side) / 2.0).trunc()
+        })
+    }
+
     /// The column and row under the middle of a shape, or under the feet of a tile's picture.
     pub fn cell_of(&self, object: &Footprint) -> Result<[i64; 2], MapFileError> {
         let tile = DVec2::from(self.tile_size);
@@ -42,7 +61,7 @@ impl Projection {
     /// From the object's position to the point that decides its cell, before it is rotated.
     fn reach(&self, object: &Footprint) -> DVec2 {
         let alignment = match object.tile_alignment {
-            None => return object.size / 2.0,
+            None => return object.middle.unwrap_or(object.size / 2.0),
             Some("unspecified") if self.orientation == Orientation::Isometric => "bottom",
             Some("unspecified") => "bottomleft",
             Some(alignment) => alignment,

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use glam::DVec2;
 
-use super::document::{Document, Object, Projection, Properties, Value};
+use super::classes::Classes;
+use super::document::{Document, Object, Projection, Properties, TILE_BITS, Value};
 use super::library::{Library, LoadedTemplate, Tilesets};
 use super::projection::Footprint;
 use super::text::Text;
@@ -20,7 +21,7 @@ const DEFAULT_GROUND: i64 = 1;
 pub(super) fn place(
     document: &Document,
     text: Text,
-    tilesets: &Tilesets,
+    kit: (&Tilesets, &Classes),
     chunks: &BTreeMap<ChunkCoord, ChunkVoxelData>,
     library: &mut Library,
     reading: &mut Reading,
@@ -32,7 +33,7 @@ pub(super) fn place(
             let blame = |error| layer.blame(error, text, object.offset);
             let template = object.template.as_ref().map(|name| library.template(name, reading)).transpose()?.flatten();
             let Some((kind, [x, z])) =
-                resolve(object, template.as_deref(), tilesets, &document.projection).map_err(blame)?
+                resolve(object, template.as_deref(), kit, &document.projection, reading).map_err(blame)?
             else {
                 continue;
             };
@@ -61,18 +62,21 @@ fn role_of(class: &str) -> Option<Role> {
 }
 
 /// The actor and cell of an object that marks one. As in the editor, an object overrides its
-/// template, which overrides its tile.
+/// template, which overrides its tile, and all override the defaults of its class.
 fn resolve(
     object: &Object,
     template: Option<&LoadedTemplate>,
-    tilesets: &Tilesets,
+    (tilesets, project): (&Tilesets, &Classes),
     projection: &Projection,
+    reading: &mut Reading,
 ) -> Result<Option<(SpawnKind, [i64; 2])>, MapFileError> {
     let base = template.map(|template| &template.object);
     let lineage = || [Some(object), base].into_iter().flatten();
-    let picture = match object.tile {
+    // A tile id of zero is no tile.
+    let mut tile_of = |object: &Object| object.tile.filter(|id| id & TILE_BITS != 0 || !reading.corrects());
+    let picture = match tile_of(object) {
         Some(id) => Some(tilesets.find(id)),
-        None => template.and_then(|template| Some(template.tilesets.find(template.object.tile?))),
+        None => template.and_then(|template| Some(template.tilesets.find(tile_of(&template.object)?))),
     };
     let tile = picture.flatten().and_then(|(_, tile)| tile);
 
@@ -80,32 +84,33 @@ fn resolve(
         Some(object) => [object.class.as_deref(), object.type_name.as_deref()],
         None => [tile.and_then(|tile| tile.class.as_deref()), None],
     };
-    let lists: Vec<&Properties> =
-        lineage().map(|object| &object.properties).chain(tile.map(|tile| &tile.properties)).collect();
+    let mut lists = Vec::from_iter(lineage().map(|object| &object.properties).chain(tile.map(|tile| &tile.properties)));
+    lists.extend(classes.into_iter().find_map(|class| project.defaults(class, "object")));
+    lists.extend(tile.and_then(|tile| project.defaults(tile.class.as_deref(), "tile")));
     let by_class = classes.into_iter().flatten().find_map(role_of);
-    let kind =
-        match by_class.or_else(|| lists.iter().flat_map(|list| marker_properties(list)).map(|(role, _)| role).next()) {
-            None => return Ok(None),
-            Some(Role::Player) => SpawnKind::Player,
-            Some(Role::Npc) => {
-                let sources = || {
-                    lists.iter().flat_map(|&list| {
-                        marker_properties(list)
-                            .filter(|(role, _)| *role == Role::Npc)
-                            .map(|(_, members)| members)
-                            .chain([list])
-                    })
-                };
-                SpawnKind::Npc {
-                    enemy_type: sources().find_map(|list| list.plain("enemy_type")).map(str::to_owned),
-                    respawn: sources().find_map(|list| list.flag("respawn").transpose()).transpose()?.unwrap_or(false),
-                }
+    let kind = match by_class
+        .or_else(|| lists.iter().flat_map(|list| marker_properties(list)).map(|(role, ..)| role).next())
+    {
+        None => return Ok(None),
+        Some(Role::Player) => SpawnKind::Player,
+        Some(Role::Npc) => {
+            let markers = |list| marker_properties(list).filter(|(role, ..)| *role == Role::Npc);
+            let sources = || {
+                let written = lists.iter().flat_map(|&list| markers(list).map(|(.., members)| members).chain([list]));
+                let types = lists.iter().flat_map(|&list| markers(list).map(|(_, name, _)| Some(name)));
+                written.chain(types.filter_map(|name| project.defaults(name, "property")))
+            };
+            SpawnKind::Npc {
+                enemy_type: sources().find_map(|list| list.plain("enemy_type")).map(str::to_owned),
+                respawn: sources().find_map(|list| list.flag("respawn").transpose()).transpose()?.unwrap_or(false),
             }
-        };
+        }
+    };
 
     let footprint = Footprint {
         position: object.position.into(),
         size: DVec2::from([0, 1].map(|axis| lineage().find_map(|object| object.size[axis]).unwrap_or(0.0))),
+        middle: lineage().find_map(|object| object.middle).filter(|_| reading.corrects()),
         degrees: lineage().find_map(|object| object.degrees).unwrap_or(0.0),
         tile_alignment: picture
             .map(|found| found.and_then(|(tileset, _)| tileset.object_alignment.as_deref()).unwrap_or("unspecified")),
@@ -113,10 +118,10 @@ fn resolve(
     Ok(Some((kind, projection.cell_of(&footprint)?)))
 }
 
-/// The class-typed properties that mark an actor, with their members.
-fn marker_properties(list: &Properties) -> impl Iterator<Item = (Role, &Properties)> {
+/// The class-typed properties that mark an actor, with their types and members.
+fn marker_properties(list: &Properties) -> impl Iterator<Item = (Role, &str, &Properties)> {
     list.0.iter().filter_map(|property| match &property.value {
-        Value::Class { type_name, members } => Some((role_of(type_name)?, members)),
+        Value::Class { type_name, members } => Some((role_of(type_name)?, type_name.as_str(), members)),
         Value::Plain(_) => None,
     })
 }

@@ -3,26 +3,25 @@
 use std::borrow::Cow;
 
 use crate::map::error::MapFileError;
+use crate::map::read::Reading;
 
-/// Tiled writes UTF-8, but text editors add byte-order marks and save as UTF-16 or Latin-1.
-/// Numbers and keywords are ASCII in all of them, so a wrong guess can only misspell a name.
-pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, MapFileError> {
-    let utf16 = |body: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = body.as_chunks();
-        let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>();
-        text.ok()
-            .filter(|_| odd.is_empty())
-            .map(Cow::Owned)
-            .ok_or_else(|| MapFileError::damaged("the text is not valid UTF-16"))
-    };
-    match bytes {
-        [0xff, 0xfe, body @ ..] => utf16(body, u16::from_le_bytes),
-        [0xfe, 0xff, body @ ..] => utf16(body, u16::from_be_bytes),
-        [_, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0, ..] => utf16(bytes, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, body @ ..] | body => Ok(str::from_utf8(body)
-            .map_or_else(|_| Cow::Owned(body.iter().copied().map(char::from).collect()), Cow::Borrowed)),
+/// Tiled writes UTF-8. Text editors add byte-order marks, and with one may save as UTF-16.
+pub(super) fn decode<'a>(bytes: &'a [u8], what: &str, reading: &mut Reading) -> Result<Cow<'a, str>, MapFileError> {
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if text.bytes().take(2).any(|byte| byte == 0) {
+        return Err(MapFileError::unsupported("the text looks like UTF-16 with no byte-order mark: save it as UTF-8"));
     }
+    if malformed && !reading.corrects() {
+        return Ok(encoding_rs::mem::decode_latin1(bytes));
+    }
+    if malformed {
+        let line = Text(&text).line_at(text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
+        let name = encoding.name();
+        reading.warn(format_args!(
+            "line {line} of the {what} is not valid {name}, so names may be misspelt: save it as UTF-8"
+        ));
+    }
+    Ok(text)
 }
 
 /// The whole text of one file.

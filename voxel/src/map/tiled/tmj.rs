@@ -36,6 +36,7 @@ struct JsonLayer<'a> {
     #[serde(rename = "type")]
     kind: Option<String>,
     name: Option<Json>,
+    class: Option<Json>,
     visible: Option<Json>,
     properties: Option<Json>,
     compression: Option<String>,
@@ -76,7 +77,15 @@ struct JsonObject {
     width: Option<f64>,
     height: Option<f64>,
     rotation: Option<f64>,
+    #[serde(alias = "polyline")]
+    polygon: Option<Vec<JsonPoint>>,
     properties: Option<Json>,
+}
+
+#[derive(Deserialize)]
+struct JsonPoint {
+    x: f64,
+    y: f64,
 }
 
 #[derive(Deserialize)]
@@ -138,6 +147,17 @@ pub(super) fn template(text: Text) -> Result<Template, MapFileError> {
     Ok(Template { tilesets, object: read_object(text, json.object)? })
 }
 
+/// The classes of a project.
+pub(super) fn classes(text: Text) -> Result<BTreeMap<String, Class>, MapFileError> {
+    let project: Json = parse(text, text.0)?;
+    let classes = project["propertyTypes"].as_array().into_iter().flatten().filter(|kind| kind["type"] == "class");
+    let read = |class: &Json| {
+        let uses = class["useAs"].as_array().map(|uses| uses.iter().map(|name| plain(name).into_owned()).collect());
+        (plain(&class["name"]).into_owned(), Class { uses, defaults: read_properties(class.get("members")) })
+    };
+    Ok(classes.map(read).collect())
+}
+
 /// Parses `part`, a slice of the text, and reports errors by their line in the whole.
 fn parse<'a, T: Deserialize<'a>>(text: Text, part: &'a str) -> Result<T, MapFileError> {
     serde_json::from_str(part).map_err(|error| {
@@ -156,6 +176,7 @@ fn fill_layer<'a>(
     layer: &mut Layer<'a>,
 ) -> Result<(), MapFileError> {
     layer.hidden = flag("visible", json.visible.as_ref())? == Some(false);
+    layer.class = json.class.as_ref().and_then(Json::as_str).filter(|class| !class.is_empty()).map(str::to_owned);
     layer.properties = read_properties(json.properties.as_ref());
     layer.objects = json.objects.iter().flatten().map(|raw| read_object(text, raw)).collect::<Result<_, _>>()?;
 
@@ -229,6 +250,9 @@ fn read_object(text: Text, raw: &RawValue) -> Result<Object, MapFileError> {
             .map_err(|error| error.at_line(text.line_at(offset)))?,
         position: [json.x.unwrap_or(0.0), json.y.unwrap_or(0.0)],
         size: [json.width, json.height],
+        middle: middle_of(&Vec::from_iter(
+            json.polygon.iter().flatten().map(|point| glam::DVec2::new(point.x, point.y)),
+        )),
         degrees: json.rotation,
         properties: read_properties(json.properties.as_ref()),
     })
@@ -240,7 +264,7 @@ fn read_properties(json: Option<&Json>) -> Properties {
         name: plain(&property["name"]).into_owned(),
         value: match property["type"].as_str() {
             Some("class") => Value::Class {
-                type_name: plain(&property["propertytype"]).into_owned(),
+                type_name: plain(property.get("propertyType").unwrap_or(&property["propertytype"])).into_owned(),
                 members: read_properties(property.get("value")),
             },
             _ => Value::Plain(plain(&property["value"]).into_owned()),

@@ -73,7 +73,7 @@ fn read_projection(map: &Element) -> Result<Projection, MapFileError> {
 fn start_layer<'a>(element: &Element, group: Option<usize>) -> Result<Layer<'a>, MapFileError> {
     let name = element.string("name")?.unwrap_or_default();
     let hidden = element.flag("visible").map_err(|error| error.in_layer(&name))? == Some(false);
-    Ok(Layer { name, offset: element.offset, group, hidden, ..Layer::default() })
+    Ok(Layer { name, class: element.string("class")?, offset: element.offset, group, hidden, ..Layer::default() })
 }
 
 fn fill_layer<'a>(
@@ -165,6 +165,17 @@ fn read_tileset<'a>(xml: &mut Xml<'a>, element: &Element<'a>) -> Result<Tileset,
 }
 
 fn read_object(xml: &mut Xml, element: &Element) -> Result<Object, MapFileError> {
+    let (mut properties, mut middle) = (Properties::default(), None);
+    while let Some(child) = xml.child()? {
+        match child.name() {
+            "properties" => properties = read_properties(xml, true)?,
+            "polygon" | "polyline" => {
+                middle = child.parsed("points", parse_points)?.and_then(|points| middle_of(&points));
+                xml.skip()?;
+            }
+            _ => xml.skip()?,
+        }
+    }
     Ok(Object {
         offset: element.offset,
         class: element.string("class")?,
@@ -174,8 +185,17 @@ fn read_object(xml: &mut Xml, element: &Element) -> Result<Object, MapFileError>
         position: [element.number("x")?.unwrap_or(0.0), element.number("y")?.unwrap_or(0.0)],
         size: [element.number("width")?, element.number("height")?],
         degrees: element.number("rotation")?,
-        properties: read_own_properties(xml)?,
+        middle,
+        properties,
     })
+}
+
+fn parse_points(text: &str) -> Result<Vec<glam::DVec2>, MapFileError> {
+    let point = |pair: &str| {
+        let (x, y) = pair.split_once(',').unwrap_or((pair, ""));
+        Ok(glam::DVec2::new(parse_number("points", x)?, parse_number("points", y)?))
+    };
+    text.split_whitespace().map(point).collect()
 }
 
 /// Reads the open element to its end for its `<properties>` alone.

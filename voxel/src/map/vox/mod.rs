@@ -31,8 +31,18 @@ pub(super) fn read(bytes: &[u8], reading: &mut Reading) -> Result<Contents, MapF
     Ok(Contents {
         chunks: canvas.finish(reading.may_use_rayon()),
         palette: records.colors.map_or_else(default_palette, |colors| Palette::from_colors(colors.iter().copied())),
+        editor_order: records.index_map.and_then(|slots| editor_order(slots, reading)),
         ..Contents::default()
     })
+}
+
+/// The order affects no voxel, so a damaged one is left out rather than refused.
+fn editor_order(slots: &[u8], reading: &mut Reading) -> Option<[u8; 256]> {
+    let order = <[u8; 256]>::try_from(slots).ok().filter(|order| (1..=255).all(|index| order.contains(&index)));
+    if order.is_none() {
+        reading.warn("the IMAP chunk does not list each colour once in 256 bytes, so the editor's order is not known");
+    }
+    order
 }
 
 /// Voxels that follow each other in a file mostly share a chunk, which is looked up once for the run.

@@ -15,6 +15,8 @@ pub(super) struct Records<'a> {
     pub nodes: BTreeMap<i32, Node>,
     pub hidden_layers: BTreeSet<i32>,
     pub colors: Option<&'a [[u8; 4]]>,
+    /// The colour index in each slot of the editor's palette.
+    pub index_map: Option<&'a [u8]>,
 }
 
 pub(super) struct Model<'a> {
@@ -98,6 +100,7 @@ impl<'a> Records<'a> {
             }
             // The 256th colour belongs to no index, and some exporters leave it out.
             b"RGBA" => self.colors = Some(body.take(255 * 4, "the palette")?.as_chunks().0),
+            b"IMAP" => self.index_map = Some(body.rest()),
             b"LAYR" => {
                 let layer = body.int("a layer's id")?;
                 if read_hidden(&mut body)? {

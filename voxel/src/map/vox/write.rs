@@ -38,11 +38,17 @@ impl MapData {
 fn replace_file(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     // Renaming onto a link would replace the link and not the file behind it.
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let draft = path.with_added_extension(format!("{}.tmp", std::process::id()));
-    let mut file = std::fs::File::create_new(&draft)?;
-    let written = file.write_all(bytes).and_then(|()| file.sync_all());
-    drop(file);
-    written.and_then(|()| std::fs::rename(&draft, &path)).inspect_err(|_| drop(std::fs::remove_file(&draft)))
+    let mut builder = tempfile::Builder::new();
+    // A temporary file is private unless told otherwise. The umask narrows these, as it does for any new file.
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let mut draft = builder.suffix(".tmp").tempfile_in(path.parent().unwrap_or(&path))?;
+    draft.write_all(bytes)?;
+    if let Ok(old) = std::fs::metadata(&path) {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.as_file().sync_all()?;
+    draft.persist(&path).map(drop).map_err(|failed| failed.error)
 }
 
 fn too_large(cause: impl std::fmt::Display) -> MapFileError {
@@ -68,6 +74,9 @@ fn encode(map: &MapData) -> Result<Vec<u8>, MapFileError> {
         colors[usize::from(index) - 1] = map.palette().color(Voxel(material as u16));
     }
     out.record(b"RGBA", |out| out.0.extend(colors.as_flattened()));
+    if let Some(order) = map.editor_order() {
+        out.record(b"IMAP", |out| out.0.extend(order));
+    }
 
     let length = i32::try_from(out.0.len() - 20).map_err(|_| too_long())?;
     out.0[16..20].copy_from_slice(&length.to_le_bytes());
