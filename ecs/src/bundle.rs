@@ -70,7 +70,7 @@ impl<T: Component> Bundle for T {
         let Some(column) = target.world.column_mut::<T>() else {
             return false;
         };
-        let present = column.rows.slot(target.entity).is_some();
+        let present = column.set.slot(target.entity).is_some();
         column.store.value_journal.trim();
         assert!(
             !present || !column.store.value_journal.has_readers() || T::cloner().is_some(),

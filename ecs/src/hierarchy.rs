@@ -144,7 +144,7 @@ pub(crate) fn unlink_from_parent(world: &mut World, child: Entity) {
     let Some(column) = world.columns.get_mut(Children::type_key()) else {
         return;
     };
-    let Some(slot) = column.rows.slot(parent) else {
+    let Some(slot) = column.set.slot(parent) else {
         return;
     };
     let Children(siblings) = column.store.values[slot].get_mut();

@@ -99,8 +99,8 @@ impl<T: Component> RemovedComponents<'_, '_, T> {
 
 /// The methods that every reader of a log has.
 macro_rules! reader_methods {
-    ($name:ident<$role:ident>) => {
-        impl<T: $role> $name<'_, '_, T> {
+    ($name:ident<$kind:ident>) => {
+        impl<T: $kind> $name<'_, '_, T> {
             /// How many are unread.
             #[inline]
             pub fn len(&self) -> usize {

@@ -68,11 +68,11 @@ mod journal;
 mod message;
 mod observer;
 mod query;
-mod roles;
 mod schedule;
 mod snapshot;
 mod storage;
 mod system;
+mod traits;
 mod world;
 
 pub use bundle::Bundle;
@@ -91,11 +91,11 @@ pub use query::{
     Added, Changed, Has, Or, Query, QueryData, QueryFilter, QueryIter, QueryParIter, QueryState, ReadOnlyQueryData,
     Single, With, Without,
 };
-pub use roles::{Component, Event, Message, Resource};
 pub use schedule::{
     IntoScheduleConfigs, IntoSystemSet, Schedule, ScheduleConfigs, ScheduleSet, ScheduleSystem, SystemSet, conditions,
 };
 pub use system::{IntoSystem, Local, ParamSet, ReadOnlySystemParam, SystemParam, SystemState};
+pub use traits::{Component, Event, Message, Resource};
 pub use world::{EntityRef, EntityWorldMut, FromWorld, World};
 
 /// The names that most programs need.
@@ -116,9 +116,9 @@ pub mod internal {
     pub use crate::bundle::Target;
     pub use crate::commands::CommandQueue;
     pub use crate::entity_serde::{EntityNames, with_entity_names};
-    pub use crate::roles::{CloneProbe, ProbeClone, ProbeOther};
     pub use crate::snapshot::{SnapshotRegistry, WorldSnapshot};
     pub use crate::storage::TypeKey;
     pub use crate::system::{Access, ParamError, Run};
+    pub use crate::traits::{CloneProbe, ProbeClone, ProbeOther};
     pub use crate::world::start_frame;
 }

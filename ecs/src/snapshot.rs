@@ -133,10 +133,10 @@ impl<T: Component + Clone> Saved for SavedColumn<T> {
             return Self { entities: Vec::new(), values: Vec::new(), moves: 0, order: Order::default() };
         };
         Self {
-            entities: column.rows.entities().to_vec(),
+            entities: column.set.entities().to_vec(),
             values: column.store.values.iter().map(|value| value.read().clone()).collect(),
-            moves: column.rows.moves(),
-            order: column.rows.order,
+            moves: column.set.moves(),
+            order: column.set.order,
         }
     }
 
@@ -145,10 +145,10 @@ impl<T: Component + Clone> Saved for SavedColumn<T> {
         let Some(column) = world.column_mut::<T>() else {
             return;
         };
-        let same_rows = column.rows.moves() == self.moves && column.rows.len() == self.entities.len();
+        let same_rows = column.set.moves() == self.moves && column.set.len() == self.entities.len();
         let returned = if same_rows { Vec::new() } else { self.restore_rows(column, now) };
         self.restore_values(column, &returned, taken, now);
-        column.rows.order = self.order;
+        column.set.order = self.order;
     }
 }
 
@@ -158,21 +158,21 @@ impl<T: Clone> SavedColumn<T> {
         let mut returned = Vec::new();
         for (block, saved) in self.entities.chunks(BLOCK).enumerate() {
             let first = block * BLOCK;
-            if column.rows.entities().get(first..first + saved.len()) == Some(saved) {
+            if column.set.entities().get(first..first + saved.len()) == Some(saved) {
                 continue;
             }
             for (slot, &entity) in (first..).zip(saved) {
-                let current = column.rows.slot(entity).unwrap_or_else(|| {
+                let current = column.set.slot(entity).unwrap_or_else(|| {
                     column.insert(entity, self.values[slot].clone(), now);
                     returned.push(slot);
-                    column.rows.len() - 1
+                    column.set.len() - 1
                 });
                 if current != slot {
                     column.swap(slot, current);
                 }
             }
         }
-        while let Some(&extra) = column.rows.entities()[self.entities.len()..].last() {
+        while let Some(&extra) = column.set.entities()[self.entities.len()..].last() {
             column.remove(extra, RemovalCause::Removed);
         }
         returned

@@ -1,4 +1,4 @@
-//! Derives the traits that only give a type a role, and do not look at its fields.
+//! Derives the traits that only say what a type is to a world, and do not look at its fields.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -6,10 +6,10 @@ use syn::{DeriveInput, parse_quote};
 
 use crate::crate_path;
 
-/// Implements `role`, with a `TypeKey` of the type's own where it can have one.
-pub(crate) fn keyed(input: &DeriveInput, role: &str) -> TokenStream {
+/// Implements `kind`, with a `TypeKey` of the type's own where it can have one.
+pub(crate) fn keyed(input: &DeriveInput, kind: &str) -> TokenStream {
     let ecs = crate_path::ecs();
-    let cloner = (role == "Component").then(|| {
+    let cloner = (kind == "Component").then(|| {
         quote! {
             fn cloner() -> ::core::option::Option<fn(&Self) -> Self> {
                 use #ecs::internal::{ProbeClone as _, ProbeOther as _};
@@ -17,7 +17,7 @@ pub(crate) fn keyed(input: &DeriveInput, role: &str) -> TokenStream {
             }
         }
     });
-    let role = format_ident!("{role}");
+    let kind = format_ident!("{kind}");
     let name = &input.ident;
     let mut generics = input.generics.clone();
     // All instances of a generic type would share the static, so those are found by `TypeId`.
@@ -36,7 +36,7 @@ pub(crate) fn keyed(input: &DeriveInput, role: &str) -> TokenStream {
     };
     let (params, arguments, bounds) = generics.split_for_impl();
     quote! {
-        impl #params #ecs::#role for #name #arguments #bounds {
+        impl #params #ecs::#kind for #name #arguments #bounds {
             #key
             #cloner
         }

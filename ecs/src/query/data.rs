@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicU8;
 
 use super::view::{ColumnView, with_exclusive, with_shared};
 use crate::change::{Mark, Ticks};
-use crate::storage::{Id, Rows};
+use crate::storage::{Id, SparseSet};
 use crate::{Component, Entity, Mut, Ref, World};
 
 /// One component that a query's data mentions.
@@ -26,7 +26,7 @@ pub struct Row {
     /// `None` leaves it to be read from `source`, which costs a cache miss, only if it is needed.
     pub(super) entity: Option<Entity>,
     /// The column that has the entity at `slot`, or null.
-    pub(super) source: *const Rows,
+    pub(super) source: *const SparseSet,
     pub(super) slot: usize,
     /// Every required column has the entity at `slot` plus its view's shift, and has lent it.
     pub(super) aligned: bool,
@@ -167,7 +167,7 @@ unsafe impl<T: Component> QueryData for &T {
 
     #[inline(always)]
     unsafe fn isolate<'w, R>(view: Self::View<'w>, run: Range<usize>, visit: impl FnOnce(Self::View<'w>) -> R) -> R {
-        // SAFETY: the column has these slots, which nothing writes, and `Lent` is transparent.
+        // SAFETY: the column has these slots, which nothing writes, and `SyncCell` is transparent.
         let values = unsafe { std::slice::from_raw_parts(view.values.add(run.start).cast::<T>(), run.len()) };
         let isolated: fn(&[T], _) -> R = with_shared;
         isolated(values, move |first: *const T| {
@@ -262,7 +262,7 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
         run: Range<usize>,
         visit: impl FnOnce(Self::View<'w>) -> R,
     ) -> R {
-        // SAFETY: the column has these slots, which nothing else borrows, and `Lent` is a
+        // SAFETY: the column has these slots, which nothing else borrows, and `SyncCell` is a
         // transparent cell.
         let values =
             unsafe { std::slice::from_raw_parts_mut(column.values.add(run.start).cast::<T>().cast_mut(), run.len()) };
@@ -326,7 +326,7 @@ unsafe impl<T: Component> QueryData for Has<T> {
     type Item<'w> = bool;
     type ReadOnly = Self;
     type State = u32;
-    type View<'w> = &'w Rows;
+    type View<'w> = &'w SparseSet;
     const READS_ID: bool = true;
 
     fn init(world: &mut World, _: &mut Vec<Term>) -> u32 {
@@ -334,14 +334,14 @@ unsafe impl<T: Component> QueryData for Has<T> {
     }
 
     #[inline(always)]
-    unsafe fn view(column: u32, world: &World, _: Ticks) -> &Rows {
-        &world.any_column(column).rows
+    unsafe fn view(column: u32, world: &World, _: Ticks) -> &SparseSet {
+        &world.any_column(column).set
     }
 
     #[inline(always)]
-    unsafe fn fetch<'w>(rows: &Self::View<'w>, row: Row) -> Option<Self::Item<'w>> {
+    unsafe fn fetch<'w>(set: &Self::View<'w>, row: Row) -> Option<Self::Item<'w>> {
         // SAFETY: the caller's promise.
-        Some(rows.slot(unsafe { row.entity() }).is_some())
+        Some(set.slot(unsafe { row.entity() }).is_some())
     }
 }
 

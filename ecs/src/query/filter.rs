@@ -4,7 +4,7 @@
 use std::any::type_name;
 use std::marker::PhantomData;
 
-use crate::storage::{BLOCK, Rows, Stamp, Tick, retain_bits};
+use crate::storage::{BLOCK, SparseSet, Stamp, Tick, retain_bits};
 use crate::{Component, Entity, World};
 
 /// Narrows a [`Query`](crate::Query): [`With`], [`Without`], [`Added`], [`Changed`], [`Or`], or a
@@ -41,11 +41,11 @@ impl Source {
     pub(super) fn contains(self, world: &World, since: Tick, entity: Entity) -> bool {
         let column = world.any_column(self.column);
         let Some(stamp) = self.stamp else {
-            return column.rows.slot(entity).is_some();
+            return column.set.slot(entity).is_some();
         };
         let stamps = column.stamps.read();
         stamps.any_since(stamp, since)
-            && column.rows.slot(entity).is_some_and(|slot| stamps.is_since(stamp, slot, since))
+            && column.set.slot(entity).is_some_and(|slot| stamps.is_since(stamp, slot, since))
     }
 
     /// The slots of `mask` whose entities are in this source.
@@ -53,11 +53,11 @@ impl Source {
         let column = block.world.any_column(self.column);
         if self.is_empty(block.world, block.since) {
             0
-        } else if std::ptr::eq(block.rows, &column.rows) {
+        } else if std::ptr::eq(block.set, &column.set) {
             let recent = |stamp| column.stamps.read().slots_since(stamp, block.index, block.since);
             mask & self.stamp.map_or(u64::MAX, recent)
         } else {
-            let entities = &block.rows.entities()[block.index * BLOCK..];
+            let entities = &block.set.entities()[block.index * BLOCK..];
             retain_bits(mask, |bit| self.contains(block.world, block.since, entities[bit]))
         }
     }
@@ -66,7 +66,7 @@ impl Source {
     #[inline]
     pub(super) fn is_empty(self, world: &World, since: Tick) -> bool {
         let column = world.any_column(self.column);
-        column.rows.len() == 0 || self.stamp.is_some_and(|stamp| !column.stamps.read().any_since(stamp, since))
+        column.set.len() == 0 || self.stamp.is_some_and(|stamp| !column.stamps.read().any_since(stamp, since))
     }
 }
 
@@ -74,7 +74,7 @@ impl Source {
 pub(super) struct Block<'w> {
     pub world: &'w World,
     pub since: Tick,
-    pub rows: &'w Rows,
+    pub set: &'w SparseSet,
     pub index: usize,
 }
 
@@ -91,7 +91,7 @@ impl Filter {
     pub(super) fn matches(&self, world: &World, since: Tick, entity: Entity) -> bool {
         match self {
             Self::In(source, _) => source.contains(world, since, entity),
-            Self::Lacks(column) => world.any_column(*column).rows.slot(entity).is_none(),
+            Self::Lacks(column) => world.any_column(*column).set.slot(entity).is_none(),
             Self::All(parts) => parts.iter().all(|part| part.matches(world, since, entity)),
             Self::Any(parts) => parts.iter().any(|part| part.matches(world, since, entity)),
         }

@@ -1,4 +1,4 @@
-//! Turns a scan's chunks into items, on one thread or on several.
+//! Turns a scan's batches into items, on one thread or on several.
 
 #![allow(unsafe_code)]
 
@@ -8,15 +8,15 @@ use std::marker::PhantomData;
 use rayon::prelude::*;
 
 use super::data::{Row, fetch_if_whole};
-use super::scan::{Chunk, Scan};
+use super::scan::{Batch, Scan};
 use crate::storage::{BLOCK, bits, low_bits};
 use crate::{Query, QueryData, QueryFilter, World};
 
 /// Parallel work is cut into at least this many pieces a thread, if there are enough items.
 const PIECES: usize = 4;
 
-impl Chunk<'_> {
-    /// Comes before any of the chunk's rows is fetched.
+impl Batch<'_> {
+    /// Comes before any of the batch's rows is fetched.
     #[inline(always)]
     fn lend<D: QueryData>(&self, view: &D::View<'_>) {
         if self.aligned {
@@ -28,7 +28,7 @@ impl Chunk<'_> {
     /// True for a slot of the run.
     #[inline(always)]
     fn row_in_run(&self, slot: usize) -> Row {
-        let source = self.rows.map_or(std::ptr::null(), std::ptr::from_ref);
+        let source = self.set.map_or(std::ptr::null(), std::ptr::from_ref);
         Row { entity: None, source, slot, aligned: true, in_order: false }
     }
 
@@ -36,12 +36,12 @@ impl Chunk<'_> {
     #[inline(always)]
     fn row_in_mask(&self, world: &World, bit: usize) -> Row {
         let slot = self.first + bit;
-        let entity = if self.rows.is_none() { world.entities.at(slot) } else { None };
+        let entity = if self.set.is_none() { world.entities.at(slot) } else { None };
         Row { entity, aligned: self.aligned, ..self.row_in_run(slot) }
     }
 
     /// # Safety
-    /// The chunk is of the view's query, has been lent, and is fetched only once. The view has no
+    /// The batch is of the view's query, has been lent, and is fetched only once. The view has no
     /// shift.
     #[inline(always)]
     unsafe fn fold<'w, D: QueryData, B>(
@@ -75,7 +75,7 @@ impl Chunk<'_> {
         result
     }
 
-    /// Cuts the chunk into pieces of at most `size` slots.
+    /// Cuts the batch into pieces of at most `size` slots.
     fn split(self, size: usize, pieces: &mut Vec<Self>) {
         let end = self.first + self.run;
         pieces.extend((self.first..end).step_by(size).map(|first| Self { first, run: size.min(end - first), ..self }));
@@ -95,7 +95,7 @@ pub struct QueryIter<'w, 's, D: QueryData, F: QueryFilter> {
     view: D::View<'w>,
     scan: Scan<'w, 's>,
     /// Its mask holds what is still to be visited.
-    chunk: Chunk<'w>,
+    batch: Batch<'w>,
     /// The next row of the current run, which stops at `end`.
     row: Row,
     end: usize,
@@ -114,8 +114,8 @@ impl<'w, 's, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, 's, D, F> 
         QueryIter {
             view: self.view(),
             scan: self.scan(),
-            chunk: Chunk::default(),
-            row: Chunk::default().row_in_run(0),
+            batch: Batch::default(),
+            row: Batch::default().row_in_run(0),
             end: 0,
             filter: PhantomData,
         }
@@ -141,23 +141,23 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for QueryIter<'w, '_, D, F> {
 
     #[inline(always)]
     fn fold<B, V: FnMut(B, Self::Item) -> B>(self, mut result: B, mut visit: V) -> B {
-        let Self { mut view, mut scan, mut chunk, row, end, .. } = self;
+        let Self { mut view, mut scan, mut batch, row, end, .. } = self;
         // A shifted run has one slot, which `next` has taken. What is left of any other is aligned.
-        chunk.run = end - row.slot;
-        if chunk.run > 0 {
-            chunk.first = row.slot;
+        batch.run = end - row.slot;
+        if batch.run > 0 {
+            batch.first = row.slot;
         } else {
             // SAFETY: an aligned row only clears the shift.
             unsafe { D::seek(&mut view, Row { aligned: true, ..row }) };
         }
         loop {
-            // SAFETY: the chunk is what is left of this query's, which was lent.
-            result = unsafe { chunk.fold::<D, B>(scan.world, true, &view, result, &mut visit) };
+            // SAFETY: the batch is what is left of this query's, which was lent.
+            result = unsafe { batch.fold::<D, B>(scan.world, true, &view, result, &mut visit) };
             let Some(following) = scan.next() else {
                 return result;
             };
-            chunk = following;
-            chunk.lend::<D>(&view);
+            batch = following;
+            batch.lend::<D>(&view);
         }
     }
 }
@@ -167,17 +167,17 @@ impl<D: QueryData, F: QueryFilter> QueryIter<'_, '_, D, F> {
     fn start_run(&mut self) -> Option<()> {
         loop {
             let mut len = 1;
-            let row = if self.chunk.mask != 0 {
-                let bit = self.chunk.mask.trailing_zeros() as usize;
-                self.chunk.mask &= self.chunk.mask - 1;
-                self.chunk.row_in_mask(self.scan.world, bit)
+            let row = if self.batch.mask != 0 {
+                let bit = self.batch.mask.trailing_zeros() as usize;
+                self.batch.mask &= self.batch.mask - 1;
+                self.batch.row_in_mask(self.scan.world, bit)
             } else {
-                self.chunk = self.scan.next()?;
-                self.chunk.lend::<D>(&self.view);
-                len = self.chunk.run;
-                self.chunk.row_in_run(self.chunk.first)
+                self.batch = self.scan.next()?;
+                self.batch.lend::<D>(&self.view);
+                len = self.batch.run;
+                self.batch.row_in_run(self.batch.first)
             };
-            // SAFETY: the row is the chunk's.
+            // SAFETY: the row is the batch's.
             if len > 0 && unsafe { D::seek(&mut self.view, row) } {
                 (self.row, self.end) = (row, row.slot + len);
                 return Some(());
@@ -196,19 +196,19 @@ impl<'w, D: QueryData, F: QueryFilter> QueryParIter<'w, '_, D, F> {
     pub fn for_each(self, visit: impl Fn(D::Item<'w>) + Send + Sync) {
         let query = &self.0;
         // Scanning ends before the first write, so no thread's writes sway what another finds.
-        let mut chunks: Vec<_> = query.scan().collect();
+        let mut batches: Vec<_> = query.scan().collect();
         let wanted = rayon::current_num_threads() * PIECES;
-        if chunks.len() < wanted {
-            let slots: usize = chunks.iter().map(|chunk| chunk.run + chunk.mask.count_ones() as usize).sum();
-            for chunk in std::mem::take(&mut chunks) {
-                chunk.split(slots.div_ceil(wanted).max(1), &mut chunks);
+        if batches.len() < wanted {
+            let slots: usize = batches.iter().map(|batch| batch.run + batch.mask.count_ones() as usize).sum();
+            for batch in std::mem::take(&mut batches) {
+                batch.split(slots.div_ceil(wanted).max(1), &mut batches);
             }
         }
-        chunks.into_par_iter().for_each(|chunk| {
+        batches.into_par_iter().for_each(|batch| {
             let view = query.view();
-            chunk.lend::<D>(&view);
-            // SAFETY: the query is consumed, and no entity is in two chunks.
-            unsafe { chunk.fold::<D, ()>(query.world, false, &view, (), &mut |(), item| visit(item)) };
+            batch.lend::<D>(&view);
+            // SAFETY: the query is consumed, and no entity is in two batches.
+            unsafe { batch.fold::<D, ()>(query.world, false, &view, (), &mut |(), item| visit(item)) };
         });
     }
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::data::Term;
 use super::filter::{Filter, Source};
-use crate::storage::{BLOCK, Rows, Tick};
+use crate::storage::{BLOCK, SparseSet, Tick};
 use crate::{Entity, World};
 
 /// A block with changes costs about as much to visit as this many plain lookups.
@@ -68,7 +68,7 @@ impl Plan {
     #[inline]
     pub(super) fn refresh(&mut self, world: &World) {
         if self.required.len() > 1 {
-            let moves = self.required.iter().map(|&column| world.any_column(column).rows.moves()).sum();
+            let moves = self.required.iter().map(|&column| world.any_column(column).set.moves()).sum();
             if std::mem::replace(&mut self.moves, moves) != moves {
                 *self.aligned.get_mut() = 0;
             }
@@ -104,10 +104,16 @@ impl Plan {
     }
 
     /// Whether every required column has the entities of `source` in `slots`. Remembers it if so.
-    pub(super) fn check_aligned(&self, world: &World, source: u32, rows: &Rows, slots: std::ops::Range<usize>) -> bool {
-        let expected = &rows.entities()[slots.clone()];
+    pub(super) fn check_aligned(
+        &self,
+        world: &World,
+        source: u32,
+        set: &SparseSet,
+        slots: std::ops::Range<usize>,
+    ) -> bool {
+        let expected = &set.entities()[slots.clone()];
         let aligned = self.required.iter().filter(|&&column| column != source).all(|&column| {
-            let found = world.any_column(column).rows.entities().get(slots.clone());
+            let found = world.any_column(column).set.entities().get(slots.clone());
             let differences = |found: &[Entity]| {
                 found.iter().zip(expected).fold(0, |bits, (a, b)| bits | (a.to_bits() ^ b.to_bits()))
             };
@@ -122,7 +128,7 @@ impl Plan {
 
 fn cost(source: Source, world: &World, since: Tick) -> usize {
     let column = world.any_column(source.column);
-    let len = column.rows.len();
+    let len = column.set.len();
     match source.stamp {
         None => len,
         Some(_) if source.is_empty(world, since) => 0,

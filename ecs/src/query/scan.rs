@@ -4,15 +4,15 @@ use super::filter::{Block, Filter, Source};
 use super::plan::Plan;
 use super::prefetch::Addresses;
 use crate::World;
-use crate::storage::{BLOCK, Rows, Stamp, Stamps, Tick, low_bits, retain_bits};
+use crate::storage::{BLOCK, SparseSet, Stamp, Stamps, Tick, low_bits, retain_bits};
 
 const GROUP: usize = BLOCK * BLOCK;
 
-/// Some slots whose entities pass the filter. No entity is in two chunks of one scan.
+/// Some slots whose entities pass the filter. No entity is in two batches of one scan.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Chunk<'w> {
+pub(super) struct Batch<'w> {
     /// The column that the slots are of. With none, they are the indices of live entities.
-    pub rows: Option<&'w Rows>,
+    pub set: Option<&'w SparseSet>,
     pub first: usize,
     /// This many slots from `first` on, which are aligned and in one group...
     pub run: usize,
@@ -42,9 +42,9 @@ pub(super) struct Scan<'w, 's> {
 enum Shortcut<'w> {
     None,
     /// The group is full and aligned, and its changed slots are its matches.
-    Changes(&'w Rows, &'w Stamps, Stamp),
+    Changes(&'w SparseSet, &'w Stamps, Stamp),
     /// The whole of this column matches, and is one run. `None` once it has been yielded.
-    Whole(Option<&'w Rows>),
+    Whole(Option<&'w SparseSet>),
 }
 
 impl<'w, 's> Scan<'w, 's> {
@@ -53,9 +53,9 @@ impl<'w, 's> Scan<'w, 's> {
         let route = plan.route(world, since);
         let mut shortcut = Shortcut::None;
         if let (Some(&[source]), None) = (route, &plan.filter) {
-            let rows = &world.any_column(source.column).rows;
-            if (1..=GROUP.min(plan.known_aligned(source.column))).contains(&rows.len()) {
-                shortcut = Shortcut::Whole(Some(rows));
+            let set = &world.any_column(source.column).set;
+            if (1..=GROUP.min(plan.known_aligned(source.column))).contains(&set.len()) {
+                shortcut = Shortcut::Whole(Some(set));
             }
         }
         Self { world, plan, since, route, source: 0, next_group: 0, blocks: 0, shortcut }
@@ -69,25 +69,25 @@ impl<'w, 's> Scan<'w, 's> {
     }
 
     #[inline(never)]
-    fn search(&mut self) -> Option<Chunk<'w>> {
+    fn search(&mut self) -> Option<Batch<'w>> {
         let Some(route) = self.route else {
             return self.next_of_all();
         };
         loop {
-            if let Some(chunk) = self.next_in(*route.get(self.source)?, &route[..self.source]) {
-                return Some(chunk);
+            if let Some(batch) = self.next_in(*route.get(self.source)?, &route[..self.source]) {
+                return Some(batch);
             }
             self.source += 1;
             self.next_group = 0;
         }
     }
 
-    /// The next chunk of one source.
+    /// The next batch of one source.
     #[inline]
-    fn next_in(&mut self, source: Source, earlier: &[Source]) -> Option<Chunk<'w>> {
+    fn next_in(&mut self, source: Source, earlier: &[Source]) -> Option<Batch<'w>> {
         let (world, since) = (self.world, self.since);
         let column = world.any_column(source.column);
-        let (rows, len) = (&column.rows, column.rows.len());
+        let (set, len) = (&column.set, column.set.len());
         let filter =
             self.plan.filter.as_ref().filter(|filter| !matches!(filter, Filter::In(only, _) if *only == source));
         let known_aligned = self.plan.known_aligned(source.column).min(len);
@@ -108,12 +108,12 @@ impl<'w, 's> Scan<'w, 's> {
                         self.prefetch_changes(source.column, stamp, group + 1, known_aligned, filter.is_some());
                     }
                     if plain && end - first == GROUP {
-                        self.shortcut = Shortcut::Changes(rows, column.stamps.read(), stamp);
+                        self.shortcut = Shortcut::Changes(set, column.stamps.read(), stamp);
                     }
                 } else if plain {
                     self.blocks = 0;
 
-                    return Some(Chunk { rows: Some(rows), first, run: end - first, mask: 0, aligned: true });
+                    return Some(Batch { set: Some(set), first, run: end - first, mask: 0, aligned: true });
                 }
             }
             let index = self.pop_block();
@@ -125,7 +125,7 @@ impl<'w, 's> Scan<'w, 's> {
             };
 
             // An entity never leaves a source during a scan, so its first source alone yields it.
-            let block = Block { world, since, rows, index };
+            let block = Block { world, since, set, index };
             let mut mask = earlier.iter().fold(candidates, |mask, other| mask & !other.retain(&block, mask));
             if let Some(filter) = filter {
                 mask = filter.retain(&block, mask);
@@ -134,9 +134,9 @@ impl<'w, 's> Scan<'w, 's> {
                 continue;
             }
             let aligned = end <= known_aligned
-                || candidates == held && self.plan.check_aligned(world, source.column, rows, first..end);
+                || candidates == held && self.plan.check_aligned(world, source.column, set, first..end);
             let (run, mask) = if aligned && mask == held { (end - first, 0) } else { (0, mask) };
-            return Some(Chunk { rows: Some(rows), first, run, mask, aligned });
+            return Some(Batch { set: Some(set), first, run, mask, aligned });
         }
     }
 
@@ -157,11 +157,11 @@ impl<'w, 's> Scan<'w, 's> {
             prefetch(self.world.any_column(id).store.addresses());
         }
         if self.plan.reads_ids || filtered || !aligned {
-            prefetch(Addresses::of(column.rows.entities()));
+            prefetch(Addresses::of(column.set.entities()));
         }
     }
 
-    fn next_of_all(&mut self) -> Option<Chunk<'w>> {
+    fn next_of_all(&mut self) -> Option<Batch<'w>> {
         let first = self.next_group * BLOCK;
         if first >= self.world.entities.index_bound() {
             return None;
@@ -170,33 +170,33 @@ impl<'w, 's> Scan<'w, 's> {
         let passes =
             |entity| self.plan.filter.as_ref().is_none_or(|filter| filter.matches(self.world, self.since, entity));
         let mask = retain_bits(u64::MAX, |bit| self.world.entities.at(first + bit).is_some_and(passes));
-        Some(Chunk { first, mask, ..Chunk::default() })
+        Some(Batch { first, mask, ..Batch::default() })
     }
 }
 
 impl<'w> Iterator for Scan<'w, '_> {
-    type Item = Chunk<'w>;
+    type Item = Batch<'w>;
 
     #[inline(always)]
-    fn next(&mut self) -> Option<Chunk<'w>> {
+    fn next(&mut self) -> Option<Batch<'w>> {
         match self.shortcut {
-            Shortcut::Whole(ref mut rows) => {
-                let rows = rows.take()?;
-                Some(Chunk { rows: Some(rows), first: 0, run: rows.len(), mask: 0, aligned: true })
+            Shortcut::Whole(ref mut set) => {
+                let set = set.take()?;
+                Some(Batch { set: Some(set), first: 0, run: set.len(), mask: 0, aligned: true })
             }
-            Shortcut::Changes(rows, stamps, stamp) if self.blocks != 0 => {
+            Shortcut::Changes(set, stamps, stamp) if self.blocks != 0 => {
                 let index = self.pop_block();
                 let slots = stamps.slots_since(stamp, index, self.since);
                 let (run, mask) = if slots == u64::MAX { (BLOCK, 0) } else { (0, slots) };
-                Some(Chunk { rows: Some(rows), first: index * BLOCK, run, mask, aligned: true })
+                Some(Batch { set: Some(set), first: index * BLOCK, run, mask, aligned: true })
             }
             _ => {
                 // The call gets a copy: a pointer into an iterator would keep it out of registers.
                 let mut copy = *self;
-                let chunk = copy.search();
+                let batch = copy.search();
                 (self.source, self.next_group) = (copy.source, copy.next_group);
                 (self.blocks, self.shortcut) = (copy.blocks, copy.shortcut);
-                chunk
+                batch
             }
         }
     }

@@ -5,18 +5,18 @@
 use std::any::type_name;
 
 use super::data::{Row, Term};
-use crate::storage::{Id, Lent, Rows, Stamps};
+use crate::storage::{Id, SparseSet, Stamps, SyncCell};
 use crate::{Component, World};
 
 /// A column, as `fetch` needs it.
 pub struct ColumnView<'w, T> {
-    rows: &'w Rows,
-    pub(super) values: *const Lent<T>,
-    pub(super) stamps: &'w Lent<Stamps>,
+    set: &'w SparseSet,
+    pub(super) values: *const SyncCell<T>,
+    pub(super) stamps: &'w SyncCell<Stamps>,
     /// Added, wrapping, to the slot of an aligned row.
     shift: usize,
     /// `values`, moved by `shift`, which spares a loop that sum.
-    shifted: *const Lent<T>,
+    shifted: *const SyncCell<T>,
 }
 
 impl<T> Clone for ColumnView<'_, T> {
@@ -41,7 +41,7 @@ impl<'w, T: Component> ColumnView<'w, T> {
         // SAFETY: the caller's promise.
         let column = unsafe { world.columns.at(id) };
         let values = column.store.values.as_ptr();
-        Self { rows: &column.rows, values, stamps: &column.stamps, shift: 0, shifted: values }
+        Self { set: &column.set, values, stamps: &column.stamps, shift: 0, shifted: values }
     }
 
     /// The same view, reaching its aligned values through the pointer to `slot`.
@@ -59,11 +59,11 @@ impl<'w, T: Component> ColumnView<'w, T> {
     /// `row` is true, with no shift.
     #[inline(always)]
     unsafe fn locate(&self, row: Row) -> Option<usize> {
-        if row.aligned || std::ptr::eq(row.source, self.rows) {
+        if row.aligned || std::ptr::eq(row.source, self.set) {
             return Some(row.slot);
         }
         // SAFETY: the caller's promise.
-        self.rows.slot(unsafe { row.entity() })
+        self.set.slot(unsafe { row.entity() })
     }
 
     /// # Safety
@@ -80,7 +80,7 @@ impl<'w, T: Component> ColumnView<'w, T> {
     /// # Safety
     /// `row` is true.
     #[inline(always)]
-    pub(super) unsafe fn find(&self, row: Row) -> Option<(usize, &'w Lent<T>)> {
+    pub(super) unsafe fn find(&self, row: Row) -> Option<(usize, &'w SyncCell<T>)> {
         let (slot, value) = if row.aligned {
             (row.slot.wrapping_add(self.shift), self.shifted.wrapping_add(row.slot))
         } else {

@@ -13,12 +13,12 @@ pub(crate) const MESSAGE_BACKLOG: usize = 4096;
 /// A value that the schedule lends to one writer, or to many readers.
 #[derive(Default)]
 #[repr(transparent)]
-pub(crate) struct Lent<T>(UnsafeCell<T>);
+pub(crate) struct SyncCell<T>(UnsafeCell<T>);
 
 // SAFETY: the only shared way to write is `write`, whose caller rules out any other borrow.
-unsafe impl<T: Send + Sync> Sync for Lent<T> {}
+unsafe impl<T: Send + Sync> Sync for SyncCell<T> {}
 
-impl<T> Lent<T> {
+impl<T> SyncCell<T> {
     #[inline]
     pub fn new(value: T) -> Self {
         Self(UnsafeCell::new(value))
@@ -70,7 +70,7 @@ pub(crate) struct Resources;
 // SAFETY: `create` boxes a `Cell<T>`.
 unsafe impl Family for Resources {
     type Erased = dyn Send + Sync;
-    type Cell<T: Send + Sync + 'static> = Lent<Option<ResourceSlot<T>>>;
+    type Cell<T: Send + Sync + 'static> = SyncCell<Option<ResourceSlot<T>>>;
 
     fn create<T: Send + Sync + 'static>() -> Box<Self::Erased> {
         Box::<Self::Cell<T>>::default()
@@ -82,7 +82,7 @@ pub(crate) trait AnyChannel: Send + Sync {
     fn expire(&mut self);
 }
 
-impl<M: Send + Sync> AnyChannel for Lent<Log<M, MESSAGE_BACKLOG>> {
+impl<M: Send + Sync> AnyChannel for SyncCell<Log<M, MESSAGE_BACKLOG>> {
     fn trim(&mut self) {
         self.get_mut().trim();
     }
@@ -97,7 +97,7 @@ pub(crate) struct Channels;
 // SAFETY: `create` boxes a `Cell<T>`.
 unsafe impl Family for Channels {
     type Erased = dyn AnyChannel;
-    type Cell<T: Send + Sync + 'static> = Lent<Log<T, MESSAGE_BACKLOG>>;
+    type Cell<T: Send + Sync + 'static> = SyncCell<Log<T, MESSAGE_BACKLOG>>;
 
     fn create<T: Send + Sync + 'static>() -> Box<Self::Erased> {
         Box::<Self::Cell<T>>::default()

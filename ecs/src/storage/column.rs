@@ -1,17 +1,17 @@
 //! All components of one type: their entities, stamps, values and journals, kept in step.
 
 use super::table::Family;
-use super::{Lent, Log, Rows, Stamps, Tick, slack};
+use super::{Log, SparseSet, Stamps, SyncCell, Tick, slack};
 use crate::query::Addresses;
 use crate::{Entity, RemovalCause};
 
-/// Slot `n` of `rows`, of `stamps` and of the store's values is the same component.
+/// Slot `n` of `set`, of `stamps` and of the store's values is the same component.
 ///
 /// Values are dropped only once the three agree again, so a `Drop` that panics breaks nothing.
 #[repr(C)]
 pub(crate) struct Column<S: ?Sized> {
-    pub rows: Rows,
-    pub stamps: Lent<Stamps>,
+    pub set: SparseSet,
+    pub stamps: SyncCell<Stamps>,
     pub store: S,
 }
 
@@ -20,7 +20,7 @@ pub(crate) type AnyColumn = Column<dyn AnyStore>;
 
 /// The part of a column that depends on the component's type.
 pub(crate) struct Store<T> {
-    pub values: Vec<Lent<T>>,
+    pub values: Vec<SyncCell<T>>,
     /// For `Removed`.
     pub value_journal: Log<(Entity, T, RemovalCause)>,
     /// For `RemovedComponents`, which keeps no value alive.
@@ -49,17 +49,17 @@ impl<T> Store<T> {
     }
 
     #[inline]
-    fn take(&mut self, rows: &mut Rows, stamps: &mut Stamps, entity: Entity) -> Option<T> {
-        let slot = rows.swap_remove(entity)?;
-        if slot != rows.len() {
-            stamps.copy(rows.len(), slot);
+    fn take(&mut self, set: &mut SparseSet, stamps: &mut Stamps, entity: Entity) -> Option<T> {
+        let slot = set.swap_remove(entity)?;
+        if slot != set.len() {
+            stamps.copy(set.len(), slot);
         }
         Some(self.values.swap_remove(slot).into_inner())
     }
 
     #[inline]
-    fn swap(&mut self, rows: &mut Rows, stamps: &mut Stamps, a: usize, b: usize) {
-        rows.swap(a, b);
+    fn swap(&mut self, set: &mut SparseSet, stamps: &mut Stamps, a: usize, b: usize) {
+        set.swap(a, b);
         stamps.swap(a, b);
         self.values.swap(a, b);
     }
@@ -68,16 +68,16 @@ impl<T> Store<T> {
 impl<T> TypedColumn<T> {
     #[inline]
     pub fn get(&self, entity: Entity) -> Option<&T> {
-        Some(self.store.values.get(self.rows.slot(entity)?)?.read())
+        Some(self.store.values.get(self.set.slot(entity)?)?.read())
     }
 
     /// `entity` must be alive, here and below.
     #[inline]
     pub fn insert(&mut self, entity: Entity, value: T, now: Tick) {
-        match self.rows.find_or_push(entity) {
+        match self.set.find_or_push(entity) {
             Ok(slot) => self.overwrite(slot, value, now),
             Err(slot) => {
-                self.store.values.push(Lent::new(value));
+                self.store.values.push(SyncCell::new(value));
                 self.stamps.get_mut().push(slot, now);
             }
         }
@@ -86,13 +86,13 @@ impl<T> TypedColumn<T> {
     pub fn overwrite(&mut self, slot: usize, value: T, now: Tick) {
         let old = std::mem::replace(self.store.values[slot].get_mut(), value);
         self.stamps.get_mut().write(slot, now);
-        self.store.retire(self.rows.entities()[slot], old, RemovalCause::Overwritten);
+        self.store.retire(self.set.entities()[slot], old, RemovalCause::Overwritten);
     }
 
     /// Moves the value out. Journalling it is left to the caller.
     #[inline]
     pub fn take(&mut self, entity: Entity) -> Option<T> {
-        self.store.take(&mut self.rows, self.stamps.get_mut(), entity)
+        self.store.take(&mut self.set, self.stamps.get_mut(), entity)
     }
 
     #[inline]
@@ -103,11 +103,11 @@ impl<T> TypedColumn<T> {
     }
 
     pub fn swap(&mut self, a: usize, b: usize) {
-        self.store.swap(&mut self.rows, self.stamps.get_mut(), a, b);
+        self.store.swap(&mut self.set, self.stamps.get_mut(), a, b);
     }
 
     pub fn reserve(&mut self, additional: usize) {
-        self.rows.reserve(additional);
+        self.set.reserve(additional);
         self.store.values.reserve(additional);
     }
 }
@@ -115,26 +115,26 @@ impl<T> TypedColumn<T> {
 impl AnyColumn {
     #[inline]
     pub fn remove(&mut self, entity: Entity, cause: RemovalCause) {
-        self.store.remove(&mut self.rows, self.stamps.get_mut(), entity, cause);
+        self.store.remove(&mut self.set, self.stamps.get_mut(), entity, cause);
     }
 
     #[inline]
     pub fn trim_slack(&mut self) {
-        if self.rows.trim_slack() {
+        if self.set.trim_slack() {
             self.stamps.get_mut().trim_slack();
             self.store.trim_slack();
         }
     }
 
     pub fn sort_some(&mut self) {
-        self.store.sort_some(&mut self.rows, self.stamps.get_mut());
+        self.store.sort_some(&mut self.set, self.stamps.get_mut());
     }
 }
 
 /// What can be done to a store without knowing its type.
 pub(crate) trait AnyStore: Send + Sync {
-    fn remove(&mut self, rows: &mut Rows, stamps: &mut Stamps, entity: Entity, cause: RemovalCause);
-    fn sort_some(&mut self, rows: &mut Rows, stamps: &mut Stamps);
+    fn remove(&mut self, set: &mut SparseSet, stamps: &mut Stamps, entity: Entity, cause: RemovalCause);
+    fn sort_some(&mut self, set: &mut SparseSet, stamps: &mut Stamps);
     fn addresses(&self) -> Addresses;
     fn trim_slack(&mut self);
     fn trim_journals(&mut self);
@@ -142,14 +142,14 @@ pub(crate) trait AnyStore: Send + Sync {
 }
 
 impl<T: Send + Sync> AnyStore for Store<T> {
-    fn remove(&mut self, rows: &mut Rows, stamps: &mut Stamps, entity: Entity, cause: RemovalCause) {
-        if let Some(value) = self.take(rows, stamps, entity) {
+    fn remove(&mut self, set: &mut SparseSet, stamps: &mut Stamps, entity: Entity, cause: RemovalCause) {
+        if let Some(value) = self.take(set, stamps, entity) {
             self.retire(entity, value, cause);
         }
     }
 
-    fn sort_some(&mut self, rows: &mut Rows, stamps: &mut Stamps) {
-        super::order::sort_some(rows, |rows, a, b| self.swap(rows, stamps, a, b));
+    fn sort_some(&mut self, set: &mut SparseSet, stamps: &mut Stamps) {
+        super::order::sort_some(set, |set, a, b| self.swap(set, stamps, a, b));
     }
 
     fn addresses(&self) -> Addresses {
@@ -180,6 +180,6 @@ unsafe impl Family for Columns {
 
     fn create<T: Send + Sync + 'static>() -> Box<AnyColumn> {
         let store = Store::<T> { values: Vec::new(), value_journal: Log::default(), entity_journal: Log::default() };
-        Box::new(Column { rows: Rows::default(), stamps: Lent::default(), store })
+        Box::new(Column { set: SparseSet::default(), stamps: SyncCell::default(), store })
     }
 }

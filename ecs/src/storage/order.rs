@@ -3,7 +3,7 @@
 //! Everything here follows from the structural changes and the number of schedule runs. Neither
 //! the clock nor what queries read has a say, so the order is the same in every replay.
 
-use super::{Columns, Rows, Table};
+use super::{Columns, SparseSet, Table};
 use crate::Entity;
 
 /// Shorter columns stay in cache, where order costs little.
@@ -60,22 +60,22 @@ impl Order {
 }
 
 /// Advances the sort that is under way by one step.
-pub(super) fn sort_some(rows: &mut Rows, mut swap: impl FnMut(&mut Rows, usize, usize)) {
-    let Some(mut sort) = rows.order.sort.take() else {
+pub(super) fn sort_some(set: &mut SparseSet, mut swap: impl FnMut(&mut SparseSet, usize, usize)) {
+    let Some(mut sort) = set.order.sort.take() else {
         return;
     };
-    for _ in 0..MIN_STEP.max(rows.len().div_ceil(STEPS)) {
-        let next = rows.next_listed(sort.next_index).filter(|_| sort.next_slot < rows.len());
+    for _ in 0..MIN_STEP.max(set.len().div_ceil(STEPS)) {
+        let next = set.next_listed(sort.next_index).filter(|_| sort.next_slot < set.len());
         let Some((index, slot)) = next else {
-            rows.order.highest_index = rows.entities().last().map_or(0, |last| last.index());
+            set.order.highest_index = set.entities().last().map_or(0, |last| last.index());
             return;
         };
         if slot != sort.next_slot {
-            swap(rows, sort.next_slot, slot);
+            swap(set, sort.next_slot, slot);
         }
         sort = Sort { next_index: index + 1, next_slot: sort.next_slot + 1 };
     }
-    rows.order.sort = Some(sort);
+    set.order.sort = Some(sort);
 }
 
 /// The sets of columns that a schedule's queries walk together.
@@ -98,18 +98,18 @@ impl Joins {
         // All decide before any moves, or one's first step would sway the next one's decision.
         let mut any_sorting = false;
         for &id in &self.columns {
-            let Some(rows) = rows_mut(columns, id) else {
+            let Some(set) = set_mut(columns, id) else {
                 continue;
             };
-            let len = rows.len();
-            if rows.order.sort.is_some() {
+            let len = set.len();
+            if set.order.sort.is_some() {
                 any_sorting = true;
-            } else if rows.order.is_due(len)
+            } else if set.order.is_due(len)
                 && self.joins.iter().any(|join| join.contains(&id) && gains(join, id, columns))
-                && let Some(rows) = rows_mut(columns, id)
+                && let Some(set) = set_mut(columns, id)
             {
-                rows.order.sort = Some(Sort::default());
-                rows.order.displaced = 0;
+                set.order.sort = Some(Sort::default());
+                set.order.displaced = 0;
                 any_sorting = true;
             }
         }
@@ -123,14 +123,14 @@ impl Joins {
     }
 }
 
-fn rows_mut(columns: &mut Table<Columns>, id: u32) -> Option<&mut Rows> {
-    Some(&mut columns.erased_at_mut(id as usize)?.rows)
+fn set_mut(columns: &mut Table<Columns>, id: u32) -> Option<&mut SparseSet> {
+    Some(&mut columns.erased_at_mut(id as usize)?.set)
 }
 
 /// Whether sorting `column` may speed up `join`. It cannot if the join visits little of the
 /// column, or if churn has shuffled all of the join's columns alike, as despawning does.
 fn gains(join: &[u32], column: u32, columns: &Table<Columns>) -> bool {
-    let entities = |id: u32| columns.erased()[id as usize].rows.entities();
+    let entities = |id: u32| columns.erased()[id as usize].set.entities();
     let own = entities(column);
     let visited = join.iter().map(|&id| entities(id).len()).min().unwrap_or(0);
     let mut samples = (0..SAMPLES).map(|sample| sample * visited / SAMPLES);

@@ -37,7 +37,7 @@ impl<'w> EntityRef<'w> {
     /// Its `T`, with change detection.
     pub fn get_ref<T: Component>(&self) -> Option<Ref<'w, T>> {
         let column = self.world.column::<T>()?;
-        let slot = column.rows.slot(self.entity)?;
+        let slot = column.set.slot(self.entity)?;
         let value = column.store.values[slot].read();
         Some(Ref { value, stamps: column.stamps.read(), slot, last_run: self.world.last_run })
     }

@@ -140,7 +140,7 @@ impl World {
     pub fn iter_component<T: Component>(&self) -> impl Iterator<Item = (Entity, &T)> {
         self.column::<T>().into_iter().flat_map(|column| {
             let values = column.store.values.iter().map(|value| value.read());
-            column.rows.entities().iter().copied().zip(values)
+            column.set.entities().iter().copied().zip(values)
         })
     }
 
@@ -314,7 +314,7 @@ impl World {
     pub(crate) fn get_mut_unhooked<T: Component>(&mut self, entity: Entity) -> Option<Mut<'_, T>> {
         let ticks = Ticks { last_run: self.last_run, now: self.now() };
         let column = self.column_mut::<T>()?;
-        let slot = column.rows.slot(entity)?;
+        let slot = column.set.slot(entity)?;
         let value = column.store.values.get_mut(slot)?.get_mut();
         Some(Mut { value, mark: Mark::Slot { stamps: column.stamps.get_mut(), slot }, ticks })
     }

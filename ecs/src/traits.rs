@@ -41,7 +41,7 @@ pub trait Component: Sized + Send + Sync + 'static {
     fn before_remove(_: &mut Target<'_>) {}
 }
 
-macro_rules! role {
+macro_rules! keyed_trait {
     ($(#[$attribute:meta])* $name:ident) => {
         $(#[$attribute])*
         pub trait $name: Sized + Send + Sync + 'static {
@@ -54,20 +54,20 @@ macro_rules! role {
     };
 }
 
-role! {
+keyed_trait! {
     /// Data of which a world holds at most one value. Derive it.
     #[diagnostic::on_unimplemented(note = "add `#[derive(Resource)]` to `{Self}`")]
     Resource
 }
 
-role! {
+keyed_trait! {
     /// Data that is buffered until each [`MessageReader`](crate::MessageReader) has read it.
     /// Derive it.
     #[diagnostic::on_unimplemented(note = "add `#[derive(Message)]` to `{Self}`")]
     Message
 }
 
-role! {
+keyed_trait! {
     /// Data that [`World::trigger`](crate::World::trigger) hands to observers at once. Derive it.
     #[diagnostic::on_unimplemented(note = "add `#[derive(Event)]` to `{Self}`")]
     Event

@@ -19,7 +19,7 @@ const VACANT: Entry = Entry { generation: 0, slot: 0 };
 ///
 /// No entity is listed twice. Queries rely on that to hand out mutable references.
 #[derive(Default)]
-pub struct Rows {
+pub struct SparseSet {
     pages: Vec<Option<Box<[Entry; PAGE]>>>,
     entities: Vec<Entity>,
     /// Grows whenever a slot loses its entity. While it stands still, the list only gets longer.
@@ -27,7 +27,7 @@ pub struct Rows {
     pub(crate) order: Order,
 }
 
-impl Rows {
+impl SparseSet {
     #[inline]
     pub(crate) fn entities(&self) -> &[Entity] {
         &self.entities
