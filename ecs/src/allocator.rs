@@ -9,14 +9,27 @@ use crate::storage::slack;
 /// `(LANES - 1) * n` indices free for later, which is why this is small.
 pub(crate) const LANES: usize = 4;
 
+/// How many lanes a system with `ParallelCommands` has to itself: one for each piece of a `par_iter`.
+pub(crate) const PIECES: usize = 16;
+
+/// Set in the record of an index that a command has reserved.
+const RESERVED: u64 = 1 << 32;
+
 #[derive(Clone, Copy, Default)]
 #[repr(C, packed(4))]
 struct Record {
     /// Zero unless the index is alive.
     generation: u32,
     /// Alive: bit `id % 64` is set for each column that may hold the entity.
-    /// Otherwise: the generation that a command has reserved, or zero.
+    /// Otherwise: the generation of its next use, or zero if there is none, and perhaps `RESERVED`.
     columns: u64,
+}
+
+impl Record {
+    #[inline]
+    fn vacant(next_generation: u32) -> Self {
+        Self { generation: 0, columns: next_generation.into() }
+    }
 }
 
 /// The ids of one world.
@@ -27,12 +40,11 @@ struct Record {
 #[derive(Default)]
 pub(crate) struct Allocator {
     records: Vec<Record>,
-    /// Each with the generation of its next use.
-    free: Vec<Entity>,
+    free: Vec<u32>,
     alive: usize,
     /// Zero counts as one.
     stride: usize,
-    reserved: [AtomicU32; LANES],
+    reserved: [AtomicU32; PIECES],
     any_reserved: AtomicBool,
 }
 
@@ -50,6 +62,13 @@ impl Allocator {
     pub fn contains(&self, entity: Entity) -> bool {
         let record = self.records.get(entity.index() as usize);
         record.is_some_and(|record| record.generation == entity.generation())
+    }
+
+    /// Whether the entity is alive, or is the next to have its index, as one that a command has just spawned is.
+    /// Which ids other systems have reserved so far has no say, as that depends on the threads.
+    pub fn is_alive_or_next(&self, entity: Entity) -> bool {
+        let record = self.records.get(entity.index() as usize).copied().unwrap_or(Record::vacant(1));
+        entity.generation() == if record.generation == 0 { record.columns as u32 } else { record.generation }
     }
 
     /// The live entity that has this index.
@@ -84,11 +103,11 @@ impl Allocator {
     #[inline]
     pub fn despawn(&mut self, entity: Entity) {
         self.commit_reservations();
-        self.records[entity.index() as usize] = Record::default();
+        self.records[entity.index() as usize] = Record::vacant(entity.generation().wrapping_add(1));
         self.alive -= 1;
         // An index that has run out of generations retires, so that no id comes round again.
-        if let Some(generation) = entity.generation().checked_add(1) {
-            self.free.push(Entity::new(entity.index(), generation));
+        if entity.generation() < u32::MAX {
+            self.free.push(entity.index());
         }
     }
 
@@ -107,6 +126,12 @@ impl Allocator {
         self.stride = lanes;
     }
 
+    /// Whether the running system has a lane for each piece.
+    #[inline]
+    pub fn has_piece_lanes(&self) -> bool {
+        self.stride == PIECES
+    }
+
     /// Promises an id, which [`spawn_reserved`](Self::spawn_reserved) brings to life.
     #[inline]
     pub fn reserve(&self, lane: usize) -> Entity {
@@ -114,7 +139,7 @@ impl Allocator {
         let nth = self.reserved[lane].fetch_add(1, Relaxed) as usize;
         let position = nth * self.stride.max(1) + lane;
         match position.checked_sub(self.free.len()) {
-            None => self.free[self.free.len() - 1 - position],
+            None => self.next_use(self.free[self.free.len() - 1 - position]),
             Some(beyond) => fresh(self.records.len() + beyond),
         }
     }
@@ -122,10 +147,9 @@ impl Allocator {
     /// False if the reservation is void, as it is after a restore to a time before it.
     pub fn spawn_reserved(&mut self, entity: Entity) -> bool {
         self.commit_reservations();
-        let held = self
-            .records
-            .get(entity.index() as usize)
-            .is_some_and(|&record| record.generation == 0 && record.columns == u64::from(entity.generation()));
+        let held = self.records.get(entity.index() as usize).is_some_and(|&record| {
+            record.generation == 0 && record.columns == RESERVED | u64::from(entity.generation())
+        });
         if held {
             self.make_alive(entity);
         }
@@ -170,11 +194,18 @@ impl Allocator {
 
     #[inline]
     fn pop(&mut self) -> Entity {
-        self.free.pop().unwrap_or_else(|| {
-            let entity = fresh(self.records.len());
-            self.records.push(Record::default());
-            entity
-        })
+        if let Some(index) = self.free.pop() {
+            return self.next_use(index);
+        }
+        let entity = fresh(self.records.len());
+        self.records.push(Record::vacant(1));
+        entity
+    }
+
+    /// The next entity to have a free index.
+    #[inline]
+    fn next_use(&self, index: u32) -> Entity {
+        Entity::new(index, self.records[index as usize].columns as u32)
     }
 
     /// Takes the reserved ids out of the sequence. This comes before anything else changes it.
@@ -196,10 +227,10 @@ impl Allocator {
         while left > 0 {
             let entity = self.pop();
             if position / stride < counts[position % stride] {
-                self.records[entity.index() as usize].columns = entity.generation().into();
+                self.records[entity.index() as usize].columns = RESERVED | u64::from(entity.generation());
                 left -= 1;
             } else {
-                passed_over.push(entity);
+                passed_over.push(entity.index());
             }
             position += 1;
         }
@@ -222,7 +253,7 @@ mod tests {
         let mut ids = Allocator::default();
         let first = ids.spawn();
         ids.despawn(first);
-        ids.free[0] = Entity::new(first.index(), u32::MAX);
+        ids.records[0] = Record::vacant(u32::MAX);
         let last = ids.spawn();
         ids.despawn(last);
         assert_ne!(ids.spawn().index(), first.index());

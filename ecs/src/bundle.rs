@@ -28,6 +28,13 @@ pub trait Bundle: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     fn put_into(self, target: &mut Target<'_>, replace: bool);
 
+    /// Comes after `put_into`, so that what the bundle holds itself is never made.
+    #[doc(hidden)]
+    fn put_required_into(target: &mut Target<'_>);
+
+    #[doc(hidden)]
+    fn list_columns(world: &mut World, columns: &mut Vec<u32>);
+
     #[doc(hidden)]
     fn remove_from(target: &mut Target<'_>);
 
@@ -56,6 +63,15 @@ impl<T: Component> Bundle for T {
         if wanted && self.before_insert(target) {
             target.world.insert_unhooked(target.entity, self);
         }
+    }
+
+    #[inline]
+    fn put_required_into(target: &mut Target<'_>) {
+        target.require_all_of::<T>(None);
+    }
+
+    fn list_columns(world: &mut World, columns: &mut Vec<u32>) {
+        columns.push(world.columns.register::<T>().0.0);
     }
 
     #[inline]
@@ -94,7 +110,7 @@ impl<T: Component> Bundle for T {
     }
 
     fn reserve_in(world: &mut World, additional: usize) {
-        world.columns.register(T::type_key()).1.reserve(additional);
+        world.columns.register::<T>().1.reserve(additional);
     }
 }
 
@@ -105,6 +121,15 @@ macro_rules! tuple_bundle {
             #[inline]
             fn put_into(self, target: &mut Target<'_>, replace: bool) {
                 $(self.$index.put_into(target, replace);)*
+            }
+
+            #[inline]
+            fn put_required_into(target: &mut Target<'_>) {
+                $($part::put_required_into(target);)*
+            }
+
+            fn list_columns(world: &mut World, columns: &mut Vec<u32>) {
+                $($part::list_columns(world, columns);)*
             }
 
             #[inline]

@@ -1,9 +1,11 @@
 //! References that know whether their value changed, and that stamp it when it is written.
 
+#![allow(unsafe_code)]
+
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use crate::storage::{Flag, ResourceSlot, ResourceStamps, Stamp, Stamps, Tick};
+use crate::storage::{ResourceSlot, ResourceStamps, Stamp, Stamps, Tick};
 
 /// The stretch of time that a reference or a query judges changes by.
 #[derive(Clone, Copy)]
@@ -61,7 +63,8 @@ pub trait DetectChangesMut: DetectChanges {
 pub(crate) enum Mark<'w> {
     /// In an open column, whose other slots may be lent too.
     Flag {
-        flag: Flag<'w>,
+        flag: &'w mut u8,
+        epoch: u8,
         stamps: &'w Stamps,
         slot: usize,
     },
@@ -99,7 +102,7 @@ impl<'w, T: ?Sized> Mut<'w, T> {
     #[inline]
     pub fn reborrow(&mut self) -> Mut<'_, T> {
         let mark = match &mut self.mark {
-            Mark::Flag { flag, stamps, slot } => Mark::Flag { flag: *flag, stamps, slot: *slot },
+            Mark::Flag { flag, epoch, stamps, slot } => Mark::Flag { flag, epoch: *epoch, stamps, slot: *slot },
             Mark::Slot { stamps, slot } => Mark::Slot { stamps, slot: *slot },
             Mark::Resource(stamps) => Mark::Resource(stamps),
         };
@@ -117,8 +120,12 @@ impl<'w, T: ?Sized> Mut<'w, T> {
     fn is_new(&self, stamp: Stamp) -> bool {
         let since = self.ticks.last_run;
         match &self.mark {
-            Mark::Flag { stamps, slot, .. } => stamps.is_since(stamp, *slot, since),
-            Mark::Slot { stamps, slot } => stamps.is_since(stamp, *slot, since),
+            Mark::Flag { flag, stamps, slot, .. } => {
+                stamp == Stamp::Changed && stamps.writes().tick_of(**flag) > since
+                    || stamps.is_since(stamp, *slot, since)
+            }
+            // SAFETY: the stamps are borrowed exclusively, so no flag of theirs is lent.
+            Mark::Slot { stamps, slot } => unsafe { stamps.is_since_or_flagged(stamp, *slot, since) },
             Mark::Resource(stamps) => resource_is_since(stamps, stamp, since),
         }
     }
@@ -130,7 +137,7 @@ impl<T: ?Sized> DetectChangesMut for Mut<'_, T> {
     #[inline(always)]
     fn set_changed(&mut self) {
         match &mut self.mark {
-            Mark::Flag { flag, slot, .. } => flag.raise(*slot),
+            Mark::Flag { flag, epoch, .. } => **flag = *epoch,
             Mark::Slot { stamps, slot } => stamps.write(*slot, self.ticks.now),
             Mark::Resource(stamps) => stamps.changed = self.ticks.now,
         }
@@ -151,6 +158,7 @@ impl<T: ?Sized> DetectChangesMut for Mut<'_, T> {
 pub struct Ref<'w, T: ?Sized> {
     pub(crate) value: &'w T,
     pub(crate) stamps: &'w Stamps,
+    /// SOUNDNESS: the slot of `value`.
     pub(crate) slot: usize,
     pub(crate) last_run: Tick,
 }
@@ -164,7 +172,8 @@ impl<'w, T: ?Sized> Ref<'w, T> {
 
     #[inline]
     fn is_new(&self, stamp: Stamp) -> bool {
-        self.stamps.is_since(stamp, self.slot, self.last_run)
+        // SAFETY: a flag is lent only with its value, which this reference borrows.
+        unsafe { self.stamps.is_since_or_flagged(stamp, self.slot, self.last_run) }
     }
 }
 

@@ -4,7 +4,8 @@ use std::any::type_name;
 
 use crate::allocator::Allocator;
 use crate::{
-    Bundle, Entity, EntityNotSpawnedError, EntityWorldMut, Event, FromWorld, IntoObserver, Message, Resource, World,
+    Bundle, Entity, EntityNotSpawnedError, EntityWorldMut, Event, EventPattern, FromWorld, IntoObserver, Message,
+    Resource, World,
 };
 
 /// A deferred change. Any `FnOnce(&mut World)` is one.
@@ -100,9 +101,13 @@ impl<'w, 's> Commands<'w, 's> {
         EntityCommands { commands: self.reborrow(), entity }
     }
 
-    /// Queues changes to one entity, if it is alive now.
+    /// Queues changes to one entity, if it is alive now or a command has just spawned it.
     pub fn get_entity(&mut self, entity: Entity) -> Result<EntityCommands<'_>, EntityNotSpawnedError> {
-        if self.entities.contains(entity) { Ok(self.entity(entity)) } else { Err(EntityNotSpawnedError { entity }) }
+        if self.entities.is_alive_or_next(entity) {
+            Ok(self.entity(entity))
+        } else {
+            Err(EntityNotSpawnedError { entity })
+        }
     }
 
     /// Queues [`World::insert_resource`].
@@ -132,7 +137,7 @@ impl<'w, 's> Commands<'w, 's> {
     }
 
     /// Queues [`World::add_observer`].
-    pub fn add_observer<E: Event, M>(&mut self, observer: impl IntoObserver<E, M>) {
+    pub fn add_observer<E: EventPattern, M>(&mut self, observer: impl IntoObserver<E, M>) {
         self.queue(|world: &mut World| _ = world.add_observer(observer));
     }
 }

@@ -3,7 +3,6 @@
 use std::ops::Deref;
 
 use crate::bundle::Target;
-use crate::storage::TypeKey;
 use crate::{Bundle, Commands, Component, Entity, EntityCommands, EntityWorldMut, HierarchyError, RemovalCause, World};
 
 /// Up to this many children keep their order when one leaves. Beyond it, shifting the others
@@ -15,8 +14,8 @@ pub(crate) const COLUMNS: u64 = 0b11;
 
 /// Gives the hierarchy the first two columns of a new world.
 pub(crate) fn register(world: &mut World) {
-    world.columns.register(ChildOf::type_key());
-    world.columns.register(Children::type_key());
+    world.columns.register::<ChildOf>();
+    world.columns.register::<Children>();
 }
 
 /// Makes the entity a child: it is despawned with its parent. This says nothing of its pose.
@@ -24,14 +23,7 @@ pub(crate) fn register(world: &mut World) {
 /// A parent that does not exist, or that would make a cycle, is refused with a warning, and the
 /// old parent stays. [`EntityWorldMut::try_set_parent`] returns the error instead.
 ///
-/// To re-parent, insert another. It cannot be written in place:
-///
-/// ```compile_fail,E0080
-/// # use esker_ecs::prelude::*;
-/// let mut world = World::new();
-/// let entity = world.spawn_empty().id();
-/// world.get_mut::<ChildOf>(entity);
-/// ```
+/// To re-parent, insert another. Writing it in place does not compile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ChildOf(pub Entity);
 
@@ -74,24 +66,12 @@ impl<'a> IntoIterator for &'a Children {
     }
 }
 
-macro_rules! world_maintained {
-    ($name:ident) => {
-        const MUTABLE: bool = false;
-
-        #[inline]
-        fn type_key() -> Option<&'static TypeKey<Self>> {
-            static KEY: TypeKey<$name> = TypeKey::new();
-            Some(&KEY)
-        }
-
-        fn cloner() -> Option<fn(&Self) -> Self> {
-            Some(Self::clone)
-        }
-    };
-}
-
 impl Component for ChildOf {
-    world_maintained!(ChildOf);
+    const MUTABLE: bool = false;
+
+    fn cloner() -> Option<fn(&Self) -> Self> {
+        Some(Self::clone)
+    }
 
     fn before_insert(&self, target: &mut Target<'_>) -> bool {
         let (world, child) = (&mut *target.world, target.entity);
@@ -113,10 +93,15 @@ impl Component for ChildOf {
 
 impl Component for Children {
     const INSERTABLE: bool = false;
-    world_maintained!(Children);
+    const MUTABLE: bool = false;
+
+    fn cloner() -> Option<fn(&Self) -> Self> {
+        Some(Self::clone)
+    }
 
     fn before_remove(target: &mut Target<'_>) {
         let children = target.world.get::<Self>(target.entity).cloned();
+        children.iter().flatten().for_each(|&child| target.world.announce_removal::<ChildOf>(child));
         if let Some((children, parents)) = children.zip(target.world.column_mut::<ChildOf>()) {
             children.iter().for_each(|child| parents.remove(child, RemovalCause::Removed));
         }
@@ -140,8 +125,11 @@ pub(crate) fn unlink_from_parent(world: &mut World, child: Entity) {
     let Some(&ChildOf(parent)) = world.get(child) else {
         return;
     };
+    if world.is_observed() && world.get::<Children>(parent).is_some_and(|children| children.len() == 1) {
+        world.announce_removal::<Children>(parent);
+    }
     let now = world.now();
-    let Some(column) = world.columns.get_mut(Children::type_key()) else {
+    let Some(column) = world.columns.get_mut::<Children>() else {
         return;
     };
     let Some(slot) = column.set.slot(parent) else {

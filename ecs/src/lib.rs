@@ -36,7 +36,8 @@
 //! ```
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
-// A module that turns the world's shared cells into references opts in, by name.
+// A module that turns the world's shared cells into references opts in, by name. Safe code whose faults would
+// make that unsound is marked `SOUNDNESS`.
 #![deny(unsafe_code)]
 
 extern crate self as esker_ecs;
@@ -54,8 +55,6 @@ macro_rules! for_tuples {
     };
 }
 
-#[cfg(doctest)]
-mod aliasing;
 mod allocator;
 mod bundle;
 mod change;
@@ -65,9 +64,13 @@ mod entity_serde;
 mod error;
 mod hierarchy;
 mod journal;
+pub mod lifecycle;
 mod message;
 mod observer;
+mod parallel_commands;
+mod pieces;
 mod query;
+mod required;
 mod schedule;
 mod snapshot;
 mod storage;
@@ -82,17 +85,19 @@ pub use entity::Entity;
 pub use error::{
     EntityNotSpawnedError, HierarchyError, QueryEntityError, QuerySingleError, RunSystemError, ScheduleBuildError,
 };
-pub use esker_ecs_derive::{Bundle, Component, Event, Message, Resource, SystemParam, SystemSet};
+pub use esker_ecs_derive::{Bundle, Component, Event, Message, QueryData, Resource, SystemParam, SystemSet};
 pub use hierarchy::{ChildOf, ChildSpawner, ChildSpawnerCommands, Children};
 pub use journal::{Removal, RemovalCause, Removed, RemovedComponents};
 pub use message::{MessageCursor, MessageReader, MessageWriter};
-pub use observer::{IntoObserver, ObserverId, On};
+pub use observer::{EventPattern, IntoObserver, ObserverId, On};
+pub use parallel_commands::ParallelCommands;
 pub use query::{
-    Added, Changed, Has, Or, Query, QueryData, QueryFilter, QueryIter, QueryParIter, QueryState, ReadOnlyQueryData,
-    Single, With, Without,
+    Added, AnyOf, Changed, Has, Or, Query, QueryData, QueryFilter, QueryIter, QueryParIter, QueryState,
+    ReadOnlyQueryData, Single, With, Without, contiguous,
 };
 pub use schedule::{
-    IntoScheduleConfigs, IntoSystemSet, Schedule, ScheduleConfigs, ScheduleSet, ScheduleSystem, SystemSet, conditions,
+    IntoScheduleConfigs, IntoSystemSet, Schedule, ScheduleConfigs, ScheduleSet, ScheduleSystem, SystemCondition,
+    SystemSet, conditions,
 };
 pub use system::{IntoSystem, Local, ParamSet, ReadOnlySystemParam, SystemParam, SystemState};
 pub use traits::{Component, Event, Message, Resource};
@@ -105,8 +110,8 @@ pub mod prelude {
         Added, Bundle, Changed, ChildOf, Children, Command, Commands, Component, DetectChanges, DetectChangesMut,
         Entity, EntityCommands, EntityRef, EntityWorldMut, Event, FromWorld, Has, IntoScheduleConfigs, IntoSystem,
         Local, Message, MessageCursor, MessageReader, MessageWriter, Mut, On, Or, ParamSet, Query, QueryState, Ref,
-        RemovalCause, Removed, RemovedComponents, Res, ResMut, Resource, Schedule, ScheduleSystem, Single, SystemParam,
-        SystemSet, SystemState, With, Without, World,
+        RemovalCause, Removed, RemovedComponents, Res, ResMut, Resource, Schedule, ScheduleSystem, Single,
+        SystemCondition as _, SystemParam, SystemSet, SystemState, With, Without, World,
     };
 }
 
@@ -114,10 +119,13 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod internal {
     pub use crate::bundle::Target;
+    pub use crate::change::Ticks;
     pub use crate::commands::CommandQueue;
     pub use crate::entity_serde::{EntityNames, with_entity_names};
+    pub use crate::lifecycle::dispatch::CommandHold;
+    pub use crate::query::{Needs, Row, Span};
+    pub use crate::required::Requirers;
     pub use crate::snapshot::{SnapshotRegistry, WorldSnapshot};
-    pub use crate::storage::TypeKey;
     pub use crate::system::{Access, ParamError, Run};
     pub use crate::traits::{CloneProbe, ProbeClone, ProbeOther};
     pub use crate::world::start_frame;

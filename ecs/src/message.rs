@@ -91,7 +91,7 @@ impl<M: Message> MessageCursor<M> {
     #[track_caller]
     fn channel<'w>(&self, world: &'w World) -> &'w Channel<M> {
         self.world.check(world, type_name::<Self>());
-        world.channels.get(M::type_key()).expect("making the cursor made the channel").read()
+        world.channels.get::<M>().expect("making the cursor made the channel").read()
     }
 }
 
@@ -109,13 +109,13 @@ impl World {
 
     /// A new reader, which starts at the oldest message that is kept.
     pub fn message_cursor<M: Message>(&mut self) -> MessageCursor<M> {
-        let channel = self.channels.register(M::type_key()).1.get_mut();
+        let channel = self.channels.register::<M>().1.get_mut();
         let cursor = channel.reader_from_oldest(&self.trim_signal);
         MessageCursor { cursor, world: self.id, message: PhantomData }
     }
 
     #[inline]
     fn message_writer<M: Message>(&mut self) -> MessageWriter<'_, M> {
-        MessageWriter(self.channels.register(M::type_key()).1.get_mut())
+        MessageWriter(self.channels.register::<M>().1.get_mut())
     }
 }

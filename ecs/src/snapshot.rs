@@ -80,7 +80,7 @@ impl WorldSnapshot {
         // Columns hold only live entities at every step, even if a `Clone` or a `Drop` panics.
         let doomed: Vec<_> = world.entities.iter().filter(|&id| !self.entities.contains(id)).collect();
         for entity in doomed {
-            world.strip(entity, RemovalCause::Despawned);
+            world.strip(entity, world.entities.columns(entity), RemovalCause::Despawned);
         }
         world.entities.restore(&self.entities);
         for saved in &self.saved {

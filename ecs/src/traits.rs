@@ -3,9 +3,33 @@
 use std::marker::PhantomData;
 
 use crate::bundle::Target;
-use crate::storage::TypeKey;
+use crate::required::Requirers;
 
 /// Data that an entity can hold. Derive it.
+///
+/// Inserting a component also inserts those that it `#[require]`s, and theirs in turn, where the entity lacks
+/// them. They can be removed like any other.
+///
+/// ```
+/// # use esker_ecs::prelude::*;
+/// #[derive(Component, Default)]
+/// struct Score(u32);
+///
+/// #[derive(Component)]
+/// struct Lives(u32);
+///
+/// #[derive(Component)]
+/// #[require(Score, Lives(3))]
+/// struct Player;
+///
+/// let mut world = World::new();
+/// let player = world.spawn((Player, Score(10)));
+/// assert_eq!((player.get::<Score>().unwrap().0, player.get::<Lives>().unwrap().0), (10, 3));
+/// ```
+///
+/// A requirement is a type, for its default; a value such as `Lives(3)`, `Team::Red`, `Pose { x: 1 }` or
+/// `Timer::new(5)`; or `Type = expression`. If several name one type, a component's own comes first, then what
+/// its requirements would choose, in their order.
 #[diagnostic::on_unimplemented(note = "add `#[derive(Component)]` to `{Self}`")]
 pub trait Component: Sized + Send + Sync + 'static {
     /// False where a write in place would bypass the hooks below.
@@ -16,17 +40,16 @@ pub trait Component: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     const INSERTABLE: bool = true;
 
-    #[doc(hidden)]
-    #[inline]
-    fn type_key() -> Option<&'static TypeKey<Self>> {
-        None
-    }
-
     /// The type's `clone`, if the derive found one.
     #[doc(hidden)]
     fn cloner() -> Option<fn(&Self) -> Self> {
         None
     }
+
+    /// Inserts what `#[require]` names.
+    #[doc(hidden)]
+    #[inline]
+    fn insert_required(_: &mut Target<'_>, _: &Requirers<'_>) {}
 
     /// Runs before an insert, and may refuse it.
     #[doc(hidden)]
@@ -41,37 +64,17 @@ pub trait Component: Sized + Send + Sync + 'static {
     fn before_remove(_: &mut Target<'_>) {}
 }
 
-macro_rules! keyed_trait {
-    ($(#[$attribute:meta])* $name:ident) => {
-        $(#[$attribute])*
-        pub trait $name: Sized + Send + Sync + 'static {
-            #[doc(hidden)]
-            #[inline]
-            fn type_key() -> Option<&'static TypeKey<Self>> {
-                None
-            }
-        }
-    };
-}
+/// Data of which a world holds at most one value. Derive it.
+#[diagnostic::on_unimplemented(note = "add `#[derive(Resource)]` to `{Self}`")]
+pub trait Resource: Sized + Send + Sync + 'static {}
 
-keyed_trait! {
-    /// Data of which a world holds at most one value. Derive it.
-    #[diagnostic::on_unimplemented(note = "add `#[derive(Resource)]` to `{Self}`")]
-    Resource
-}
+/// Data that is buffered until each [`MessageReader`](crate::MessageReader) has read it. Derive it.
+#[diagnostic::on_unimplemented(note = "add `#[derive(Message)]` to `{Self}`")]
+pub trait Message: Sized + Send + Sync + 'static {}
 
-keyed_trait! {
-    /// Data that is buffered until each [`MessageReader`](crate::MessageReader) has read it.
-    /// Derive it.
-    #[diagnostic::on_unimplemented(note = "add `#[derive(Message)]` to `{Self}`")]
-    Message
-}
-
-keyed_trait! {
-    /// Data that [`World::trigger`](crate::World::trigger) hands to observers at once. Derive it.
-    #[diagnostic::on_unimplemented(note = "add `#[derive(Event)]` to `{Self}`")]
-    Event
-}
+/// Data that [`World::trigger`](crate::World::trigger) hands to observers at once. Derive it.
+#[diagnostic::on_unimplemented(note = "add `#[derive(Event)]` to `{Self}`")]
+pub trait Event: Sized + Send + Sync + 'static {}
 
 /// Lets a derive learn whether `T` is `Clone`: on `&CloneProbe<T>`, method lookup tries
 /// [`ProbeClone`] before [`ProbeOther`].

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use esker_ecs::internal::start_frame;
+use esker_ecs::internal::{CommandHold, start_frame};
 use esker_ecs::prelude::*;
 use esker_voxel::internal::VoxelPipeline;
 use esker_voxel::{Voxel, VoxelEdit, VoxelEdits, VoxelPos, voxel_at};
@@ -75,6 +75,7 @@ impl Simulation {
 
     /// Runs one tick.
     pub fn tick(&mut self) {
+        let hold = CommandHold::new(&mut self.world);
         state::before_tick(self);
         let mut stats = Stats::default();
         stage!(stats.times, total, {
@@ -98,6 +99,7 @@ impl Simulation {
             self.audit().faults().iter().for_each(|fault| tracing::warn!("audit: {fault}"));
         }
         state::after_tick(self);
+        hold.release(&mut self.world);
     }
 
     /// Takes in queued edits, spawns and writes as a tick does, but runs no system and lets no time pass.
@@ -105,6 +107,7 @@ impl Simulation {
     /// Use it after setting a scene up, to query or audit it before anything moves.
     pub fn sync(&mut self) {
         self.prepare_systems();
+        let hold = CommandHold::new(&mut self.world);
         let mut stats = Stats::default();
         stage!(stats.times, total, {
             stage!(stats.times, terrain, self.update_terrain());
@@ -113,6 +116,7 @@ impl Simulation {
             stage!(stats.times, reconcile, self.world.flush());
         });
         self.last_tick = stats;
+        hold.release(&mut self.world);
     }
 
     fn update_terrain(&mut self) {

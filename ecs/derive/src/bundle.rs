@@ -23,6 +23,15 @@ pub(crate) fn derive(input: &DeriveInput) -> Result<TokenStream> {
             }
 
             #[inline]
+            fn put_required_into(#target) {
+                #parts::put_required_into(target);
+            }
+
+            fn list_columns(world: &mut #ecs::World, columns: &mut ::std::vec::Vec<u32>) {
+                #parts::list_columns(world, columns);
+            }
+
+            #[inline]
             fn remove_from(#target) {
                 #parts::remove_from(target);
             }

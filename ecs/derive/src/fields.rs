@@ -30,6 +30,6 @@ impl Fields {
     }
 }
 
-fn nest(parts: impl DoubleEndedIterator<Item: ToTokens>) -> TokenStream {
+pub(crate) fn nest(parts: impl DoubleEndedIterator<Item: ToTokens>) -> TokenStream {
     parts.rfold(quote!(()), |rest, part| quote!((#part, #rest)))
 }

@@ -4,43 +4,32 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{DeriveInput, parse_quote};
 
-use crate::crate_path;
+use crate::{crate_path, require};
 
-/// Implements `kind`, with a `TypeKey` of the type's own where it can have one.
-pub(crate) fn keyed(input: &DeriveInput, kind: &str) -> TokenStream {
+pub(crate) fn component(input: &DeriveInput) -> TokenStream {
     let ecs = crate_path::ecs();
-    let cloner = (kind == "Component").then(|| {
-        quote! {
-            fn cloner() -> ::core::option::Option<fn(&Self) -> Self> {
-                use #ecs::internal::{ProbeClone as _, ProbeOther as _};
-                (&#ecs::internal::CloneProbe::<Self>(::core::marker::PhantomData)).cloner()
-            }
+    // With a bad attribute the trait is still implemented, so that its error is the only one.
+    let required = require::method(&input.attrs).unwrap_or_else(syn::Error::into_compile_error);
+    let methods = quote! {
+        fn cloner() -> ::core::option::Option<fn(&Self) -> Self> {
+            use #ecs::internal::{ProbeClone as _, ProbeOther as _};
+            (&#ecs::internal::CloneProbe::<Self>(::core::marker::PhantomData)).cloner()
         }
-    });
-    let kind = format_ident!("{kind}");
-    let name = &input.ident;
+
+        #required
+    };
+    implement(input, "Component", Some(methods))
+}
+
+pub(crate) fn implement(input: &DeriveInput, kind: &str, methods: Option<TokenStream>) -> TokenStream {
+    let (ecs, kind, name) = (crate_path::ecs(), format_ident!("{kind}"), &input.ident);
     let mut generics = input.generics.clone();
-    // All instances of a generic type would share the static, so those are found by `TypeId`.
-    let key = if generics.params.is_empty() {
-        quote! {
-            #[inline]
-            fn type_key() -> ::core::option::Option<&'static #ecs::internal::TypeKey<Self>> {
-                static KEY: #ecs::internal::TypeKey<#name> = #ecs::internal::TypeKey::new();
-                ::core::option::Option::Some(&KEY)
-            }
-        }
-    } else {
+    if !generics.params.is_empty() {
         let bound = parse_quote!(Self: ::core::marker::Send + ::core::marker::Sync + 'static);
         generics.make_where_clause().predicates.push(bound);
-        quote!()
-    };
-    let (params, arguments, bounds) = generics.split_for_impl();
-    quote! {
-        impl #params #ecs::#kind for #name #arguments #bounds {
-            #key
-            #cloner
-        }
     }
+    let (params, arguments, bounds) = generics.split_for_impl();
+    quote!(impl #params #ecs::#kind for #name #arguments #bounds { #methods })
 }
 
 pub(crate) fn system_set(input: &DeriveInput) -> TokenStream {

@@ -123,15 +123,20 @@ impl Filter {
     }
 
     /// Reports each column whose stamps are read.
-    pub(crate) fn stamps_read(&self, report: &mut impl FnMut(u32, &'static str)) {
+    ///
+    /// SOUNDNESS: a system claims those columns by this list.
+    pub(crate) fn stamps_read(&self, report: &mut impl FnMut(u32, Stamp, &'static str)) {
         match self {
-            Self::In(Source { column, stamp: Some(_) }, name) => report(*column, name),
+            Self::In(Source { column, stamp: Some(stamp) }, name) => report(*column, *stamp, name),
             Self::In(..) | Self::Lacks(_) => {}
             Self::All(parts) | Self::Any(parts) => parts.iter().for_each(|part| part.stamps_read(report)),
         }
     }
 
-    /// True only if no entity can match both. Queries rely on it not to alias.
+    /// True only if no entity can match both, whatever its stamps are.
+    ///
+    /// SOUNDNESS: two queries may write one column at once if this holds, and `matches` and `retain` keep each
+    /// to its own entities.
     pub(crate) fn excludes(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Any(parts), whole) | (whole, Self::Any(parts)) => parts.iter().all(|part| part.excludes(whole)),
@@ -148,7 +153,7 @@ impl Filter {
 }
 
 fn column_of<T: Component>(world: &mut World) -> u32 {
-    world.columns.register(T::type_key()).0.0
+    world.columns.register::<T>().0.0
 }
 
 macro_rules! source_filters {

@@ -1,38 +1,33 @@
-//! Turns a scan's batches into items, on one thread or on several.
+//! Turns a scan's batches into items.
 
 #![allow(unsafe_code)]
 
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
 
-use rayon::prelude::*;
-
 use super::data::{Row, fetch_if_whole};
 use super::scan::{Batch, Scan};
 use crate::storage::{BLOCK, bits, low_bits};
 use crate::{Query, QueryData, QueryFilter, World};
 
-/// Parallel work is cut into at least this many pieces a thread, if there are enough items.
-const PIECES: usize = 4;
-
 impl Batch<'_> {
     /// Comes before any of the batch's rows is fetched.
     #[inline(always)]
-    fn lend<D: QueryData>(&self, view: &D::View<'_>) {
+    pub(super) fn lend<D: QueryData>(&self, view: &D::View<'_>) {
         if self.aligned {
             let (first, end) = (self.first / BLOCK, (self.first + self.run.max(1)).div_ceil(BLOCK));
             D::lend(view, first / BLOCK, low_bits(end - first) << (first % BLOCK));
         }
     }
 
-    /// True for a slot of the run.
+    /// Valid for a slot of the run.
     #[inline(always)]
-    fn row_in_run(&self, slot: usize) -> Row {
+    pub(super) fn row_in_run(&self, slot: usize) -> Row {
         let source = self.set.map_or(std::ptr::null(), std::ptr::from_ref);
-        Row { entity: None, source, slot, aligned: true, in_order: false }
+        Row { entity: None, source, slot, aligned: true }
     }
 
-    /// True for a bit of the mask.
+    /// Valid for a bit of the mask.
     #[inline(always)]
     fn row_in_mask(&self, world: &World, bit: usize) -> Row {
         let slot = self.first + bit;
@@ -41,13 +36,11 @@ impl Batch<'_> {
     }
 
     /// # Safety
-    /// The batch is of the view's query, has been lent, and is fetched only once. The view has no
-    /// shift.
+    /// The batch is from a scan of the view's query, and is fetched only once. The view has no shift.
     #[inline(always)]
-    unsafe fn fold<'w, D: QueryData, B>(
+    pub(super) unsafe fn fold<'w, D: QueryData, B>(
         &self,
         world: &World,
-        in_order: bool,
         view: &D::View<'w>,
         mut result: B,
         visit: &mut impl FnMut(B, D::Item<'w>) -> B,
@@ -56,35 +49,23 @@ impl Batch<'_> {
         if next < end {
             let run = |view| {
                 (next..end).fold(result, |result, slot| {
-                    // SAFETY: the caller's promise.
-                    match unsafe { D::fetch(&view, Row { in_order, ..self.row_in_run(slot) }) } {
+                    // SAFETY: a run's slots are aligned and pass the filter, and each is visited once.
+                    match unsafe { D::fetch(&view, self.row_in_run(slot)) } {
                         Some(item) => visit(result, item),
                         None => result,
                     }
                 })
             };
-            // SAFETY: a run is aligned, and the caller promises the rest.
+            // SAFETY: a run's slots are aligned and pass the filter, and no other batch has them.
             result = unsafe { D::isolate(*view, next..end, run) };
         }
         for bit in bits(self.mask) {
-            // SAFETY: the caller's promise.
+            // SAFETY: the bit is the mask's, so its entity passes the filter, and it is visited once.
             if let Some(item) = unsafe { fetch_if_whole::<D>(*view, self.row_in_mask(world, bit)) } {
                 result = visit(result, item);
             }
         }
         result
-    }
-
-    /// Cuts the batch into pieces of at most `size` slots.
-    fn split(self, size: usize, pieces: &mut Vec<Self>) {
-        let end = self.first + self.run;
-        pieces.extend((self.first..end).step_by(size).map(|first| Self { first, run: size.min(end - first), ..self }));
-        let mut left = self.mask;
-        while left != 0 {
-            let mask = bits(left).take(size).fold(0, |mask, bit| mask | 1 << bit);
-            pieces.push(Self { mask, ..self });
-            left &= !mask;
-        }
     }
 }
 
@@ -102,7 +83,7 @@ pub struct QueryIter<'w, 's, D: QueryData, F: QueryFilter> {
     filter: PhantomData<fn() -> F>,
 }
 
-// SAFETY: its pointers stand for borrows of components, rows and stamps, all `Send` and `Sync`.
+// SAFETY: its pointers stand for borrows of components, sparse sets and stamps, all `Send` and `Sync`.
 unsafe impl<D: QueryData, F: QueryFilter> Send for QueryIter<'_, '_, D, F> {}
 
 impl<'w, 's, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, 's, D, F> {
@@ -110,7 +91,7 @@ impl<'w, 's, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, 's, D, F> 
     type IntoIter = QueryIter<'w, 's, D, F>;
 
     #[inline(always)]
-    fn into_iter(self) -> Self::IntoIter {
+    fn into_iter(mut self) -> Self::IntoIter {
         QueryIter {
             view: self.view(),
             scan: self.scan(),
@@ -133,9 +114,10 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for QueryIter<'w, '_, D, F> {
             std::hint::cold_path();
             self.start_run()?;
         }
-        let row = Row { aligned: true, in_order: true, ..self.row };
+        let row = Row { aligned: true, ..self.row };
         self.row.slot += 1;
-        // SAFETY: the view was shifted for this run, and the iterator has passed the slot for good.
+        // SAFETY: `start_run` found the required components and shifted the view to them. The slot passes the
+        // filter, and the iterator has now passed it for good.
         unsafe { D::fetch(&self.view, row) }
     }
 
@@ -147,12 +129,12 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for QueryIter<'w, '_, D, F> {
         if batch.run > 0 {
             batch.first = row.slot;
         } else {
-            // SAFETY: an aligned row only clears the shift.
+            // SAFETY: for an aligned row, `seek` reads nothing and only clears the shift.
             unsafe { D::seek(&mut view, Row { aligned: true, ..row }) };
         }
         loop {
-            // SAFETY: the batch is what is left of this query's, which was lent.
-            result = unsafe { batch.fold::<D, B>(scan.world, true, &view, result, &mut visit) };
+            // SAFETY: the batch is new from this query's scan, or is what `next` left of one. Any shift was cleared.
+            result = unsafe { batch.fold::<D, B>(scan.world, &view, result, &mut visit) };
             let Some(following) = scan.next() else {
                 return result;
             };
@@ -177,7 +159,7 @@ impl<D: QueryData, F: QueryFilter> QueryIter<'_, '_, D, F> {
                 len = self.batch.run;
                 self.batch.row_in_run(self.batch.first)
             };
-            // SAFETY: the row is the batch's.
+            // SAFETY: the row is a slot of the batch's mask, or starts a run that is not empty, so it is valid.
             if len > 0 && unsafe { D::seek(&mut self.view, row) } {
                 (self.row, self.end) = (row, row.slot + len);
                 return Some(());
@@ -187,28 +169,3 @@ impl<D: QueryData, F: QueryFilter> QueryIter<'_, '_, D, F> {
 }
 
 impl<D: QueryData, F: QueryFilter> FusedIterator for QueryIter<'_, '_, D, F> {}
-
-/// The items of a [`Query`], to be visited on the current rayon pool.
-pub struct QueryParIter<'w, 's, D: QueryData, F: QueryFilter>(pub(super) Query<'w, 's, D, F>);
-
-impl<'w, D: QueryData, F: QueryFilter> QueryParIter<'w, '_, D, F> {
-    /// Calls `visit` once for each item, in no particular order.
-    pub fn for_each(self, visit: impl Fn(D::Item<'w>) + Send + Sync) {
-        let query = &self.0;
-        // Scanning ends before the first write, so no thread's writes sway what another finds.
-        let mut batches: Vec<_> = query.scan().collect();
-        let wanted = rayon::current_num_threads() * PIECES;
-        if batches.len() < wanted {
-            let slots: usize = batches.iter().map(|batch| batch.run + batch.mask.count_ones() as usize).sum();
-            for batch in std::mem::take(&mut batches) {
-                batch.split(slots.div_ceil(wanted).max(1), &mut batches);
-            }
-        }
-        batches.into_par_iter().for_each(|batch| {
-            let view = query.view();
-            batch.lend::<D>(&view);
-            // SAFETY: the query is consumed, and no entity is in two batches.
-            unsafe { batch.fold::<D, ()>(query.world, false, &view, (), &mut |(), item| visit(item)) };
-        });
-    }
-}

@@ -2,13 +2,16 @@
 
 #![allow(unsafe_code)]
 
+pub mod contiguous;
 mod data;
 mod filter;
 mod iter;
+mod par_iter;
 mod plan;
 mod prefetch;
 mod scan;
 mod state;
+mod tuples;
 mod view;
 
 use std::any::type_name;
@@ -16,14 +19,17 @@ use std::borrow::Borrow;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-pub use data::{Has, QueryData, ReadOnlyQueryData};
+pub use contiguous::data::Span;
+pub use data::{Has, Needs, QueryData, ReadOnlyQueryData, Row};
 pub(crate) use filter::Filter;
 pub use filter::{Added, Changed, Or, QueryFilter, With, Without};
-pub use iter::{QueryIter, QueryParIter};
+pub use iter::QueryIter;
+pub use par_iter::QueryParIter;
 pub(crate) use plan::Plan;
 pub(crate) use prefetch::Addresses;
 pub(crate) use state::Prepared;
 pub use state::QueryState;
+pub use tuples::AnyOf;
 
 use crate::change::Ticks;
 use crate::{Entity, QueryEntityError, QuerySingleError, World};
@@ -45,7 +51,7 @@ type ReadItem<'w, D> = <<D as QueryData>::ReadOnly as QueryData>::Item<'w>;
 /// # World::new().run_system_once(advance).unwrap();
 /// ```
 pub struct Query<'w, 's, D: QueryData, F: QueryFilter = ()> {
-    // For `'w`, nothing else writes what `D` reads, or touches what it writes, of the entities that
+    // SOUNDNESS: for `'w`, nothing else writes what `D` reads, or touches what it writes, of the entities that
     // pass `F`. The columns written are open, and the plan is of this world and refreshed.
     world: &'w World,
     data: D::State,
@@ -120,7 +126,7 @@ impl<'w, 's, D: QueryData, F: QueryFilter> Query<'w, 's, D, F> {
     /// One entity, for as long as the world is borrowed.
     #[inline]
     pub fn get_inner(self, entity: Entity) -> Result<D::Item<'w>, QueryEntityError> {
-        // SAFETY: the query is consumed.
+        // SAFETY: the query is consumed, so it gives out no other item.
         unsafe { self.fetch(entity) }
     }
 
@@ -178,7 +184,7 @@ impl<'w, 's, D: QueryData, F: QueryFilter> Query<'w, 's, D, F> {
         if let Some(twice) = (0..N).find(|&index| entities[..index].contains(&entities[index])) {
             return Err(QueryEntityError::AliasedMutability(entities[twice]));
         }
-        // SAFETY: the query is consumed, and the entities differ.
+        // SAFETY: the query is consumed, and no entity is in the list twice.
         all_ok(entities.map(|entity| unsafe { self.fetch(entity) }))
     }
 
@@ -186,12 +192,11 @@ impl<'w, 's, D: QueryData, F: QueryFilter> Query<'w, 's, D, F> {
     /// Unless `D` is read-only, this query gives out no other item of the entity.
     #[inline]
     unsafe fn fetch(&self, entity: Entity) -> Result<D::Item<'w>, QueryEntityError> {
-        let row =
-            data::Row { entity: Some(entity), source: std::ptr::null(), slot: 0, aligned: false, in_order: false };
         // The filter comes first: what fails it may be lent to another query.
-        if self.plan.admits(self.world, self.ticks.last_run, entity)
-            // SAFETY: the row claims nothing, and the caller promises the rest.
-            && let Some(item) = unsafe { data::fetch_if_whole::<D>(self.view(), row) }
+        // SAFETY: a query has its claims for `'w`, and has no other item of the entity out that writes.
+        if unsafe { self.plan.admits(self.world, self.ticks.last_run, entity) }
+            // SAFETY: the row claims nothing, and the entity passes the filter and is not given out otherwise.
+            && let Some(item) = unsafe { data::fetch_if_whole::<D>(self.view(), Row::of(entity)) }
         {
             return Ok(item);
         }
@@ -201,12 +206,15 @@ impl<'w, 's, D: QueryData, F: QueryFilter> Query<'w, 's, D, F> {
 
     #[inline(always)]
     fn view(&self) -> D::View<'w> {
-        // SAFETY: the invariant of the fields.
+        // SAFETY: `Prepared::query` makes a query only from state of this world, with the written columns open.
         unsafe { D::view(self.data, self.world, self.ticks) }
     }
 
     #[inline(always)]
-    fn scan(&self) -> scan::Scan<'w, 's> {
+    fn scan(&mut self) -> scan::Scan<'w, 's> {
+        // SAFETY: a query has its claims for `'w`. Each `Mut` that it gave out borrows or has consumed it, so
+        // none is live while it is borrowed here.
+        unsafe { self.plan.publish_writes(self.world, self.ticks.last_run) };
         scan::Scan::new(self.world, self.plan, self.ticks.last_run)
     }
 }

@@ -1,10 +1,12 @@
 //! What is known of a query before it runs, and the choice of where to look for its matches.
 
+#![allow(unsafe_code)]
+
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::data::Term;
-use super::filter::{Filter, Source};
-use crate::storage::{BLOCK, SparseSet, Tick};
+use super::data::{Needs, Term, presence};
+use super::filter::{Block, Filter, Source};
+use crate::storage::{BLOCK, SparseSet, Stamp, Tick, low_bits};
 use crate::{Entity, World};
 
 /// A block with changes costs about as much to visit as this many plain lookups.
@@ -18,9 +20,13 @@ pub struct Plan {
     pub(super) required: Vec<u32>,
     /// Items need entity ids even where their slots are known.
     pub(super) reads_ids: bool,
-
+    /// Every entity that the query can reach passes this.
+    pub(crate) scope: Filter,
+    /// The columns that a `Changed` filter reads.
+    pub(super) watched: Vec<u32>,
     /// Lists of sources, each of which holds every match. With none, all entities are visited.
     routes: Vec<Vec<Source>>,
+    /// SOUNDNESS: aligned rows are fetched with no lookups.
     /// The required columns list the same entities in at least this many leading slots...
     aligned: AtomicUsize,
     /// ...for as long as their `moves` add up to this.
@@ -29,7 +35,14 @@ pub struct Plan {
 
 impl Plan {
     /// Fails with the name of a component that the data both writes and mentions again.
-    pub(super) fn new(terms: Vec<Term>, reads_ids: bool, filter: Filter) -> Result<Self, &'static str> {
+    ///
+    /// SOUNDNESS: that is what keeps the parts of one item from aliasing.
+    pub(super) fn new(needs: Needs, reads_ids: bool, mut filter: Filter) -> Result<Self, &'static str> {
+        let Needs { terms, mut filters } = needs;
+        if !filters.is_empty() {
+            filters.push(filter);
+            filter = Filter::All(filters);
+        }
         for (index, term) in terms.iter().enumerate() {
             if terms[..index].iter().any(|other| other.column == term.column && (other.writes || term.writes)) {
                 return Err(term.name);
@@ -43,14 +56,10 @@ impl Plan {
         let mut routes: Vec<_> = whole.map(|&column| vec![Source { column, stamp: None }]).collect();
         routes.extend(filtered);
         let filter = Some(filter).filter(|filter| !matches!(filter, Filter::All(parts) if parts.is_empty()));
-        Ok(Self { terms, filter, required, reads_ids, routes, aligned: AtomicUsize::new(0), moves: 0 })
-    }
-
-    /// Every entity that the query can reach passes this.
-    pub(crate) fn scope(&self) -> Filter {
-        let required = self.terms.iter().filter(|term| term.required);
-        let present = required.map(|term| Filter::In(Source { column: term.column, stamp: None }, term.name));
-        Filter::All(present.chain(self.filter.clone()).collect())
+        let scope = Filter::All(presence(&terms).chain(filter.clone()).collect());
+        let mut watched = Vec::new();
+        scope.stamps_read(&mut |column, stamp, _| watched.extend((stamp == Stamp::Changed).then_some(column)));
+        Ok(Self { terms, filter, required, reads_ids, scope, watched, routes, aligned: AtomicUsize::new(0), moves: 0 })
     }
 
     /// The columns that are walked together, if that is how the query runs.
@@ -65,6 +74,8 @@ impl Plan {
     }
 
     /// Forgets the alignment if a column has been reordered. Comes before each use of the plan.
+    ///
+    /// SOUNDNESS: `moves` never shrinks, so an equal sum means that no column has changed its order.
     #[inline]
     pub(super) fn refresh(&mut self, world: &World) {
         if self.required.len() > 1 {
@@ -76,10 +87,57 @@ impl Plan {
     }
 
     /// Whether `entity` may be fetched. If it is dead, a required column will not have it.
+    ///
+    /// # Safety
+    /// The plan's query has its claims on `world`, and no item that it gave out for `entity` holds a `Mut`.
     #[inline]
-    pub(super) fn admits(&self, world: &World, since: Tick, entity: Entity) -> bool {
-        (!self.required.is_empty() || world.contains(entity))
-            && self.filter.as_ref().is_none_or(|filter| filter.matches(world, since, entity))
+    pub(super) unsafe fn admits(&self, world: &World, since: Tick, entity: Entity) -> bool {
+        let passes = |filter: &Filter| {
+            for &column in &self.watched {
+                let column = world.any_column(column);
+                let writes = column.stamps.read().writes();
+                if writes.any_since(since)
+                    && let Some(slot) = column.set.slot(entity)
+                    && (!writes.is_contested() || self.scope.matches(world, 0, entity))
+                {
+                    // SAFETY: this query holds no `Mut` of the entity. Nor does another: either none can use the
+                    // column meanwhile, or the entity is in this one's scope, which excludes theirs.
+                    unsafe { writes.publish(slot / BLOCK, 1 << (slot % BLOCK)) };
+                }
+            }
+            filter.matches(world, since, entity)
+        };
+        (!self.required.is_empty() || world.contains(entity)) && self.filter.as_ref().is_none_or(passes)
+    }
+
+    /// Lets a scan see the writes that are not settled yet.
+    ///
+    /// # Safety
+    /// The plan's query has its claims on `world`, and no item that it gave out holds a `Mut`.
+    #[inline]
+    pub(super) unsafe fn publish_writes(&self, world: &World, since: Tick) {
+        for &column in &self.watched {
+            let column = world.any_column(column);
+            let (set, writes) = (&column.set, column.stamps.read().writes());
+            if !writes.any_since(since) {
+                continue;
+            }
+            std::hint::cold_path();
+            for index in writes.lent_blocks() {
+                // Every stamp is later than zero, so the scope is judged by what each entity has.
+                let in_scope =
+                    || self.scope.retain(&Block { world, since: 0, set, index }, low_bits(set.len() - index * BLOCK));
+                // SAFETY: this query holds no `Mut`. Nor does another: either none can use the column
+                // meanwhile, or the slots are in this one's scope, which excludes theirs.
+                unsafe { writes.publish(index, if writes.is_contested() { in_scope() } else { u64::MAX }) };
+            }
+        }
+    }
+
+    /// Whether the matches can be found in columns, without visiting all entities.
+    #[inline]
+    pub(super) fn has_route(&self) -> bool {
+        !self.routes.is_empty()
     }
 
     /// The cheapest route, or `None` if all entities must be visited.

@@ -4,11 +4,13 @@ use super::filter::{Block, Filter, Source};
 use super::plan::Plan;
 use super::prefetch::Addresses;
 use crate::World;
-use crate::storage::{BLOCK, SparseSet, Stamp, Stamps, Tick, low_bits, retain_bits};
+use crate::storage::{BLOCK, SparseSet, Stamp, Stamps, Tick, bits, low_bits, retain_bits};
 
 const GROUP: usize = BLOCK * BLOCK;
 
-/// Some slots whose entities pass the filter. No entity is in two batches of one scan.
+/// Some slots whose entities pass the filter.
+///
+/// SOUNDNESS: no entity is in two batches of one scan, each slot is in its column, and `aligned` is exact.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Batch<'w> {
     /// The column that the slots are of. With none, they are the indices of live entities.
@@ -20,6 +22,20 @@ pub(super) struct Batch<'w> {
     pub mask: u64,
     /// Every required column has the same entities in the same slots.
     pub aligned: bool,
+}
+
+impl Batch<'_> {
+    pub fn len(&self) -> usize {
+        self.run + self.mask.count_ones() as usize
+    }
+
+    /// Takes out the first `count` slots, or all.
+    pub fn take_first(&mut self, count: usize) -> Self {
+        let mask = bits(self.mask).take(count).fold(0, |mask, bit| mask | 1 << bit);
+        let taken = Self { run: self.run.min(count), mask, ..*self };
+        (self.first, self.run, self.mask) = (self.first + taken.run, self.run - taken.run, self.mask & !mask);
+        taken
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -112,7 +128,6 @@ impl<'w, 's> Scan<'w, 's> {
                     }
                 } else if plain {
                     self.blocks = 0;
-
                     return Some(Batch { set: Some(set), first, run: end - first, mask: 0, aligned: true });
                 }
             }

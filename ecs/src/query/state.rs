@@ -5,7 +5,7 @@
 use std::any::type_name;
 use std::marker::PhantomData;
 
-use super::{Plan, ReadItem};
+use super::{Needs, Plan, ReadItem};
 use crate::change::Ticks;
 use crate::world::WorldId;
 use crate::{Entity, Query, QueryData, QueryEntityError, QueryFilter, QueryIter, QuerySingleError, World};
@@ -18,11 +18,18 @@ pub struct Prepared<S> {
 
 impl<S: Copy> Prepared<S> {
     pub(crate) fn new<D: QueryData<State = S>, F: QueryFilter>(world: &mut World, user: &str) -> Self {
-        let mut terms = Vec::new();
-        let data = D::init(world, &mut terms);
-        let plan = Plan::new(terms, D::READS_ID, F::describe(world)).unwrap_or_else(|component| {
+        let (id, mut needs) = (world.id, Needs::default());
+        let data = D::init(world, &mut needs);
+        let plan = Plan::new(needs, D::READS_ID, F::describe(world)).unwrap_or_else(|component| {
             panic!("in `{user}`, the query `{}` has conflicting access to `{component}`", type_name::<D>())
         });
+        // SOUNDNESS: the data and the plan hold ids of this world's columns.
+        id.check(world, user);
+        for &column in &plan.watched {
+            if let Some(column) = world.columns.erased_at_mut(column as usize) {
+                column.stamps.get_mut().watch();
+            }
+        }
         Self { data, plan }
     }
 
@@ -66,7 +73,7 @@ impl<D: QueryData, F: QueryFilter> QueryState<D, F> {
     #[track_caller]
     pub fn query<'w>(&mut self, world: &'w World) -> Query<'w, '_, D::ReadOnly, F> {
         self.world.check(world, type_name::<Self>());
-        // SAFETY: it is the right world, nothing is written, and `&World` rules out other writers.
+        // SAFETY: the world was checked above, `D::ReadOnly` writes nothing, and `&World` rules out other writers.
         unsafe { self.prepared.query(world, world.ticks()) }
     }
 
@@ -78,11 +85,10 @@ impl<D: QueryData, F: QueryFilter> QueryState<D, F> {
         let ticks = world.ticks();
         for term in self.prepared.plan.terms.iter().filter(|term| term.writes) {
             if let Some(column) = world.columns.erased_at_mut(term.column as usize) {
-                column.stamps.get_mut().open(ticks.now);
+                column.stamps.get_mut().open(ticks.now, false);
             }
         }
-
-        // SAFETY: it is the right world, borrowed exclusively, and the columns are open.
+        // SAFETY: the world was checked above and is borrowed exclusively, and the loop opened each written column.
         unsafe { self.prepared.query(world, ticks) }
     }
 

@@ -4,13 +4,13 @@
 
 use std::any::type_name;
 
-use super::data::{Row, Term};
+use super::data::{Needs, Row, Term};
 use crate::storage::{Id, SparseSet, Stamps, SyncCell};
 use crate::{Component, World};
 
 /// A column, as `fetch` needs it.
 pub struct ColumnView<'w, T> {
-    set: &'w SparseSet,
+    pub(super) set: &'w SparseSet,
     pub(super) values: *const SyncCell<T>,
     pub(super) stamps: &'w SyncCell<Stamps>,
     /// Added, wrapping, to the slot of an aligned row.
@@ -27,10 +27,19 @@ impl<T> Clone for ColumnView<'_, T> {
 
 impl<T> Copy for ColumnView<'_, T> {}
 
+/// The flags of an open column.
+#[derive(Clone, Copy)]
+pub struct FlagView {
+    pub(super) first: *mut u8,
+    /// `first`, moved by the column view's shift.
+    pub(super) shifted: *mut u8,
+    pub(super) epoch: u8,
+}
+
 impl<'w, T: Component> ColumnView<'w, T> {
-    pub(super) fn init(world: &mut World, terms: &mut Vec<Term>, writes: bool) -> Id<T> {
-        let id = world.columns.register(T::type_key()).0;
-        terms.push(Term { column: id.0, name: type_name::<T>(), writes, required: true });
+    pub(super) fn init(world: &mut World, needs: &mut Needs, writes: bool) -> Id<T> {
+        let id = world.columns.register::<T>().0;
+        needs.terms.push(Term { column: id.0, name: type_name::<T>(), writes, required: true });
         id
     }
 
@@ -38,7 +47,7 @@ impl<'w, T: Component> ColumnView<'w, T> {
     /// `id` is of this world.
     #[inline(always)]
     pub(super) unsafe fn new(id: Id<T>, world: &'w World) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: an id of this world came from its table of columns.
         let column = unsafe { world.columns.at(id) };
         let values = column.store.values.as_ptr();
         Self { set: &column.set, values, stamps: &column.stamps, shift: 0, shifted: values }
@@ -50,27 +59,27 @@ impl<'w, T: Component> ColumnView<'w, T> {
     /// `value` is the address of that slot's value.
     #[inline(always)]
     pub(super) unsafe fn rebased(self, value: *const T, slot: usize) -> Self {
-        // SAFETY: slot 0 is in the same allocation.
+        // SAFETY: `value` is `slot` elements into the column's values, so slot 0 is in the same allocation.
         let shifted = unsafe { value.sub(slot) }.cast();
         Self { shifted, ..self }
     }
 
     /// # Safety
-    /// `row` is true, with no shift.
+    /// `row` is valid with no shift, and is aligned only if this column is required.
     #[inline(always)]
-    unsafe fn locate(&self, row: Row) -> Option<usize> {
+    pub(super) unsafe fn locate(&self, row: Row) -> Option<usize> {
         if row.aligned || std::ptr::eq(row.source, self.set) {
             return Some(row.slot);
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: `locate` is given only valid rows.
         self.set.slot(unsafe { row.entity() })
     }
 
     /// # Safety
-    /// `row` is true, with no shift.
+    /// `row` is valid with no shift, and this column is required.
     #[inline(always)]
     pub(super) unsafe fn seek(&mut self, row: Row) -> Option<usize> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the row is valid with no shift, and may be aligned as the column is required.
         let slot = unsafe { self.locate(row) }?;
         self.shift = slot.wrapping_sub(row.slot);
         self.shifted = self.values.wrapping_add(self.shift);
@@ -78,17 +87,17 @@ impl<'w, T: Component> ColumnView<'w, T> {
     }
 
     /// # Safety
-    /// `row` is true.
+    /// `row` is valid for this view.
     #[inline(always)]
     pub(super) unsafe fn find(&self, row: Row) -> Option<(usize, &'w SyncCell<T>)> {
         let (slot, value) = if row.aligned {
             (row.slot.wrapping_add(self.shift), self.shifted.wrapping_add(row.slot))
         } else {
-            // SAFETY: the caller's promise.
+            // SAFETY: the row is valid, and not aligned, so no shift applies.
             let slot = unsafe { self.locate(row) }?;
             (slot, self.values.wrapping_add(slot))
         };
-        // SAFETY: the column has a value for each of its slots.
+        // SAFETY: the set gave the slot, or the valid row says that it is the entity's. Each slot has a value.
         unsafe {
             std::hint::assert_unchecked(!value.is_null());
             Some((slot, &*value))

@@ -40,11 +40,11 @@ impl Runner {
     }
 
     /// # Safety
-    /// It is not exclusive, and nothing that conflicts with it runs meanwhile.
+    /// Nothing that conflicts with its access runs meanwhile.
     #[inline]
     unsafe fn run(&mut self, world: &World, now: Tick) {
         if self.enabled {
-            // SAFETY: the caller's promise.
+            // SAFETY: `self.access` is the system's own, and nothing that conflicts with it runs.
             unless_skipped(unsafe { self.system.run_shared(world, now, self.lane) });
         }
     }
@@ -57,6 +57,9 @@ pub(super) struct Batch {
     pub then_apply: Vec<usize>,
     pub has_conditions: bool,
     lanes: usize,
+    /// One of its systems takes `&World`, and another does too or has a lane. The first could get `Commands` from a
+    /// `SystemState`, which have no lane of their own.
+    may_share_lane: bool,
     /// Runs left before the next timed one.
     untimed: u32,
     /// How many runs stay on one thread between two that try the pool.
@@ -76,6 +79,8 @@ struct Place {
 }
 
 /// Sorts `runners` into the order in which they run, and cuts them into batches.
+///
+/// SOUNDNESS: no two systems of a batch conflict.
 pub(super) fn arrange(runners: &mut [Runner], steps: &[Step], condition_access: &[&Access]) -> Vec<Batch> {
     runners.sort_by_key(|runner| runner.id);
     let mut places = vec![Place::default(); runners.len()];
@@ -115,11 +120,14 @@ pub(super) fn arrange(runners: &mut [Runner], steps: &[Step], condition_access: 
         deferring.extend((start..end).filter(|&index| runners[index].access.defers));
         let phase_ends = runners.get(end).is_none_or(|next| places[next.id].phase != places[members[0].id].phase);
         deferring.sort_by_key(|&index| ranks[runners[index].id]);
+        let count = |has: fn(&Access) -> bool| members.iter().filter(|runner| has(&runner.access)).count();
         batches.push(Batch {
             runners: start..end,
             then_apply: if phase_ends { std::mem::take(&mut deferring) } else { Vec::new() },
             has_conditions: members.iter().any(|runner| !runner.conditions.is_empty()),
-            lanes: members.iter().filter(|runner| runner.access.defers).count(),
+            lanes: count(|access| access.defers),
+            may_share_lane: count(Access::reads_everything) > 0
+                && count(|access| access.defers || access.reads_everything()) > 1,
             untimed: 0,
             backoff: 0,
             slow: true,
@@ -147,7 +155,7 @@ impl Batch {
         if self.untimed > 0 || !self.slow {
             let start = (self.untimed == 0).then(Instant::now);
             for (runner, now) in runners.iter_mut().zip(first..) {
-                // SAFETY: an exclusive system has a batch to itself, and nothing else runs.
+                // SAFETY: the world is borrowed exclusively, and the systems run one after another.
                 unsafe { runner.run(world, now) };
             }
             match start {
@@ -169,7 +177,8 @@ impl Batch {
             unsafe { runner.run(world, first + index as Tick) };
             runner.took = start.elapsed();
         };
-        let threads = if self.parallel { rayon::current_num_threads().min(runners.len()) } else { 1 };
+        let parallel = self.parallel && !(self.may_share_lane && world.lends_commands);
+        let threads = if parallel { rayon::current_num_threads().min(runners.len()) } else { 1 };
         let start = Instant::now();
         if threads > 1 {
             // The calling thread works too, so that nothing waits for the pool to wake. If it is not

@@ -1,12 +1,14 @@
 //! Schedules: systems that run in an order, in parallel where they can.
 
 mod batch;
+mod combinators;
 pub mod conditions;
 mod config;
 mod graph;
 
 use std::fmt;
 
+pub use combinators::SystemCondition;
 pub use config::{IntoScheduleConfigs, IntoSystemSet, ScheduleConfigs, ScheduleSet, ScheduleSystem, SystemSet};
 
 use crate::commands::CommandQueue;
@@ -123,6 +125,10 @@ impl Schedule {
         if let Err(error) = self.initialize(world) {
             panic!("{error}");
         }
+        world.without_hold(|world| self.run_batches(world));
+    }
+
+    fn run_batches(&mut self, world: &mut World) {
         self.joins.align(&mut world.columns);
         self.conditions.iter_mut().for_each(|condition| condition.answer = None);
         for batch in &mut self.batches {

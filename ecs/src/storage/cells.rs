@@ -15,7 +15,7 @@ pub(crate) const MESSAGE_BACKLOG: usize = 4096;
 #[repr(transparent)]
 pub(crate) struct SyncCell<T>(UnsafeCell<T>);
 
-// SAFETY: the only shared way to write is `write`, whose caller rules out any other borrow.
+// SAFETY: threads share `&T`, which is `Sync`, or one alone gets `&mut T`, which is `Send`, from `write`.
 unsafe impl<T: Send + Sync> Sync for SyncCell<T> {}
 
 impl<T> SyncCell<T> {
@@ -24,11 +24,11 @@ impl<T> SyncCell<T> {
         Self(UnsafeCell::new(value))
     }
 
-    /// Safe code that holds a `&World` has no writer beside it: a system that takes one conflicts
-    /// with every system that writes. Other parameters read only what they have claimed.
+    /// SOUNDNESS: this is safe only where no writer can be. Code that holds a `&World` has no writer beside it:
+    /// a system that takes one conflicts with every system that writes. Other parameters read only what they claimed.
     #[inline]
     pub fn read(&self) -> &T {
-        // SAFETY: the caller of `write` guarantees that this is not called meanwhile.
+        // SAFETY: no reference from `write` is live, as its caller must rule out reads while one is.
         unsafe { &*self.0.get() }
     }
 
@@ -37,7 +37,7 @@ impl<T> SyncCell<T> {
     #[inline]
     #[allow(clippy::mut_from_ref, reason = "the caller has exclusive access")]
     pub unsafe fn write(&self) -> &mut T {
-        // SAFETY: the caller's promise.
+        // SAFETY: the pointer is this cell's, and the caller has ruled out every other borrow of the value.
         unsafe { &mut *self.0.get() }
     }
 
@@ -67,7 +67,7 @@ pub(crate) struct ResourceSlot<R> {
 
 pub(crate) struct Resources;
 
-// SAFETY: `create` boxes a `Cell<T>`.
+// SAFETY: `create::<T>` boxes the default of `Cell<T>`, and only unsizes it.
 unsafe impl Family for Resources {
     type Erased = dyn Send + Sync;
     type Cell<T: Send + Sync + 'static> = SyncCell<Option<ResourceSlot<T>>>;
@@ -94,7 +94,7 @@ impl<M: Send + Sync> AnyChannel for SyncCell<Log<M, MESSAGE_BACKLOG>> {
 
 pub(crate) struct Channels;
 
-// SAFETY: `create` boxes a `Cell<T>`.
+// SAFETY: `create::<T>` boxes the default of `Cell<T>`, and only unsizes it.
 unsafe impl Family for Channels {
     type Erased = dyn AnyChannel;
     type Cell<T: Send + Sync + 'static> = SyncCell<Log<T, MESSAGE_BACKLOG>>;

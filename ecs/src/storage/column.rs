@@ -1,5 +1,7 @@
 //! All components of one type: their entities, stamps, values and journals, kept in step.
 
+#![allow(unsafe_code)]
+
 use super::table::Family;
 use super::{Log, SparseSet, Stamps, SyncCell, Tick, slack};
 use crate::query::Addresses;
@@ -7,11 +9,14 @@ use crate::{Entity, RemovalCause};
 
 /// Slot `n` of `set`, of `stamps` and of the store's values is the same component.
 ///
-/// Values are dropped only once the three agree again, so a `Drop` that panics breaks nothing.
+/// SOUNDNESS: values are read by slot with no bounds check, so the three have the same length whenever
+/// user code runs. A value is dropped only once they agree again, so a `Drop` that panics breaks nothing.
 #[repr(C)]
 pub(crate) struct Column<S: ?Sized> {
     pub set: SparseSet,
     pub stamps: SyncCell<Stamps>,
+    /// `remove_erased` for the component's type. A despawn reaches this sooner than a method of the store.
+    remove: unsafe fn(&mut AnyColumn, Entity, RemovalCause),
     pub store: S,
 }
 
@@ -28,10 +33,15 @@ pub(crate) struct Store<T> {
 }
 
 impl<T> Store<T> {
+    #[inline]
+    fn has_readers(&self) -> bool {
+        self.value_journal.has_readers() | self.entity_journal.has_readers()
+    }
+
     /// Disposes of a value that has left the column.
     #[inline]
     fn retire(&mut self, entity: Entity, value: T, cause: RemovalCause) {
-        if self.value_journal.has_readers() | self.entity_journal.has_readers() {
+        if self.has_readers() {
             self.journal(entity, Some(value), cause);
         }
     }
@@ -47,38 +57,34 @@ impl<T> Store<T> {
             self.value_journal.push((entity, value, cause));
         }
     }
-
-    #[inline]
-    fn take(&mut self, set: &mut SparseSet, stamps: &mut Stamps, entity: Entity) -> Option<T> {
-        let slot = set.swap_remove(entity)?;
-        if slot != set.len() {
-            stamps.copy(set.len(), slot);
-        }
-        Some(self.values.swap_remove(slot).into_inner())
-    }
-
-    #[inline]
-    fn swap(&mut self, set: &mut SparseSet, stamps: &mut Stamps, a: usize, b: usize) {
-        set.swap(a, b);
-        stamps.swap(a, b);
-        self.values.swap(a, b);
-    }
 }
 
 impl<T> TypedColumn<T> {
     #[inline]
     pub fn get(&self, entity: Entity) -> Option<&T> {
-        Some(self.store.values.get(self.set.slot(entity)?)?.read())
+        let slot = self.set.slot(entity)?;
+        // SAFETY: the set gave the slot, and there is a value for each of its slots.
+        Some(unsafe { self.store.values.get_unchecked(slot) }.read())
     }
 
     /// `entity` must be alive, here and below.
     #[inline]
     pub fn insert(&mut self, entity: Entity, value: T, now: Tick) {
+        self.insert_noting(entity, value, now, |_| {});
+    }
+
+    /// Tells `note` whether the component is new, before an old value's `Drop` can panic.
+    #[inline]
+    pub fn insert_noting(&mut self, entity: Entity, value: T, now: Tick, note: impl FnOnce(bool)) {
         match self.set.find_or_push(entity) {
-            Ok(slot) => self.overwrite(slot, value, now),
+            Ok(slot) => {
+                note(false);
+                self.overwrite(slot, value, now);
+            }
             Err(slot) => {
                 self.store.values.push(SyncCell::new(value));
                 self.stamps.get_mut().push(slot, now);
+                note(true);
             }
         }
     }
@@ -92,18 +98,37 @@ impl<T> TypedColumn<T> {
     /// Moves the value out. Journalling it is left to the caller.
     #[inline]
     pub fn take(&mut self, entity: Entity) -> Option<T> {
-        self.store.take(&mut self.set, self.stamps.get_mut(), entity)
+        let slot = self.set.swap_remove(entity)?;
+        self.stamps.get_mut().copy(self.set.len(), slot);
+        Some(self.store.values.swap_remove(slot).into_inner())
     }
 
-    #[inline]
+    /// With no stamp to move and no journal, this makes no call.
+    #[inline(always)]
     pub fn remove(&mut self, entity: Entity, cause: RemovalCause) {
+        let Some(slot) = self.set.slot(entity) else {
+            return;
+        };
+        if self.store.has_readers() || !self.stamps.get_mut().is_like_last(slot) {
+            return self.take_and_retire(entity, cause);
+        }
+        self.set.swap_remove(entity);
+        // SAFETY: the set gave the slot, and the values are still as many as its slots were.
+        unsafe { std::hint::assert_unchecked(slot < self.store.values.len()) };
+        drop(self.store.values.swap_remove(slot));
+    }
+
+    #[inline(never)]
+    fn take_and_retire(&mut self, entity: Entity, cause: RemovalCause) {
         if let Some(value) = self.take(entity) {
             self.store.retire(entity, value, cause);
         }
     }
 
     pub fn swap(&mut self, a: usize, b: usize) {
-        self.store.swap(&mut self.set, self.stamps.get_mut(), a, b);
+        self.set.swap(a, b);
+        self.stamps.get_mut().swap(a, b);
+        self.store.values.swap(a, b);
     }
 
     pub fn reserve(&mut self, additional: usize) {
@@ -115,7 +140,8 @@ impl<T> TypedColumn<T> {
 impl AnyColumn {
     #[inline]
     pub fn remove(&mut self, entity: Entity, cause: RemovalCause) {
-        self.store.remove(&mut self.set, self.stamps.get_mut(), entity, cause);
+        // SAFETY: `create` gave the column the function for its own type.
+        unsafe { (self.remove)(self, entity, cause) };
     }
 
     #[inline]
@@ -126,15 +152,29 @@ impl AnyColumn {
         }
     }
 
-    pub fn sort_some(&mut self) {
-        self.store.sort_some(&mut self.set, self.stamps.get_mut());
+    /// Puts the slots in order of entity index.
+    pub fn sort(&mut self) {
+        let sources = self.set.sort();
+        // SAFETY: `sort` names each of the set's slots once, and there is a value for each slot.
+        unsafe { self.store.permute(&sources) };
+        self.stamps.get_mut().permute(&sources);
     }
+}
+
+/// # Safety
+/// The column is one of `T`.
+unsafe fn remove_erased<T>(column: &mut AnyColumn, entity: Entity, cause: RemovalCause) {
+    // SAFETY: a column of `T` is a `TypedColumn<T>` that was unsized.
+    unsafe { &mut *std::ptr::from_mut(column).cast::<TypedColumn<T>>() }.remove(entity, cause);
 }
 
 /// What can be done to a store without knowing its type.
 pub(crate) trait AnyStore: Send + Sync {
-    fn remove(&mut self, set: &mut SparseSet, stamps: &mut Stamps, entity: Entity, cause: RemovalCause);
-    fn sort_some(&mut self, set: &mut SparseSet, stamps: &mut Stamps);
+    /// Moves the value of slot `sources[n]` to slot `n`.
+    ///
+    /// # Safety
+    /// `sources` names each slot exactly once.
+    unsafe fn permute(&mut self, sources: &[u32]);
     fn addresses(&self) -> Addresses;
     fn trim_slack(&mut self);
     fn trim_journals(&mut self);
@@ -142,14 +182,16 @@ pub(crate) trait AnyStore: Send + Sync {
 }
 
 impl<T: Send + Sync> AnyStore for Store<T> {
-    fn remove(&mut self, set: &mut SparseSet, stamps: &mut Stamps, entity: Entity, cause: RemovalCause) {
-        if let Some(value) = self.take(set, stamps, entity) {
-            self.retire(entity, value, cause);
+    unsafe fn permute(&mut self, sources: &[u32]) {
+        let mut moved = Vec::with_capacity(self.values.capacity());
+        let old = self.values.as_ptr();
+        // SAFETY: `sources` names each slot once, so each read is in bounds and no value is moved twice.
+        // The old list then forgets them all, and nothing in between can panic.
+        unsafe {
+            moved.extend(sources.iter().map(|&source| old.add(source as usize).read()));
+            self.values.set_len(0);
         }
-    }
-
-    fn sort_some(&mut self, set: &mut SparseSet, stamps: &mut Stamps) {
-        super::order::sort_some(set, |set, a, b| self.swap(set, stamps, a, b));
+        self.values = moved;
     }
 
     fn addresses(&self) -> Addresses {
@@ -172,14 +214,13 @@ impl<T: Send + Sync> AnyStore for Store<T> {
 
 pub(crate) struct Columns;
 
-#[expect(unsafe_code)]
-// SAFETY: `create` boxes a `Cell<T>`.
+// SAFETY: `create::<T>` boxes a `Column<Store<T>>`, which is `Cell<T>`, and only unsizes it.
 unsafe impl Family for Columns {
     type Erased = AnyColumn;
     type Cell<T: Send + Sync + 'static> = TypedColumn<T>;
 
     fn create<T: Send + Sync + 'static>() -> Box<AnyColumn> {
         let store = Store::<T> { values: Vec::new(), value_journal: Log::default(), entity_journal: Log::default() };
-        Box::new(Column { set: SparseSet::default(), stamps: SyncCell::default(), store })
+        Box::new(Column { set: SparseSet::default(), stamps: SyncCell::default(), remove: remove_erased::<T>, store })
     }
 }

@@ -2,7 +2,6 @@
 
 mod cells;
 mod column;
-mod flags;
 mod log;
 mod order;
 pub(crate) mod slack;
@@ -10,16 +9,16 @@ mod sparse_set;
 mod stamps;
 mod table;
 mod track;
+mod writes;
 
 pub(crate) use cells::{Channels, MESSAGE_BACKLOG, ResourceSlot, ResourceStamps, Resources, SyncCell};
 pub(crate) use column::{AnyColumn, Columns, TypedColumn};
-pub(crate) use flags::Flag;
 pub(crate) use log::{Cursor, Log, TrimSignal};
 pub(crate) use order::{Joins, Order};
 pub(crate) use sparse_set::SparseSet;
 pub(crate) use stamps::{Stamp, Stamps};
-pub use table::TypeKey;
 pub(crate) use table::{Id, Table};
+pub(crate) use writes::Writes;
 
 /// A point in a world's time, which advances once for each run of a system. Zero is "never".
 /// At a billion runs a second, it lasts five centuries.

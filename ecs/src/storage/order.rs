@@ -1,22 +1,23 @@
-//! Keeps joined columns in the same order, by sorting them by entity index a part at a time.
+//! Keeps joined columns in the same order, by sorting them by entity index.
 //!
 //! Everything here follows from the structural changes and the number of schedule runs. Neither
 //! the clock nor what queries read has a say, so the order is the same in every replay.
 
-use super::{Columns, SparseSet, Table};
+use super::{Columns, Table};
 use crate::Entity;
 
 /// Shorter columns stay in cache, where order costs little.
 const MIN_LEN: usize = 1024;
 /// A column is left alone while fewer than one slot in this many is out of place.
 const TOLERANCE: usize = 256;
-/// One schedule run sorts this many slots, or this share of the column, whichever is more.
-const MIN_STEP: usize = 16_384;
-const STEPS: usize = 8;
+/// A join that visits fewer than one slot in this many of a column gains nothing from its order.
+const MIN_SHARE: usize = 8;
+/// Visiting a slot that is out of place costs about as much as sorting this many.
+const MISS_COST: usize = 4;
 /// How many slots are compared to judge whether a join is aligned.
 const SAMPLES: usize = 256;
 
-/// How far a column is from sorted, and how far its sort has come.
+/// How far a column is from sorted.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Order {
     highest_index: u32,
@@ -24,17 +25,14 @@ pub(crate) struct Order {
     displaced: usize,
     /// `displaced`, summed over schedule runs: what not sorting has cost so far.
     debt: usize,
-    sort: Option<Sort>,
-}
-
-/// Entity indices below `next_index` are in order, in the slots below `next_slot`.
-#[derive(Clone, Copy, Default)]
-struct Sort {
-    next_index: usize,
-    next_slot: usize,
 }
 
 impl Order {
+    /// That of a column that has just been sorted, and ends with `last`.
+    pub(super) fn sorted(last: Option<Entity>) -> Self {
+        Self { highest_index: last.map_or(0, Entity::index), ..Self::default() }
+    }
+
     #[inline]
     pub fn note_push(&mut self, entity: Entity) {
         if entity.index() < self.highest_index {
@@ -55,27 +53,8 @@ impl Order {
             return false;
         }
         self.debt = self.debt.saturating_add(self.displaced);
-        self.debt >= len && std::mem::take(&mut self.debt) > 0
+        self.debt >= len / MISS_COST && std::mem::take(&mut self.debt) > 0
     }
-}
-
-/// Advances the sort that is under way by one step.
-pub(super) fn sort_some(set: &mut SparseSet, mut swap: impl FnMut(&mut SparseSet, usize, usize)) {
-    let Some(mut sort) = set.order.sort.take() else {
-        return;
-    };
-    for _ in 0..MIN_STEP.max(set.len().div_ceil(STEPS)) {
-        let next = set.next_listed(sort.next_index).filter(|_| sort.next_slot < set.len());
-        let Some((index, slot)) = next else {
-            set.order.highest_index = set.entities().last().map_or(0, |last| last.index());
-            return;
-        };
-        if slot != sort.next_slot {
-            swap(set, sort.next_slot, slot);
-        }
-        sort = Sort { next_index: index + 1, next_slot: sort.next_slot + 1 };
-    }
-    set.order.sort = Some(sort);
 }
 
 /// The sets of columns that a schedule's queries walk together.
@@ -93,38 +72,27 @@ impl Joins {
         self.columns.dedup();
     }
 
-    /// Does one schedule run's share of sorting.
+    /// Counts one run of the schedule, and sorts the columns that are due.
     pub fn align(&self, columns: &mut Table<Columns>) {
-        // All decide before any moves, or one's first step would sway the next one's decision.
-        let mut any_sorting = false;
+        // All decide before any moves, or one's sort would sway the next one's decision.
+        let mut due = Vec::new();
         for &id in &self.columns {
-            let Some(set) = set_mut(columns, id) else {
+            let Some(column) = columns.erased_at_mut(id as usize) else {
                 continue;
             };
-            let len = set.len();
-            if set.order.sort.is_some() {
-                any_sorting = true;
-            } else if set.order.is_due(len)
+            let len = column.set.len();
+            if column.set.order.is_due(len)
                 && self.joins.iter().any(|join| join.contains(&id) && gains(join, id, columns))
-                && let Some(set) = set_mut(columns, id)
             {
-                set.order.sort = Some(Sort::default());
-                set.order.displaced = 0;
-                any_sorting = true;
+                due.push(id);
             }
         }
-        if any_sorting {
-            for &id in &self.columns {
-                if let Some(column) = columns.erased_at_mut(id as usize) {
-                    column.sort_some();
-                }
+        for id in due {
+            if let Some(column) = columns.erased_at_mut(id as usize) {
+                column.sort();
             }
         }
     }
-}
-
-fn set_mut(columns: &mut Table<Columns>, id: u32) -> Option<&mut SparseSet> {
-    Some(&mut columns.erased_at_mut(id as usize)?.set)
 }
 
 /// Whether sorting `column` may speed up `join`. It cannot if the join visits little of the
@@ -134,5 +102,5 @@ fn gains(join: &[u32], column: u32, columns: &Table<Columns>) -> bool {
     let own = entities(column);
     let visited = join.iter().map(|&id| entities(id).len()).min().unwrap_or(0);
     let mut samples = (0..SAMPLES).map(|sample| sample * visited / SAMPLES);
-    visited >= own.len() / STEPS && samples.any(|slot| join.iter().any(|&id| entities(id)[slot] != own[slot]))
+    visited >= own.len() / MIN_SHARE && samples.any(|slot| join.iter().any(|&id| entities(id)[slot] != own[slot]))
 }

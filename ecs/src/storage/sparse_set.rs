@@ -1,5 +1,7 @@
 //! The sparse set: which entities a column holds, and in which slots.
 
+#![allow(unsafe_code)]
+
 use super::{Order, slack};
 use crate::Entity;
 
@@ -17,12 +19,15 @@ const VACANT: Entry = Entry { generation: 0, slot: 0 };
 
 /// A paged index from entity to slot, and the dense list from slot to entity.
 ///
-/// No entity is listed twice. Queries rely on that to hand out mutable references.
+/// SOUNDNESS: no entity is listed twice, and each entry's slot is that of its entity in the list. Queries
+/// hand out mutable references by that, with no bounds checks.
 #[derive(Default)]
 pub struct SparseSet {
     pages: Vec<Option<Box<[Entry; PAGE]>>>,
     entities: Vec<Entity>,
     /// Grows whenever a slot loses its entity. While it stands still, the list only gets longer.
+    ///
+    /// SOUNDNESS: a query trusts that columns are still aligned for as long as this has not grown.
     moves: u64,
     pub(crate) order: Order,
 }
@@ -50,16 +55,22 @@ impl SparseSet {
         (entry.generation == entity.generation()).then_some(entry.slot as usize)
     }
 
-    /// The first listed entity index that is at least `from`, and its slot.
-    #[inline]
-    pub(crate) fn next_listed(&self, mut from: usize) -> Option<(usize, usize)> {
-        loop {
-            match self.pages.get(from / PAGE)? {
-                None => from = (from / PAGE + 1) * PAGE,
-                Some(page) if page[from % PAGE].generation == 0 => from += 1,
-                Some(page) => return Some((from, page[from % PAGE].slot as usize)),
+    /// Lists the entities in order of index. Returns the slot that each had before.
+    ///
+    /// SOUNDNESS: values are moved by that list, so it names each slot exactly once.
+    pub(super) fn sort(&mut self) -> Vec<u32> {
+        let mut sources = Vec::with_capacity(self.len());
+        self.entities.clear();
+        for (number, page) in self.pages.iter_mut().enumerate() {
+            let entries = page.iter_mut().flat_map(|page| page.iter_mut()).zip((number * PAGE) as u32..=u32::MAX);
+            for (entry, index) in entries.filter(|(entry, _)| entry.generation != 0) {
+                sources.push(std::mem::replace(&mut entry.slot, self.entities.len() as u32));
+                self.entities.push(Entity::new(index, entry.generation));
             }
         }
+        self.moves += 1;
+        self.order = Order::sorted(self.entities.last().copied());
+        sources
     }
 
     /// Finds the slot of the live `entity`, or lists it last and returns `Err` of that slot.
@@ -82,29 +93,46 @@ impl SparseSet {
         Err(slot)
     }
 
-    /// Unlists the live `entity`. Returns its slot, which the last entity now has.
-    #[inline]
+    /// Unlists `entity`. Returns its slot, which the last entity now has.
+    #[inline(always)]
     pub(crate) fn swap_remove(&mut self, entity: Entity) -> Option<usize> {
-        let entry = self.entry_mut(entity)?;
-        if entry.generation == 0 {
-            return None;
+        let slot = self.slot(entity)?;
+        let last_slot = self.len() - 1;
+        // A processor may hold a load back until it knows where each earlier store goes, so the loads come first.
+        // SAFETY: `entity` is listed at `slot`, so the list has that slot and a last one, and both entities have entries.
+        unsafe {
+            let entities = self.entities.as_mut_ptr();
+            let last = *entities.add(last_slot);
+            let (entry, last_entry) = (self.listed_entry(entity), self.listed_entry(last));
+            (*last_entry).slot = slot as u32;
+            *entry = VACANT;
+            *entities.add(slot) = last;
+            self.entities.set_len(last_slot);
         }
-        let slot = std::mem::replace(entry, VACANT).slot as usize;
-        let last = self.entities.pop()?;
         self.moves += 1;
-        if let Some(hole) = self.entities.get_mut(slot) {
-            *hole = last;
-            self.point(last, slot);
+        if slot != last_slot {
             self.order.note_displaced();
         }
         Some(slot)
     }
 
+    /// # Safety
+    /// `entity` is listed.
+    #[inline(always)]
+    unsafe fn listed_entry(&mut self, entity: Entity) -> *mut Entry {
+        let index = entity.index() as usize;
+        // SAFETY: a listed entity has a page. No reference to the page is made, so earlier pointers into it stay valid.
+        unsafe {
+            let page = (*self.pages.as_mut_ptr().add(index / PAGE)).as_mut().unwrap_unchecked();
+            (&raw mut **page).cast::<Entry>().add(index % PAGE)
+        }
+    }
+
     #[inline]
     pub(crate) fn swap(&mut self, a: usize, b: usize) {
         self.entities.swap(a, b);
-        self.point(self.entities[a], a);
-        self.point(self.entities[b], b);
+        self.entry_mut(self.entities[a]).slot = a as u32;
+        self.entry_mut(self.entities[b]).slot = b as u32;
         self.moves += 1;
     }
 
@@ -121,14 +149,9 @@ impl SparseSet {
     }
 
     #[inline]
-    fn entry_mut(&mut self, entity: Entity) -> Option<&mut Entry> {
+    fn entry_mut(&mut self, entity: Entity) -> &mut Entry {
         let index = entity.index() as usize;
-        Some(&mut self.pages.get_mut(index / PAGE)?.as_mut()?[index % PAGE])
-    }
-
-    #[inline]
-    fn point(&mut self, entity: Entity, slot: usize) {
-        self.entry_mut(entity).expect("a listed entity has a page").slot = slot as u32;
+        &mut self.pages[index / PAGE].as_mut().expect("a listed entity has a page")[index % PAGE]
     }
 }
 

@@ -1,15 +1,15 @@
 //! When each slot of a column was added, and when it was last written.
 //!
 //! Whoever has the column to itself stamps a slot directly. A query cannot, as its items may be
-//! on several threads: the column is *opened* for one tick, each write raises its slot's flag,
-//! and *settling* folds those flags into the tracks. Readers count raised flags, so settling may
-//! wait until the column next changes.
+//! on several threads: the column is *opened* for one tick, its [`Writes`] take note, and *settling*
+//! folds them into the tracks. Readers look at both, so settling may wait until the column next changes.
 
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
+#![allow(unsafe_code)]
 
-use super::flags::{Flag, Flags, Progress};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use super::track::Track;
-use super::{BLOCK, Tick, bits, low_bits};
+use super::{BLOCK, Tick, Writes, bits};
 
 /// Which of a slot's two ticks is meant.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,13 +25,11 @@ pub struct Stamps {
     added: Track,
     /// Writes only: a slot's `Changed` tick is the later of its two tracks.
     written: Track,
-    /// The tick that a raised flag stands for.
-    open: Tick,
-    slot_flags: Vec<Flags>,
-    progress: Progress,
-    /// For each group, the blocks whose slots were lent out, written or not.
-    lent: Vec<AtomicU64>,
-    any_lent: AtomicBool,
+    writes: Writes,
+    /// The slots from this one to the end of the last block were added at the newest tick, and not written since.
+    ///
+    /// SOUNDNESS: opening sets this to `usize::MAX`, so no slot comes or goes while flags of the old length are lent.
+    alike_from: usize,
     /// When a value was last lent for writing with no stamp. Snapshots need to know.
     bypassed: AtomicU64,
 }
@@ -40,32 +38,52 @@ impl Stamps {
     /// Stamps the slot that the column has just grown by.
     #[inline]
     pub(crate) fn push(&mut self, slot: usize, now: Tick) {
-        self.settle();
+        if slot.is_multiple_of(BLOCK) || slot < self.alike_from || now != self.added.newest() {
+            self.push_rest_of_block(slot, now);
+        }
+    }
+
+    /// Stamps the slots beyond this one too, so that further pushes at the same tick have nothing to do.
+    #[inline(never)]
+    fn push_rest_of_block(&mut self, slot: usize, now: Tick) {
+        if slot < self.alike_from || now != self.added.newest() {
+            self.settle();
+            self.alike_from = slot;
+        }
         if slot / BLOCK >= self.added.blocks() {
-            self.add_block();
+            self.added.add_block();
+            self.written.add_block();
         }
         // What an earlier tenant left in `written` is no later than `now`, so it cannot show.
-        self.added.set(slot, now);
+        self.added.set_many(slot / BLOCK, u64::MAX << (slot % BLOCK), now);
     }
 
     #[inline]
     pub(crate) fn write(&mut self, slot: usize, now: Tick) {
         self.settle();
+        self.alike_from = self.alike_from.max(slot + 1);
         self.written.set(slot, now);
+    }
+
+    /// True only if the slot has the same stamps as the last one, and nothing is left to settle.
+    #[inline(always)]
+    pub(crate) fn is_like_last(&self, slot: usize) -> bool {
+        slot >= self.alike_from
     }
 
     #[inline]
     pub(crate) fn copy(&mut self, from: usize, to: usize) {
         self.settle();
-        self.added.set(to, self.added.get(from));
+        self.added.copy(from, to);
         if self.written.newest() != 0 {
-            self.written.set(to, self.written.get(from));
+            self.written.copy(from, to);
         }
     }
 
     #[inline]
     pub(crate) fn swap(&mut self, a: usize, b: usize) {
         self.settle();
+        self.alike_from = self.alike_from.max(a.max(b) + 1);
         for track in [&mut self.added, &mut self.written] {
             let (of_a, of_b) = (track.get(a), track.get(b));
             if of_a != of_b {
@@ -75,55 +93,44 @@ impl Stamps {
         }
     }
 
-    /// Gives every slot a flag that stands for a write at `now`.
-    #[inline]
-    pub(crate) fn open(&mut self, now: Tick) {
-        if self.open != now {
-            self.settle();
-            self.open = now;
-        }
-        if self.slot_flags.len() < self.added.blocks() {
-            self.add_flags();
-        }
+    /// Gives slot `n` the stamps that slot `sources[n]` has.
+    pub(super) fn permute(&mut self, sources: &[u32]) {
+        self.settle();
+        self.alike_from = usize::MAX;
+        self.added.permute(sources);
+        self.written.permute(sources);
     }
 
-    /// The flag of slot 0, which the others follow. Only an open column has them all.
-    #[inline]
-    pub(crate) fn flags(&self) -> *const AtomicU8 {
-        self.slot_flags.as_ptr().cast()
-    }
-
-    /// `cell` is the slot's own, from [`flags`](Self::flags).
+    /// Lets queries write at `now`. `contested` says that two of them may use the column at once.
     #[inline(always)]
-    pub(crate) fn flag<'w>(&'w self, cell: &'w AtomicU8, in_order: bool) -> Flag<'w> {
-        Flag { cell, progress: &self.progress, in_order }
+    pub(crate) fn open(&mut self, now: Tick, contested: bool) {
+        self.alike_from = usize::MAX;
+        self.writes.open(&mut self.written, self.added.blocks(), now, contested);
     }
 
-    /// Announces that flags may be raised in these blocks of a group.
+    /// Settles now if filters would otherwise have to publish the writes.
     #[inline]
-    pub(crate) fn lend(&self, group: usize, blocks: u64) {
-        let lent = &self.lent[group];
-        if lent.load(Relaxed) & blocks != blocks {
-            // No other thread can add to a whole group, so that needs no locked instruction.
-            if blocks == low_bits(self.slot_flags.len() - group * BLOCK) {
-                lent.store(blocks, Relaxed);
-            } else {
-                lent.fetch_or(blocks, Relaxed);
-            }
-            self.any_lent.store(true, Relaxed);
+    pub(crate) fn close(&mut self) {
+        if self.writes.is_watched() {
+            self.settle();
         }
     }
 
+    /// Comes before the first `Changed` filter reads the column.
+    pub(crate) fn watch(&mut self) {
+        self.settle();
+        self.writes.watch();
+    }
+
     #[inline]
-    pub(crate) fn lend_slot(&self, slot: usize) {
-        let block = slot / BLOCK;
-        self.lend(block / BLOCK, 1 << (block % BLOCK));
+    pub(crate) fn writes(&self) -> &Writes {
+        &self.writes
     }
 
     #[inline]
     pub(crate) fn settle(&mut self) {
-        if *self.any_lent.get_mut() {
-            self.fold_flags();
+        if self.writes.any() {
+            self.writes.fold_into(&mut self.written);
         }
     }
 
@@ -147,30 +154,30 @@ impl Stamps {
     #[inline]
     pub(crate) fn any_since(&self, stamp: Stamp, since: Tick) -> bool {
         self.added.newest() > since
-            || stamp == Stamp::Changed && (self.written.newest() > since || self.unsettled(since))
+            || stamp == Stamp::Changed && (self.written.newest() > since || self.writes.any_since(since))
     }
 
-    /// The blocks of a group that may hold a slot later than `since`.
+    /// The blocks of a group that may hold a slot later than `since`, flags aside.
     #[inline]
     pub(crate) fn blocks_since(&self, stamp: Stamp, group: usize, since: Tick) -> u64 {
         let mut blocks = self.added.blocks_since(group, since);
         if stamp == Stamp::Changed {
             blocks |= self.written.blocks_since(group, since);
-            if self.unsettled(since) {
-                blocks |= self.lent[group].load(Relaxed);
+            if self.writes.any_since(since) {
+                blocks |= self.writes.marked_blocks(group);
             }
         }
         blocks
     }
 
-    /// The slots of a block that are later than `since`, and perhaps some beyond the column's end.
+    /// The slots of a block that are later than `since`, flags aside, and perhaps some beyond the column's end.
     #[inline]
     pub(crate) fn slots_since(&self, stamp: Stamp, block: usize, since: Tick) -> u64 {
         let mut slots = self.added.slots_since(block, since);
         if stamp == Stamp::Changed {
             slots |= self.written.slots_since(block, since);
-            if self.unsettled(since) && self.lent[block / BLOCK].load(Relaxed) >> (block % BLOCK) & 1 != 0 {
-                slots |= self.slot_flags[block].peek() | prefix_slots(self.progress.prefix.load(Relaxed), block);
+            if self.writes.any_since(since) {
+                slots |= self.writes.marked_slots(block);
             }
         }
         slots
@@ -188,49 +195,73 @@ impl Stamps {
         })
     }
 
+    /// Whether a slot is later than `since`, its flag aside.
     #[inline]
     pub(crate) fn is_since(&self, stamp: Stamp, slot: usize, since: Tick) -> bool {
         let later = |track: &Track| track.newest() > since && track.get(slot) > since;
-        let raised =
-            || slot < self.progress.prefix.load(Relaxed) || self.slot_flags[slot / BLOCK].is_raised(slot % BLOCK);
-        later(&self.added) || stamp == Stamp::Changed && (later(&self.written) || self.unsettled(since) && raised())
+        let marked =
+            || self.writes.any_since(since) && self.writes.marked_slots(slot / BLOCK) >> (slot % BLOCK) & 1 != 0;
+        later(&self.added) || stamp == Stamp::Changed && (later(&self.written) || marked())
     }
 
+    /// Whether a slot is later than `since`, by its flag too.
+    ///
+    /// # Safety
+    /// No `Mut` that holds this slot's flag is live.
     #[inline]
-    fn unsettled(&self, since: Tick) -> bool {
-        self.open > since && self.any_lent.load(Relaxed)
-    }
-
-    #[inline(never)]
-    fn fold_flags(&mut self) {
-        *self.any_lent.get_mut() = false;
-        let Progress { prefix, any_flag } = std::mem::take(&mut self.progress);
-        self.written.advance_prefix(prefix.into_inner(), self.open);
-        let any_flag = any_flag.into_inner();
-        for (group, lent) in self.lent.iter_mut().enumerate() {
-            let blocks = std::mem::take(lent.get_mut());
-            if any_flag && blocks != 0 {
-                self.written.advance_group(group, blocks, self.open, &mut self.slot_flags);
-            }
-        }
-    }
-
-    #[cold]
-    fn add_block(&mut self) {
-        self.added.add_block();
-        self.written.add_block();
-    }
-
-    #[cold]
-    fn add_flags(&mut self) {
-        let blocks = self.added.blocks();
-        self.slot_flags.resize_with(blocks, Flags::lowered);
-        self.lent.resize_with(blocks.div_ceil(BLOCK), AtomicU64::default);
+    pub(crate) unsafe fn is_since_or_flagged(&self, stamp: Stamp, slot: usize, since: Tick) -> bool {
+        // SAFETY: no `Mut` holds this slot's flag, so nothing writes it during the read.
+        let flagged = || self.writes.any_since(since) && unsafe { self.writes.flagged_at(slot) } > since;
+        self.is_since(stamp, slot, since) || stamp == Stamp::Changed && flagged()
     }
 }
 
-/// The slots of a block that lie below `prefix`.
-#[inline]
-fn prefix_slots(prefix: usize, block: usize) -> u64 {
-    low_bits(prefix.saturating_sub(block * BLOCK))
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn stamps_follow_their_slots_when_pushes_and_removals_skip_work(ops in prop::collection::vec((0..6, 0..150_usize), 1..60)) {
+            // Each slot's `Added` and `Changed` ticks.
+            let (mut stamps, mut ticks, mut now) = (Stamps::default(), Vec::<(Tick, Tick)>::new(), 1);
+            for (op, number) in ops {
+                let last = ticks.len().saturating_sub(1);
+                let chosen = last.saturating_sub(number);
+                match op {
+                    0 => now += 1,
+                    1 | 2 => for _ in 0..number {
+                        stamps.push(ticks.len(), now);
+                        ticks.push((now, now));
+                    },
+                    _ if ticks.is_empty() => {}
+                    3 => {
+                        stamps.write(chosen, now);
+                        ticks[chosen].1 = now;
+                    }
+                    4 => {
+                        stamps.swap(chosen, last);
+                        ticks.swap(chosen, last);
+                    }
+                    _ => for _ in 0..number.min(ticks.len()) {
+                        let slot = chosen.min(ticks.len() - 1);
+                        if !stamps.is_like_last(slot) {
+                            stamps.copy(ticks.len() - 1, slot);
+                        }
+                        ticks.swap_remove(slot);
+                    },
+                }
+                for (slot, &(added, changed)) in ticks.iter().enumerate() {
+                    for (stamp, tick) in [(Stamp::Added, added), (Stamp::Changed, changed)] {
+                        prop_assert!(stamps.is_since(stamp, slot, tick - 1) && !stamps.is_since(stamp, slot, tick));
+                    }
+                }
+            }
+        }
+    }
 }

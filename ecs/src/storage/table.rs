@@ -1,34 +1,72 @@
-//! Finds the cell that belongs to a type, without hashing where the type has a key.
+//! Finds the cell that belongs to a type.
 
 #![allow(unsafe_code)]
 
 use std::any::TypeId;
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use ahash::AHashMap;
+/// The index has at least this many buckets for each type, so that few types miss their first.
+const BUCKETS_A_TYPE: usize = 8;
+const VACANT: u32 = u32::MAX;
 
-const NONE: u32 = u32::MAX;
+/// Passes on the bits of a `TypeId`, which is a hash already. The result is a constant, so the compiler moves a
+/// lookup out of a loop that only reads.
+struct Verbatim(u64);
 
-/// A process-wide number for the type `T`, kept in a static that its derive declares.
-///
-/// The numbers depend on which thread came first, so nothing is ever ordered by them.
-pub struct TypeKey<T>(AtomicU32, PhantomData<fn(T) -> T>);
-
-impl<T> TypeKey<T> {
-    /// A key that gets its number on first use.
-    #[allow(clippy::new_without_default, reason = "only statics hold keys")]
-    pub const fn new() -> Self {
-        Self(AtomicU32::new(NONE), PhantomData)
+impl Hasher for Verbatim {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = bytes.iter().fold(self.0, |bits, &byte| bits.rotate_left(8) ^ u64::from(byte));
     }
 
-    fn assign(&self) -> usize {
-        static NEXT: AtomicU32 = AtomicU32::new(0);
-        if self.0.load(Relaxed) == NONE {
-            // If another thread wins, its number stands.
-            _ = self.0.compare_exchange(NONE, NEXT.fetch_add(1, Relaxed), Relaxed, Relaxed);
+    #[inline]
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
+/// SOUNDNESS: the cell at `place` is cast to the type `of`.
+#[derive(Clone, Copy)]
+struct Bucket {
+    of: TypeId,
+    place: u32,
+}
+
+/// An open-addressed map from type to place. Its length is a power of two, and it is never full.
+struct Index(Box<[Bucket]>);
+
+impl Index {
+    fn with_room(types: usize) -> Self {
+        let vacant = Bucket { of: TypeId::of::<Bucket>(), place: VACANT };
+        Self(vec![vacant; (types * BUCKETS_A_TYPE).next_power_of_two()].into())
+    }
+
+    /// The place of the type, or else the vacant bucket that it would take.
+    #[inline(always)]
+    fn find(&self, of: TypeId) -> Result<u32, usize> {
+        let mut hash = Verbatim(0);
+        of.hash(&mut hash);
+        let mut at = hash.finish() as usize;
+        loop {
+            at &= self.0.len() - 1;
+            // SAFETY: the length is not zero, so the mask leaves an index below it.
+            let bucket = unsafe { self.0.get_unchecked(at) };
+            if bucket.of == of {
+                return Ok(bucket.place);
+            }
+            std::hint::cold_path();
+            if bucket.place == VACANT {
+                return Err(at);
+            }
+            at += 1;
         }
-        self.0.load(Relaxed) as usize
+    }
+
+    fn insert(&mut self, bucket: Bucket) {
+        if let Err(at) = self.find(bucket.of) {
+            self.0[at] = bucket;
+        }
     }
 }
 
@@ -57,13 +95,12 @@ impl<T> Copy for Id<T> {}
 /// One cell for each registered type.
 pub(crate) struct Table<F: Family> {
     cells: Vec<Box<F::Erased>>,
-    by_key: Vec<u32>,
-    by_type: AHashMap<TypeId, u32>,
+    index: Index,
 }
 
 impl<F: Family> Default for Table<F> {
     fn default() -> Self {
-        Self { cells: Vec::new(), by_key: Vec::new(), by_type: AHashMap::new() }
+        Self { cells: Vec::new(), index: Index::with_room(1) }
     }
 }
 
@@ -83,32 +120,28 @@ impl<F: Family> Table<F> {
         self.cells.get_mut(place).map(|cell| &mut **cell)
     }
 
-    #[inline]
-    pub fn id<T: 'static>(&self, key: Option<&TypeKey<T>>) -> Option<Id<T>> {
-        let place = match key {
-            Some(key) => *self.by_key.get(key.0.load(Relaxed) as usize)?,
-            None => *self.by_type.get(&TypeId::of::<T>())?,
-        };
-        (place != NONE).then_some(Id(place, PhantomData))
+    #[inline(always)]
+    fn id<T: 'static>(&self) -> Option<Id<T>> {
+        Some(Id(self.index.find(TypeId::of::<T>()).ok()?, PhantomData))
     }
 
     #[inline]
-    pub fn get<T: Send + Sync + 'static>(&self, key: Option<&TypeKey<T>>) -> Option<&F::Cell<T>> {
-        // SAFETY: the id is this table's.
-        self.id(key).map(|id| unsafe { self.at(id) })
+    pub fn get<T: Send + Sync + 'static>(&self) -> Option<&F::Cell<T>> {
+        // SAFETY: `self.id` has just found the id in this table.
+        self.id().map(|id| unsafe { self.at(id) })
     }
 
     #[inline]
-    pub fn get_mut<T: Send + Sync + 'static>(&mut self, key: Option<&TypeKey<T>>) -> Option<&mut F::Cell<T>> {
-        // SAFETY: the id is this table's.
-        self.id(key).map(|id| unsafe { self.at_mut(id) })
+    pub fn get_mut<T: Send + Sync + 'static>(&mut self) -> Option<&mut F::Cell<T>> {
+        // SAFETY: `self.id` has just found the id in this table.
+        self.id().map(|id| unsafe { self.at_mut(id) })
     }
 
     /// The cell of `T`, which is made if there is none.
     #[inline]
-    pub fn register<T: Send + Sync + 'static>(&mut self, key: Option<&TypeKey<T>>) -> (Id<T>, &mut F::Cell<T>) {
-        let id = self.id(key).unwrap_or_else(|| self.add(key));
-        // SAFETY: the id is this table's.
+    pub fn register<T: Send + Sync + 'static>(&mut self) -> (Id<T>, &mut F::Cell<T>) {
+        let id = self.id().unwrap_or_else(|| self.add());
+        // SAFETY: `self.id` has just found the id in this table, or `self.add` has made it.
         (id, unsafe { self.at_mut(id) })
     }
 
@@ -124,20 +157,19 @@ impl<F: Family> Table<F> {
     /// `id` came from this table.
     #[inline]
     unsafe fn at_mut<T: Send + Sync + 'static>(&mut self, id: Id<T>) -> &mut F::Cell<T> {
-        // SAFETY: as in `at`.
+        // SAFETY: cells never leave, `add` filled this place with `F::create::<T>`, and the table is borrowed exclusively.
         unsafe { &mut *(&raw mut **self.cells.get_unchecked_mut(id.0 as usize)).cast() }
     }
 
     #[cold]
-    fn add<T: Send + Sync + 'static>(&mut self, key: Option<&TypeKey<T>>) -> Id<T> {
-        let place = *self.by_type.entry(TypeId::of::<T>()).or_insert_with(|| {
-            self.cells.push(F::create::<T>());
-            self.cells.len() as u32 - 1
-        });
-        if let Some(key) = key.map(TypeKey::assign) {
-            self.by_key.resize(self.by_key.len().max(key + 1), NONE);
-            self.by_key[key] = place;
+    fn add<T: Send + Sync + 'static>(&mut self) -> Id<T> {
+        let place = self.cells.len() as u32;
+        self.cells.push(F::create::<T>());
+        if self.index.0.len() < self.cells.len() * BUCKETS_A_TYPE {
+            let old = std::mem::replace(&mut self.index, Index::with_room(self.cells.len()));
+            old.0.into_iter().filter(|bucket| bucket.place != VACANT).for_each(|bucket| self.index.insert(bucket));
         }
+        self.index.insert(Bucket { of: TypeId::of::<T>(), place });
         Id(place, PhantomData)
     }
 }

@@ -1,7 +1,6 @@
 //! One tick for each slot, stored so that the slots newer than a given tick are found at once.
 
-use super::flags::Flags;
-use super::{BLOCK, Tick, bits, low_bits, retain_bits, slack};
+use super::{BLOCK, Tick, bits, retain_bits, slack};
 
 /// The ticks of 64 slots.
 ///
@@ -20,6 +19,23 @@ struct Block {
 }
 
 impl Block {
+    fn of(ticks: [Tick; BLOCK]) -> Self {
+        let latest_before =
+            |bound: Tick| ticks.iter().fold(0, |latest, &tick| latest.max(if tick < bound { tick } else { 0 }));
+        let slots_at = |at: Tick| ticks.iter().rfold(0, |mask, &tick| mask << 1 | u64::from(tick == at));
+        let newest = latest_before(Tick::MAX);
+        let mut block = Self { newest, newest_mask: slots_at(newest), ..Self::default() };
+        if block.newest_mask != u64::MAX {
+            block.second = latest_before(newest);
+            block.second_mask = slots_at(block.second);
+        }
+        if block.newest_mask | block.second_mask != u64::MAX {
+            block.rest_bound = latest_before(block.second);
+            block.rest = (block.rest_bound != 0).then(|| Box::new(ticks));
+        }
+        block
+    }
+
     /// `tick` is no earlier than `newest`.
     #[inline]
     fn advance(&mut self, slots: u64, tick: Tick) {
@@ -115,6 +131,14 @@ impl Track {
     }
 
     #[inline]
+    pub fn copy(&mut self, from: usize, to: usize) {
+        let tick = self.get(from);
+        if tick != self.get(to) {
+            self.set(to, tick);
+        }
+    }
+
+    #[inline]
     pub fn set_many(&mut self, index: usize, slots: u64, tick: Tick) {
         let block = &mut self.blocks[index];
         if block.newest == tick {
@@ -142,27 +166,18 @@ impl Track {
         self.note_blocks(index / BLOCK, 1 << (index % BLOCK), tick);
     }
 
-    /// Sets every slot below `end`. No tick is later than `tick`.
+    /// Sets the slots that `slots_of` gives for each of these blocks of a group. No tick is later than `tick`.
     #[inline]
-    pub fn advance_prefix(&mut self, end: usize, tick: Tick) {
-        let (whole, touched) = (end / BLOCK, end.div_ceil(BLOCK));
-        let blocks = &mut self.blocks[..touched];
-        blocks[..whole].iter_mut().for_each(|block| block.advance(u64::MAX, tick));
-        if let Some(last) = blocks.get_mut(whole) {
-            last.advance(low_bits(end % BLOCK), tick);
-        }
-        for group in 0..touched.div_ceil(BLOCK) {
-            self.note_blocks(group, low_bits(touched - group * BLOCK), tick);
-        }
-    }
-
-    /// Sets the slots whose flags are raised in these blocks, and lowers the flags. No tick is later
-    /// than `tick`.
-    #[inline(never)]
-    pub fn advance_group(&mut self, group: usize, blocks: u64, tick: Tick, flags: &mut [Flags]) {
+    pub fn advance_group(
+        &mut self,
+        group: usize,
+        blocks: u64,
+        tick: Tick,
+        mut slots_of: impl FnMut(&mut Self, usize) -> u64,
+    ) {
         let written = retain_bits(blocks, |bit| {
             let index = group * BLOCK + bit;
-            let slots = flags[index].take();
+            let slots = slots_of(self, index);
             if slots != 0 {
                 self.blocks[index].advance(slots, tick);
             }
@@ -171,6 +186,32 @@ impl Track {
         if written != 0 {
             self.note_blocks(group, written, tick);
         }
+    }
+
+    /// Gives slot `n` the tick that slot `sources[n]` has. No slot is a source twice.
+    pub fn permute(&mut self, sources: &[u32]) {
+        if self.newest == 0 {
+            return;
+        }
+        let mut blocks = Vec::with_capacity(self.blocks.len());
+        for (index, sources) in sources.chunks(BLOCK).enumerate() {
+            if sources.iter().zip(index * BLOCK..).all(|(&source, slot)| source as usize == slot) {
+                blocks.push(std::mem::take(&mut self.blocks[index]));
+                continue;
+            }
+            let mut ticks = [0; BLOCK];
+            ticks.iter_mut().zip(sources).for_each(|(tick, &source)| *tick = self.get(source as usize));
+            blocks.push(Block::of(ticks));
+        }
+        blocks.resize_with(self.blocks.len(), Block::default);
+        for (group, blocks) in self.groups.iter_mut().zip(blocks.chunks(BLOCK)) {
+            let ticks = || blocks.iter().map(|block| block.newest);
+            let newest = ticks().max().unwrap_or(0);
+            let newest_mask = ticks().rfold(0, |mask, tick| mask << 1 | u64::from(tick == newest));
+            *group =
+                Group { newest, newest_mask, rest_bound: ticks().filter(|&tick| tick < newest).max().unwrap_or(0) };
+        }
+        self.blocks = blocks;
     }
 
     #[inline]
@@ -239,6 +280,25 @@ mod tests {
         assert_eq!(track.slots_since(0, 4), 0b1111);
         assert_eq!(track.slots_since(0, 6), 0b1110);
         assert_eq!(track.slots_since(0, late + 4), 0b1100);
+    }
+
+    #[test]
+    fn ticks_follow_their_slots_through_a_permutation() {
+        let len = 70 * BLOCK + 5;
+        let tick_of = |slot: usize| (slot * slot % (1 + slot / 500)) as Tick;
+        let mut track = track_of(72);
+        (0..len).for_each(|slot| track.set(slot, tick_of(slot)));
+        // The first two blocks stay, and the rest is reversed.
+        let sources: Vec<_> = (0..128).chain((128..len as u32).rev()).collect();
+        track.permute(&sources);
+        for (slot, &source) in sources.iter().enumerate() {
+            let (tick, block) = (tick_of(source as usize), slot / BLOCK);
+            assert_eq!(track.get(slot), tick);
+            for since in 0..10 {
+                let visited = track.blocks_since(block / BLOCK, since) >> (block % BLOCK) & 1;
+                assert_eq!(visited & track.slots_since(block, since) >> (slot % BLOCK) == 1, tick > since);
+            }
+        }
     }
 
     #[test]

@@ -17,8 +17,10 @@ pub trait System<Out>: Send {
     fn run_alone(&mut self, world: &mut World) -> Result<Out, RunSystemError>;
 
     /// # Safety
-    /// The system is not exclusive, and nothing that conflicts with it runs meanwhile.
-    unsafe fn run_shared(&mut self, world: &World, now: Tick, lane: usize) -> Result<Out, RunSystemError>;
+    /// Nothing that conflicts with the system's access runs meanwhile.
+    unsafe fn run_shared(&mut self, _: &World, _now: Tick, _lane: usize) -> Result<Out, RunSystemError> {
+        unreachable!("exclusive systems and conditions run alone")
+    }
 
     fn take_commands(&mut self, _: &mut CommandQueue) {}
 }
@@ -106,14 +108,12 @@ impl<P: SystemParam + 'static, F> Function<P, F> {
 
 impl<Out, P: SystemParam, F: FnMut(ParamItem<'_, '_, P>) -> Out + Send> System<Out> for Function<P, F> {
     fn run_alone(&mut self, world: &mut World) -> Result<Out, RunSystemError> {
-        let now = world.advance(1);
-        // SAFETY: the world is borrowed exclusively.
-        unsafe { self.run_shared(world, now, 0) }
+        self.state.run_alone(world, &mut self.call)
     }
 
     #[inline(always)]
     unsafe fn run_shared(&mut self, world: &World, now: Tick, lane: usize) -> Result<Out, RunSystemError> {
-        // SAFETY: the caller's promise.
+        // SAFETY: this system's access is the claims of the state's parameters, so nothing conflicts with those.
         unsafe { self.state.run_shared(world, now, lane, &mut self.call) }
     }
 
@@ -141,7 +141,7 @@ impl<In, Out, S: System<In>, F: Fn(In) -> Out + Send> System<Out> for Mapped<S, 
     }
 
     unsafe fn run_shared(&mut self, world: &World, now: Tick, lane: usize) -> Result<Out, RunSystemError> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the inner system has this one's access, and `map` does not touch the world.
         unsafe { self.system.run_shared(world, now, lane) }.map(&self.map)
     }
 
@@ -165,10 +165,6 @@ impl<Out, F: FnMut(&mut World) -> Out + Send> System<Out> for Exclusive<F> {
         world.apply_own_commands();
         Ok(output)
     }
-
-    unsafe fn run_shared(&mut self, _: &World, _: Tick, _: usize) -> Result<Out, RunSystemError> {
-        unreachable!("an exclusive system runs alone")
-    }
 }
 
 /// What an exclusive system can take after `&mut World`.
@@ -185,7 +181,7 @@ impl<T: FromWorld + Send + 'static> ExclusiveParam for Local<'_, T> {
     type Item<'s> = Local<'s, T>;
 
     fn init(world: &mut World) -> T {
-        T::from_world(world)
+        Local::make(world)
     }
 
     fn get(state: &mut T) -> Local<'_, T> {

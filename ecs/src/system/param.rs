@@ -9,11 +9,12 @@ use std::ops::{Deref, DerefMut};
 use super::access::{Access, Data};
 use crate::change::Ticks;
 use crate::commands::CommandQueue;
+use crate::parallel_commands::PieceQueues;
 use crate::query::Prepared;
 use crate::storage::{Cursor, Id};
 use crate::{
-    Commands, Component, FromWorld, Message, MessageReader, MessageWriter, Mut, Query, QueryData, QueryFilter,
-    QuerySingleError, ReadOnlyQueryData, Removed, RemovedComponents, Res, ResMut, Resource, Single, World,
+    Commands, Component, FromWorld, Message, MessageReader, MessageWriter, Mut, ParallelCommands, Query, QueryData,
+    QueryFilter, QuerySingleError, ReadOnlyQueryData, Removed, RemovedComponents, Res, ResMut, Resource, Single, World,
 };
 
 /// One run of one system.
@@ -37,7 +38,7 @@ pub enum ParamError {
 pub(crate) type ParamItem<'w, 's, P> = <P as SystemParam>::Item<'w, 's>;
 
 /// What a system can take: [`Query`], [`Single`], [`Res`], [`ResMut`], an `Option` of the last
-/// three, [`Local`], [`Commands`], [`Removed`], [`RemovedComponents`], [`MessageReader`],
+/// three, [`Local`], [`Commands`], [`ParallelCommands`], [`Removed`], [`RemovedComponents`], [`MessageReader`],
 /// [`MessageWriter`], [`ParamSet`](crate::ParamSet), `&World`, a tuple of up to 16, or a struct of
 /// them that derives this trait. Such a struct names its lifetimes `'w` and `'s`.
 ///
@@ -112,6 +113,14 @@ impl<'s, T: FromWorld + Send + 'static> Local<'s, T> {
     pub(super) fn new(value: &'s mut T) -> Self {
         Self { value }
     }
+
+    /// SOUNDNESS: `from_world` could swap the world for another, whose ids the next parameter would then keep.
+    pub(super) fn make(world: &mut World) -> T {
+        let id = world.id;
+        let value = T::from_world(world);
+        assert!(id == world.id, "`{}::from_world` replaced the world that it was given", type_name::<T>());
+        value
+    }
 }
 
 /// Implements `SystemParam` from its state's type, an `init` and a `fetch`.
@@ -144,7 +153,7 @@ macro_rules! optional {
             [$($generics)*] Option<$param> => Option<ParamItem<'w, 's, $param>>, <$param as SystemParam>::State;
             init(world, access) { <$param>::init(world, access) }
             fetch(state, run) {
-                // SAFETY: the caller's promise.
+                // SAFETY: the state and the claims are those of the inner parameter, whose `init` made them.
                 Ok(unsafe { <$param>::fetch(state, run) }.ok())
             }
         }
@@ -166,7 +175,7 @@ param! {
         state
     }
     fetch(state, run) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `init` prepared the query in this world and claimed its terms, and the written columns are open.
         Ok(unsafe { state.query::<D, F>(run.world, run.ticks) })
     }
 }
@@ -175,14 +184,14 @@ param! {
     [D: QueryData, F: QueryFilter] Single<'_, '_, D, F> => Single<'w, 's, D, F>, Prepared<D::State>;
     init(world, access) { Query::<D, F>::init(world, access) }
     fetch(state, run) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `init` prepared and claimed it as a `Query` in this world, and the written columns are open.
         let item = unsafe { state.query::<D, F>(run.world, run.ticks) }.single_inner();
         Ok(Single { item: item.map_err(ParamError::NotSingle)?, filter: PhantomData })
     }
 }
 
 fn claim_resource<R: Resource>(world: &mut World, access: &mut Access, writes: bool) -> Id<R> {
-    let id = world.resources.register(R::type_key()).0;
+    let id = world.resources.register::<R>().0;
     access.claim(Data::Resource(id.0), type_name::<R>(), writes);
     id
 }
@@ -191,7 +200,7 @@ param! {
     [R: Resource] Res<'_, R> => Res<'w, R>, Id<R>;
     init(world, access) { claim_resource(world, access, false) }
     fetch(id, run) {
-        // SAFETY: the id is of this world.
+        // SAFETY: `init` took the id from this world's resources.
         let slot = unsafe { run.world.resources.at(*id) }.read().as_ref();
         let slot = slot.ok_or(ParamError::MissingResource(type_name::<R>()))?;
         Ok(Res { value: &slot.value, stamps: &slot.stamps, last_run: run.ticks.last_run })
@@ -202,7 +211,7 @@ param! {
     [R: Resource] ResMut<'_, R> => ResMut<'w, R>, Id<R>;
     init(world, access) { claim_resource(world, access, true) }
     fetch(id, run) {
-        // SAFETY: the id is of this world, and the write is claimed.
+        // SAFETY: `init` took the id from this world's resources, and claimed the write, so nothing else borrows it.
         let slot = unsafe { run.world.resources.at(*id).write() }.as_mut();
         let slot = slot.ok_or(ParamError::MissingResource(type_name::<R>()))?;
         Ok(ResMut { inner: Mut::of_resource(slot, run.ticks) })
@@ -215,7 +224,7 @@ optional!(['a, 'b, D: QueryData, F: QueryFilter] Single<'a, 'b, D, F>);
 
 param! {
     [T: FromWorld + Send + 'static] Local<'_, T> => Local<'s, T>, T;
-    init(world, _) { T::from_world(world) }
+    init(world, _) { Local::make(world) }
     fetch(value, _) { Ok(Local::new(value)) }
 }
 
@@ -234,6 +243,19 @@ param! {
 }
 
 param! {
+    [] ParallelCommands<'_, '_> => ParallelCommands<'w, 's>, PieceQueues;
+    init(_, access) {
+        (access.defers, access.in_pieces) = (true, true);
+        PieceQueues::default()
+    }
+    fetch(queues, run) { Ok(ParallelCommands::new(queues, &run.world.entities, run.world.id)) }
+
+    fn take_commands(own: &mut PieceQueues, all: &mut CommandQueue) {
+        own.drain_into(all);
+    }
+}
+
+param! {
     [] &World => &'w World, ();
     init(_, access) { access.claim(Data::Everything, "World", false) }
     fetch(_, run) { Ok(run.world) }
@@ -243,11 +265,11 @@ param! {
 param! {
     [T: Component] Removed<'_, '_, T> => Removed<'w, 's, T>, (Id<T>, Cursor);
     init(world, _) {
-        let (id, column) = world.columns.register(T::type_key());
+        let (id, column) = world.columns.register::<T>();
         (id, column.store.value_journal.reader_from_now(&world.trim_signal))
     }
     fetch((id, cursor), run) {
-        // SAFETY: the id is of this world.
+        // SAFETY: `init` took the id from this world's columns.
         Ok(Removed { log: &unsafe { run.world.columns.at(*id) }.store.value_journal, cursor })
     }
 }
@@ -255,11 +277,11 @@ param! {
 param! {
     [T: Component] RemovedComponents<'_, '_, T> => RemovedComponents<'w, 's, T>, (Id<T>, Cursor);
     init(world, _) {
-        let (id, column) = world.columns.register(T::type_key());
+        let (id, column) = world.columns.register::<T>();
         (id, column.store.entity_journal.reader_from_now(&world.trim_signal))
     }
     fetch((id, cursor), run) {
-        // SAFETY: the id is of this world.
+        // SAFETY: `init` took the id from this world's columns.
         let log = &unsafe { run.world.columns.at(*id) }.store.entity_journal;
         Ok(RemovedComponents { log, cursor, component: PhantomData })
     }
@@ -268,12 +290,12 @@ param! {
 param! {
     [M: Message] MessageReader<'_, '_, M> => MessageReader<'w, 's, M>, (Id<M>, Cursor);
     init(world, access) {
-        let (id, channel) = world.channels.register(M::type_key());
+        let (id, channel) = world.channels.register::<M>();
         access.claim(Data::Channel(id.0), type_name::<M>(), false);
         (id, channel.get_mut().reader_from_oldest(&world.trim_signal))
     }
     fetch((id, cursor), run) {
-        // SAFETY: the id is of this world.
+        // SAFETY: `init` took the id from this world's channels.
         Ok(MessageReader { log: unsafe { run.world.channels.at(*id) }.read(), cursor })
     }
 }
@@ -281,12 +303,12 @@ param! {
 param! {
     [M: Message] MessageWriter<'_, M> => MessageWriter<'w, M>, Id<M>;
     init(world, access) {
-        let id = world.channels.register(M::type_key()).0;
+        let id = world.channels.register::<M>().0;
         access.claim(Data::Channel(id.0), type_name::<M>(), true);
         id
     }
     fetch(id, run) {
-        // SAFETY: the id is of this world, and the write is claimed.
+        // SAFETY: `init` took the id from this world's channels, and claimed the write, so nothing else borrows it.
         Ok(MessageWriter(unsafe { run.world.channels.at(*id).write() }))
     }
 }
@@ -326,7 +348,7 @@ macro_rules! tuple_param {
 
             #[inline]
             unsafe fn fetch<'w, 's>(state: &'s mut Self::State, run: Run<'w>) -> Result<Self::Item<'w, 's>, ParamError> {
-                // SAFETY: the caller's promise.
+                // SAFETY: each part gets the state that its own `init` made, and `Access` refused parts that conflict.
                 unsafe { Ok(($($part::fetch(&mut state.$index, run)?,)*)) }
             }
 

@@ -44,7 +44,7 @@ macro_rules! param_set {
 
             #[inline]
             unsafe fn fetch<'w, 's>(state: &'s mut Self::State, run: Run<'w>) -> Result<Self::Item<'w, 's>, ParamError> {
-                // SAFETY: the caller's promise. Each member is dropped before the next is tried.
+                // SAFETY: the set holds each member's claims, and each member is dropped before the next is tried.
                 unsafe { $($part::fetch(&mut state.$index, run)?;)* }
                 Ok(ParamSet { state, run })
             }

@@ -5,6 +5,7 @@
 use std::any::type_name;
 
 use super::{Access, ParamError, ParamItem, ReadOnlySystemParam, Run, SystemParam};
+use crate::allocator::PIECES;
 use crate::change::Ticks;
 use crate::commands::CommandQueue;
 use crate::storage::Tick;
@@ -29,8 +30,9 @@ pub struct SystemState<P: SystemParam + 'static> {
     params: P::State,
     name: &'static str,
     world: WorldId,
-    written_columns: Vec<u32>,
-
+    /// Each with whether two parameters use it at once.
+    written_columns: Vec<(u32, bool)>,
+    in_pieces: bool,
     last_run: Tick,
     queue: CommandQueue,
 }
@@ -41,7 +43,9 @@ impl<P: SystemParam + 'static> SystemState<P> {
     /// # Panics
     /// If they conflict with each other.
     pub fn new(world: &mut World) -> Self {
-        Self::named(world, type_name::<Self>()).0
+        let (state, access) = Self::named(world, type_name::<Self>());
+        world.lends_commands |= access.defers && access.writes_nothing();
+        state
     }
 
     /// The parameters, if none writes.
@@ -60,7 +64,7 @@ impl<P: SystemParam + 'static> SystemState<P> {
     #[inline]
     #[track_caller]
     pub fn get_mut<'w, 's>(&'s mut self, world: &'w mut World) -> ParamItem<'w, 's, P> {
-        let now = world.advance(1);
+        let now = self.start_alone(world);
         // SAFETY: the world is borrowed exclusively, and `open` checks that it is the right one.
         expect(unsafe {
             self.open(world, now);
@@ -72,6 +76,7 @@ impl<P: SystemParam + 'static> SystemState<P> {
     #[track_caller]
     pub fn apply(&mut self, world: &mut World) {
         self.world.check(world, self.name);
+        self.end_alone(world);
         P::take_commands(&mut self.params, &mut self.queue);
         self.queue.apply(world);
         world.flush();
@@ -80,11 +85,11 @@ impl<P: SystemParam + 'static> SystemState<P> {
     pub(crate) fn named(world: &mut World, name: &'static str) -> (Self, Access) {
         let (id, mut access) = (world.id, Access::new(name));
         let params = P::init(world, &mut access);
-        // A `FromWorld` could have swapped the world between two parameters.
+        // SOUNDNESS: the parameters hold ids of the world that `id` names, as whichever ran user code checked it.
         id.check(world, name);
-        let written_columns = access.written_columns();
-
-        (Self { params, name, world: id, written_columns, last_run: 0, queue: CommandQueue::default() }, access)
+        let (written_columns, in_pieces) = (access.written_columns(), access.in_pieces);
+        let queue = CommandQueue::default();
+        (Self { params, name, world: id, written_columns, in_pieces, last_run: 0, queue }, access)
     }
 
     #[inline]
@@ -98,9 +103,27 @@ impl<P: SystemParam + 'static> SystemState<P> {
         world: &mut World,
         system: impl FnOnce(ParamItem<'_, '_, P>) -> Out,
     ) -> Result<Out, RunSystemError> {
-        let now = world.advance(1);
-        // SAFETY: the world is borrowed exclusively.
-        unsafe { self.run_shared(world, now, 0, system) }
+        let now = self.start_alone(world);
+        // SAFETY: the world is borrowed exclusively, so no other system runs.
+        let result = unsafe { self.run_shared(world, now, 0, system) };
+        self.end_alone(world);
+        result
+    }
+
+    /// Returns the tick of the run.
+    #[inline]
+    fn start_alone(&self, world: &mut World) -> Tick {
+        if self.in_pieces {
+            world.entities.set_lanes(PIECES);
+        }
+        world.advance(1)
+    }
+
+    #[inline]
+    fn end_alone(&self, world: &mut World) {
+        if self.in_pieces {
+            world.entities.set_lanes(1);
+        }
     }
 
     /// # Safety
@@ -113,35 +136,36 @@ impl<P: SystemParam + 'static> SystemState<P> {
         lane: usize,
         system: impl FnOnce(ParamItem<'_, '_, P>) -> Out,
     ) -> Result<Out, RunSystemError> {
-        // SAFETY: the caller's promise, and `open` checks that it is the right world.
+        // SAFETY: no system that runs meanwhile uses what the parameters write, or writes what they read. `open`
+        // checks that it is the right world, and opens the written columns before `fetch` needs them.
         let result = unsafe {
             self.open(world, now);
             self.fetch(world, now, lane).map(system)
         };
-        for &column in &self.written_columns {
+        for &(column, _) in &self.written_columns {
             // SAFETY: the write is claimed, and the parameters did not outlive `system`.
-            unsafe { world.any_column(column).stamps.write() }.settle();
+            unsafe { world.any_column(column).stamps.write() }.close();
         }
         result
     }
 
     /// # Safety
     /// Nothing else borrows the columns that the parameters write.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     unsafe fn open(&self, world: &World, now: Tick) {
         self.world.check(world, self.name);
-        for &column in &self.written_columns {
-            // SAFETY: the caller's promise.
-            unsafe { world.any_column(column).stamps.write() }.open(now);
+        for &(column, contested) in &self.written_columns {
+            // SAFETY: the id is of this world, as just checked, so this is a written column, which nothing borrows.
+            unsafe { world.any_column(column).stamps.write() }.open(now, contested);
         }
     }
 
     /// A run that does not take place leaves `last_run` alone, and so misses nothing.
     ///
     /// # Safety
-    /// As for `SystemParam::fetch`.
-    #[inline]
+    /// `world` made this state. For `'w`, nothing conflicts with the claims, and the written columns are open.
+    #[inline(always)]
     unsafe fn fetch<'w, 's>(
         &'s mut self,
         world: &'w World,
@@ -150,7 +174,7 @@ impl<P: SystemParam + 'static> SystemState<P> {
     ) -> Result<ParamItem<'w, 's, P>, RunSystemError> {
         let run = Run { world, ticks: Ticks { last_run: self.last_run, now }, lane };
         let system = self.name;
-        // SAFETY: the caller's promise.
+        // SAFETY: `named` made the parameters' state in this world, their claims hold, and their columns are open.
         let params = unsafe { P::fetch(&mut self.params, run) }.map_err(|error| match error {
             ParamError::MissingResource(resource) => RunSystemError::MissingResource { system, resource },
             ParamError::NotSingle(cause) => RunSystemError::Skipped { system, cause },

@@ -44,6 +44,9 @@ impl<'w> EntityRef<'w> {
 }
 
 /// Reads and changes one live entity.
+///
+/// If the commands of a [lifecycle observer](crate::lifecycle) despawn the entity meanwhile, it has no components,
+/// and inserting one panics.
 pub struct EntityWorldMut<'w>(pub(crate) Target<'w>);
 
 impl<'w> EntityWorldMut<'w> {
@@ -90,22 +93,29 @@ impl<'w> EntityWorldMut<'w> {
 
     /// Adds the components, overwriting those that it has already.
     #[inline]
+    #[track_caller]
     pub fn insert(&mut self, bundle: impl Bundle) -> &mut Self {
-        bundle.put_into(&mut self.0, true);
+        self.expect_alive();
+        self.put(bundle, true);
         self
     }
 
     /// Adds those of the components that it does not have yet.
     #[inline]
+    #[track_caller]
     pub fn insert_if_new(&mut self, bundle: impl Bundle) -> &mut Self {
-        bundle.put_into(&mut self.0, false);
+        self.expect_alive();
+        self.put(bundle, false);
         self
     }
 
     /// Removes those of the bundle's components that it has.
     #[inline]
     pub fn remove<B: Bundle>(&mut self) -> &mut Self {
+        // Columns hold only live entities, so a dead one loses nothing.
+        self.0.world.announce_removal::<B>(self.0.entity);
         B::remove_from(&mut self.0);
+        self.0.world.end_operation();
         self
     }
 
@@ -117,11 +127,44 @@ impl<'w> EntityWorldMut<'w> {
     /// Before anything is removed, if a component has such a reader and is not `Clone`.
     #[must_use = "use `remove` if the value is not needed"]
     pub fn take<B: Bundle>(&mut self) -> Option<B> {
-        B::can_take_from(&mut self.0).then(|| B::take_from(&mut self.0))?
+        if !self.is_alive() || !B::can_take_from(&mut self.0) {
+            return None;
+        }
+        self.0.world.announce_removal::<B>(self.0.entity);
+        let bundle = B::take_from(&mut self.0);
+        self.0.world.end_operation();
+        bundle
     }
 
     /// Despawns it and all its descendants.
     pub fn despawn(self) {
         self.0.world.despawn(self.0.entity);
     }
+
+    /// The entity must be alive.
+    #[inline]
+    pub(super) fn put<B: Bundle>(&mut self, bundle: B, replace: bool) {
+        bundle.put_into(&mut self.0, replace);
+        B::put_required_into(&mut self.0);
+        self.0.world.end_operation();
+    }
+
+    #[inline]
+    fn is_alive(&self) -> bool {
+        self.0.world.contains(self.0.entity)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn expect_alive(&self) {
+        if !self.is_alive() {
+            despawned_meanwhile(self.0.entity);
+        }
+    }
+}
+
+#[cold]
+#[track_caller]
+fn despawned_meanwhile(entity: Entity) -> ! {
+    panic!("cannot insert on {entity}: an observer's command has despawned it")
 }

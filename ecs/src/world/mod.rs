@@ -16,6 +16,7 @@ pub use resources::FromWorld;
 use crate::allocator::Allocator;
 use crate::change::{Mark, Ticks};
 use crate::commands::CommandQueue;
+use crate::lifecycle::dispatch::Lifecycle;
 use crate::observer::Observers;
 use crate::storage::{AnyColumn, Channels, Columns, Resources, Table, Tick, TrimSignal, TypedColumn};
 use crate::{
@@ -37,12 +38,18 @@ pub struct World {
     pub(crate) trim_signal: TrimSignal,
     /// By entity index, where each child probably is among its parent's children.
     pub(crate) child_positions: Vec<u32>,
+    /// A `SystemState` has been made that gives `Commands` to whoever has a `&World`.
+    pub(crate) lends_commands: bool,
+    pub(crate) lifecycle: Lifecycle,
     // These two are never locked: the mutexes only make the world `Sync`.
     pub(crate) observers: Mutex<Observers>,
     queue: Mutex<CommandQueue>,
 }
 
 /// Ties state that holds table ids to the world that gave them.
+///
+/// SOUNDNESS: cells are cast by those ids, so no two worlds have the same id. Whoever has `&mut World` can swap it
+/// for another, so the check comes after the last user code that had one, and before each use.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct WorldId(u64);
 
@@ -74,6 +81,8 @@ impl Default for World {
             trim_signal: TrimSignal::default(),
             child_positions: Vec::new(),
             observers: Mutex::default(),
+            lends_commands: false,
+            lifecycle: Lifecycle::default(),
             queue: Mutex::default(),
         };
         crate::hierarchy::register(&mut world);
@@ -97,7 +106,7 @@ impl World {
     #[inline]
     pub fn spawn(&mut self, bundle: impl Bundle) -> EntityWorldMut<'_> {
         let mut entity = self.spawn_empty();
-        entity.insert(bundle);
+        entity.put(bundle, true);
         entity
     }
 
@@ -288,12 +297,12 @@ impl World {
 
     #[inline]
     pub(crate) fn column<T: Component>(&self) -> Option<&TypedColumn<T>> {
-        self.columns.get(T::type_key())
+        self.columns.get::<T>()
     }
 
     #[inline]
     pub(crate) fn column_mut<T: Component>(&mut self) -> Option<&mut TypedColumn<T>> {
-        self.columns.get_mut(T::type_key())
+        self.columns.get_mut::<T>()
     }
 
     #[inline]
@@ -305,9 +314,10 @@ impl World {
     #[inline]
     pub(crate) fn insert_unhooked<T: Component>(&mut self, entity: Entity, value: T) {
         let now = self.now();
-        let (id, column) = self.columns.register(T::type_key());
+        let (id, column) = self.columns.register::<T>();
         self.entities.note_column(entity, id.0);
-        column.insert(entity, value, now);
+        let lifecycle = &mut self.lifecycle;
+        column.insert_noting(entity, value, now, |added| lifecycle.note_insertion(entity, id.0, added));
     }
 
     #[inline]

@@ -51,14 +51,14 @@ impl World {
     /// The resource, if it exists.
     #[inline]
     pub fn get_resource<R: Resource>(&self) -> Option<&R> {
-        Some(&self.resources.get(R::type_key())?.read().as_ref()?.value)
+        Some(&self.resources.get::<R>()?.read().as_ref()?.value)
     }
 
     /// The resource, for writing, if it exists.
     #[inline]
     pub fn get_resource_mut<R: Resource>(&mut self) -> Option<Mut<'_, R>> {
         let ticks = self.ticks();
-        Some(Mut::of_resource(self.resources.get_mut(R::type_key())?.get_mut().as_mut()?, ticks))
+        Some(Mut::of_resource(self.resources.get_mut::<R>()?.get_mut().as_mut()?, ticks))
     }
 
     /// The resource, for writing, after inserting what `make` returns if there is none.
@@ -117,7 +117,7 @@ impl World {
 
     #[inline]
     pub(crate) fn resource_slot<R: Resource>(&mut self) -> &mut Option<ResourceSlot<R>> {
-        self.resources.register(R::type_key()).1.get_mut()
+        self.resources.register::<R>().1.get_mut()
     }
 }
 

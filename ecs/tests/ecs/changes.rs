@@ -175,3 +175,33 @@ fn writes_in_order_out_of_order_and_twice_over_are_told_exactly() {
         assert!(changed.run(&world).into_iter().eq(expected.map(|n| ids[n as usize])));
     }
 }
+
+#[test]
+fn writes_of_many_runs_keep_their_own_ticks_while_no_filter_watches() {
+    for runs in [1, 2, 14, 15, 16, 40] {
+        let mut world = World::new();
+        spawn_pairs(&mut world, 200);
+        let mut writer = SystemState::<Query<&mut A>>::new(&mut world);
+        let mut readers = Vec::new();
+        for run in 0..runs {
+            readers.push(SystemState::<Query<Ref<A>>>::new(&mut world));
+            readers[run as usize].get(&world);
+            for mut a in writer.get_mut(&mut world) {
+                assert_eq!(a.is_changed(), run == 0);
+                if a.0 % 50 == run {
+                    a.set_changed();
+                }
+            }
+        }
+        // Half of the readers come after a fold.
+        for (since, reader) in (0..runs).zip(&mut readers) {
+            if since == runs / 2 {
+                world.spawn(A(0)).despawn();
+            }
+            assert!(
+                reader.get(&world).iter().all(|a| a.is_changed() == (since..runs).contains(&(a.0 % 50))),
+                "{since} of {runs}"
+            );
+        }
+    }
+}

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::mpsc::channel;
 use std::time::Duration;
 
+use esker_ecs::ParallelCommands;
 use esker_ecs::prelude::*;
 
 use crate::fixtures::*;
@@ -66,4 +67,54 @@ fn par_iter_visits_each_change_once_and_its_writes_are_all_seen() {
         assert_eq!(visits.into_inner() as usize, written.len());
         assert_eq!(changed.run(&world), written);
     }
+}
+
+#[test]
+fn parallel_commands_apply_in_the_order_of_iter_with_the_same_ids_at_every_thread_count() {
+    fn note(commands: &mut Commands, value: u32) {
+        commands.queue(move |world: &mut World| world.resource_mut::<Trace>().0.push(value));
+    }
+    fn split(query: Query<&A>, commands: ParallelCommands) {
+        for _ in 0..2 {
+            commands.command_scope(|mut commands| note(&mut commands, u32::MAX));
+            query.par_iter().for_each(|a| {
+                if a.0 % 3 == 0 {
+                    commands.command_scope(|mut commands| note(&mut commands.spawn(B(a.0)).commands(), a.0));
+                }
+            });
+        }
+    }
+    for count in [0, 5, 9000] {
+        let play = || {
+            let mut world = traced_world();
+            world.spawn_batch((0..count).map(A));
+            let mut schedule = schedule((split, |mut commands: Commands| _ = commands.spawn(B(1))));
+            (0..2).for_each(|_| schedule.run(&mut world));
+            assert_eq!(
+                take_trace(&mut world),
+                Vec::from_iter([u32::MAX].into_iter().chain((0..count).step_by(3))).repeat(4)
+            );
+            world.iter_component::<B>().map(|(id, b)| (id, *b)).collect::<Vec<_>>()
+        };
+        let alone = on_threads(1, play);
+        assert_eq!(alone.len() as u32, 4 * count.div_ceil(3) + 2);
+        assert!([2, 7].iter().all(|&threads| on_threads(threads, play) == alone));
+    }
+}
+
+#[test]
+fn commands_from_a_shared_world_get_the_same_ids_at_every_thread_count() {
+    let play = || {
+        let (sender, ids) = channel();
+        let spawner = |wait: u64| {
+            let sender = sender.clone();
+            move |world: &World, mut state: Local<SystemState<Commands<'static, 'static>>>| {
+                std::thread::sleep(Duration::from_millis(wait));
+                sender.send((wait, state.get(world).spawn_empty().id()))
+            }
+        };
+        schedule((spawner(20), spawner(1), |mut commands: Commands| _ = commands.spawn(Tag))).run(&mut World::new());
+        ids.try_iter().collect::<std::collections::BTreeSet<_>>()
+    };
+    assert_eq!(on_threads(3, play), on_threads(1, play));
 }

@@ -108,3 +108,40 @@ fn a_world_and_its_systems_can_move_to_another_thread() {
     };
     assert_eq!(std::thread::spawn(run).join().unwrap(), [1]);
 }
+
+#[test]
+fn commands_find_an_entity_that_they_have_just_spawned_but_not_a_dead_one() {
+    let mut world = World::new();
+    let dead = world.spawn_empty().id();
+    world.despawn(dead);
+    let mut commands = world.commands();
+    let ids = [(); 2].map(|()| commands.spawn_empty().id());
+    assert!(commands.get_entity(dead).is_err() && commands.get_entity(Entity::PLACEHOLDER).is_err());
+    ids.iter().for_each(|&id| _ = commands.get_entity(id).unwrap().insert(A(1)));
+    world.spawn_empty();
+    ids.iter().for_each(|&id| _ = world.commands().get_entity(id).unwrap().insert(B(2)));
+    world.flush();
+    assert_eq!(Vec::from_iter(world.query_filtered::<Entity, (With<A>, With<B>)>().iter(&world)), ids);
+}
+
+#[test]
+fn each_of_many_types_finds_its_own_column() {
+    #[derive(Component)]
+    struct Numbered<const HIGH: u32, const LOW: u32>(u32);
+
+    macro_rules! each {
+        ($visit:ident $entity:ident [$($high:literal)*] $lows:tt) => { $(each!($visit $entity $high $lows);)* };
+        ($visit:ident $entity:ident $high:literal [$($low:literal)*]) => { $($visit::<$high, $low>(&mut $entity);)* };
+    }
+    fn insert<const HIGH: u32, const LOW: u32>(entity: &mut EntityWorldMut) {
+        assert!(!entity.contains::<Numbered<HIGH, LOW>>());
+        entity.insert(Numbered::<HIGH, LOW>(HIGH * 10 + LOW));
+    }
+    fn check<const HIGH: u32, const LOW: u32>(entity: &mut EntityWorldMut) {
+        assert_eq!(entity.get::<Numbered<HIGH, LOW>>().unwrap().0, HIGH * 10 + LOW);
+    }
+    let mut world = World::new();
+    let mut entity = world.spawn_empty();
+    each!(insert entity [0 1 2 3] [0 1 2 3 4 5 6 7]);
+    each!(check entity [0 1 2 3] [0 1 2 3 4 5 6 7]);
+}

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use esker_ecs::internal::{SnapshotRegistry, WorldSnapshot};
+use esker_ecs::internal::{CommandHold, SnapshotRegistry, WorldSnapshot};
 use esker_ecs::prelude::*;
 use esker_voxel::internal::{VoxelSnapshot, register_snapshot_types};
 use serde::Serialize;
@@ -144,12 +144,14 @@ impl Simulation {
         }
         let world = &mut self.world;
         world.flush();
+        let hold = CommandHold::new(world);
         snapshot.ecs.restore(world);
         self.voxels.restore(world, &snapshot.voxels);
         let abandoned = std::mem::replace(&mut world.resource_mut::<PhysicsWorld>().0, snapshot.backend.reinstated());
         self.lockstep.restore(world, &snapshot.memory);
         world.write_message_batch(touches_only_in(&abandoned, &snapshot.backend, false));
         world.write_message_batch(touches_only_in(&snapshot.backend, &abandoned, true));
+        hold.release(world);
         Ok(())
     }
 }

@@ -12,6 +12,7 @@ mod joints;
 mod layout;
 mod maps;
 mod model;
+mod observers;
 mod options;
 mod parking;
 mod queries;
