@@ -79,7 +79,8 @@ fn main() -> ExitCode {
 
 /// One cell for each entrant.
 fn race(work: Work, options: &Options) -> [String; ENTRANTS.len()] {
-    let slow = matches!(work, Work::Recovering | Work::AddRemove | Work::Spawn | Work::Despawn | Work::Get);
+    use Work::*;
+    let slow = matches!(work, Recovering | SlowestRecovering | AddRemove | Spawn | Despawn | DespawnWritten | Get);
     let turn = |trial: &mut Trial| {
         let samples: Vec<_> = (0..if slow { 1 } else { REPEATS }).map(|_| trial()).collect();
         (median(samples.iter().map(|sample| sample.time.as_secs_f64())), samples[0].checksum)

@@ -21,8 +21,21 @@ pub fn tally(sum: u64, a: &Vector) -> u64 {
     sum.wrapping_add(a[0].to_bits().into())
 }
 
+/// How a system goes through its matches.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Loop {
+    /// A `for` loop.
+    For,
+    /// `for_each`.
+    ForEach,
+    /// A loop over slices, as from `contiguous_iter_mut`.
+    Slices,
+}
+
 pub trait Contestant: Send + 'static {
     type Id: Copy + Send;
+    /// Whether it is compared on [`Loop::Slices`].
+    const HAS_SLICES: bool = true;
 
     fn new() -> Self;
     /// Spawns one entity with this `A`, and `STEP` as its `B`.
@@ -34,10 +47,12 @@ pub trait Contestant: Send + 'static {
     fn remove_c(&mut self, ids: &[Self::Id]);
     /// Tallies the `A` of those that have one.
     fn get(&mut self, ids: &[Self::Id]) -> u64;
+    /// Tallies the `C` of those that have one.
+    fn get_c(&mut self, ids: &[Self::Id]) -> u64;
     /// Advances the `A` of each by `STEP`.
     fn write(&mut self, ids: &[Self::Id]);
-    /// Advances every `A` by its `B`, with a `for` loop or with `for_each`.
-    fn iterate(&mut self, for_each: bool);
+    /// Advances every `A` by its `B`.
+    fn iterate(&mut self, style: Loop);
 
     /// Tallies each `A` that changed since the last call, if the ECS can tell.
     fn read_changed(&mut self) -> Option<u64> {
@@ -45,8 +60,9 @@ pub trait Contestant: Send + 'static {
     }
 
     /// Makes a schedule of 20 systems, each of which advances its own component on so many new
-    /// entities, with a `for` loop or with `for_each`. False if the ECS is not compared on schedules.
-    fn build_schedule(&mut self, _each: usize, _for_each: bool) -> bool {
+    /// entities. `threads` is for an ECS that must be told to use them.
+    /// False if the ECS is not compared on schedules.
+    fn build_schedule(&mut self, _each: usize, _style: Loop, _threads: bool) -> bool {
         false
     }
 

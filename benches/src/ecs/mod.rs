@@ -1,10 +1,13 @@
 //! The ECS beside bevy_ecs, hecs, shipyard and sparsey, each doing the same work.
 
-mod bevy_like;
+mod bevy;
 mod contestant;
+mod esker;
+mod game;
 mod others;
 mod work;
 
+pub use contestant::Loop;
 pub use work::{Sample, Trial, Work};
 
 use contestant::Contestant;
@@ -24,17 +27,19 @@ const fn entrant<C: Contestant>(name: &'static str) -> Entrant {
     Entrant { name, prepare: work::prepare::<C>, memory: work::memory::<C> }
 }
 
-/// Esker first, then the peer that the targets are set against, then the rest.
-pub const ENTRANTS: [Entrant; 7] = [
-    entrant::<bevy_like::esker::Game>("esker"),
-    entrant::<bevy_like::tables::Game>("bevy tables"),
-    entrant::<bevy_like::sparse::Game>("bevy sparse"),
+const fn on_one_thread<C: Contestant>(name: &'static str) -> Entrant {
+    Entrant { prepare: work::prepare_on_one_thread::<C>, ..entrant::<C>(name) }
+}
+
+/// Esker first, then the peer that most targets are set against, then the rest.
+pub const ENTRANTS: [Entrant; 9] = [
+    entrant::<esker::Game>("esker"),
+    entrant::<bevy::tables::Game>("bevy tables"),
+    entrant::<bevy::summary::Game>("bevy summary"),
+    entrant::<bevy::sparse::Game>("bevy sparse"),
     entrant::<others::Hecs>("hecs"),
     entrant::<others::Shipyard>("shipyard"),
     entrant::<others::Sparsey>("sparsey"),
-    Entrant {
-        name: "esker 1 thread",
-        prepare: work::prepare_on_one_thread::<bevy_like::esker::Game>,
-        memory: work::memory::<bevy_like::esker::Game>,
-    },
+    on_one_thread::<esker::Game>("esker 1 thread"),
+    on_one_thread::<bevy::tables::Game>("bevy 1 thread"),
 ];

@@ -2,11 +2,11 @@
 
 use shipyard::{Delete, EntitiesView, Get, IntoIter, View, ViewMut};
 
-use super::contestant::{Contestant, STEP, Vector, advance, tally};
+use super::contestant::{Contestant, Loop, STEP, Vector, advance, tally};
 
 struct A(Vector);
 struct B(Vector);
-struct C(#[expect(dead_code, reason = "it only comes and goes")] Vector);
+struct C(Vector);
 
 pub struct Hecs(hecs::World);
 
@@ -47,14 +47,25 @@ impl Contestant for Hecs {
         ids.iter().filter_map(|&id| view.get(id)).fold(0, |sum, a| tally(sum, &a.0))
     }
 
+    fn get_c(&mut self, ids: &[Self::Id]) -> u64 {
+        let view = self.0.view_mut::<&C>();
+        ids.iter().filter_map(|&id| view.get(id)).fold(0, |sum, c| tally(sum, &c.0))
+    }
+
     fn write(&mut self, ids: &[Self::Id]) {
         let mut view = self.0.view_mut::<&mut A>();
         ids.iter().for_each(|&id| advance(&mut view.get_mut(id).expect("it is alive").0, &STEP));
     }
 
-    fn iterate(&mut self, for_each: bool) {
+    fn iterate(&mut self, style: Loop) {
+        if style == Loop::Slices {
+            for (mut a, b) in self.0.archetypes().filter_map(|table| table.get::<&mut A>().zip(table.get::<&B>())) {
+                a.iter_mut().zip(b.iter()).for_each(|(a, b)| advance(&mut a.0, &b.0));
+            }
+            return;
+        }
         let query = self.0.query_mut::<(&mut A, &B)>();
-        if for_each {
+        if style == Loop::ForEach {
             query.into_iter().for_each(|(a, b)| advance(&mut a.0, &b.0));
         } else {
             for (a, b) in query {
@@ -69,6 +80,7 @@ pub struct Sparsey(sparsey::World);
 
 impl Contestant for Sparsey {
     type Id = sparsey::Entity;
+    const HAS_SLICES: bool = false;
 
     fn new() -> Self {
         Self(sparsey::World::builder().add_group::<(A, B)>().register::<C>().build())
@@ -104,14 +116,19 @@ impl Contestant for Sparsey {
         ids.iter().filter_map(|&id| view.get(id)).fold(0, |sum, a| tally(sum, &a.0))
     }
 
+    fn get_c(&mut self, ids: &[Self::Id]) -> u64 {
+        let view = self.0.borrow::<C>();
+        ids.iter().filter_map(|&id| view.get(id)).fold(0, |sum, c| tally(sum, &c.0))
+    }
+
     fn write(&mut self, ids: &[Self::Id]) {
         let mut view = self.0.borrow_mut::<A>();
         ids.iter().for_each(|&id| advance(&mut view.get_mut(id).expect("it is alive").0, &STEP));
     }
 
-    fn iterate(&mut self, for_each: bool) {
+    fn iterate(&mut self, style: Loop) {
         let mut query = self.0.query_all::<(&mut A, &B)>();
-        if for_each {
+        if style == Loop::ForEach {
             query.for_each(|(a, b)| advance(&mut a.0, &b.0));
         } else {
             for (a, b) in query.iter() {
@@ -148,6 +165,7 @@ impl Shipyard {
 
 impl Contestant for Shipyard {
     type Id = shipyard::EntityId;
+    const HAS_SLICES: bool = false;
 
     fn new() -> Self {
         Self(shipyard::World::new())
@@ -182,15 +200,19 @@ impl Contestant for Shipyard {
         self.0.run(|view: View<A>| ids.iter().filter_map(|&id| view.get(id).ok()).fold(0, |sum, a| tally(sum, &a.0)))
     }
 
+    fn get_c(&mut self, ids: &[Self::Id]) -> u64 {
+        self.0.run(|view: View<C>| ids.iter().filter_map(|&id| view.get(id).ok()).fold(0, |sum, c| tally(sum, &c.0)))
+    }
+
     fn write(&mut self, ids: &[Self::Id]) {
         self.0.run(|mut view: ViewMut<A>| {
             ids.iter().for_each(|&id| advance(&mut (&mut view).get(id).expect("it is alive").0, &STEP));
         });
     }
 
-    fn iterate(&mut self, for_each: bool) {
+    fn iterate(&mut self, style: Loop) {
         self.0.run(|mut a: ViewMut<A>, b: View<B>| {
-            if for_each {
+            if style == Loop::ForEach {
                 (&mut a, &b).iter().for_each(|(mut a, b)| advance(&mut a.0, &b.0));
             } else {
                 for (mut a, b) in (&mut a, &b).iter() {

@@ -10,6 +10,9 @@ use proptest::test_runner::RngSeed;
 enum Edit {
     InsertA,
     InsertB,
+    InsertKit,
+    InsertKitIfNew,
+    RemoveParts,
     RemoveA,
     RemoveBoth,
     TakeB,
@@ -39,9 +42,11 @@ enum Op {
 type Seen = Vec<(&'static str, Vec<(usize, u32)>)>;
 
 macro_rules! player {
-    ($module:ident, $ecs:ident) => {
+    ($module:ident, $ecs:ident, $($more:item)*) => {
         mod $module {
+            use $ecs::lifecycle::{Add, Insert, Remove};
             use $ecs::prelude::*;
+            $($more)*
 
             use super::{Edit, Op, Seen};
 
@@ -50,6 +55,21 @@ macro_rules! player {
 
             #[derive(Component)]
             struct B(u32);
+
+            #[derive(Component)]
+            #[require(Part, B(5))]
+            struct Kit;
+
+            #[derive(Component, Default)]
+            #[require(A(3), B(4))]
+            struct Part;
+
+            #[derive(QueryData)]
+            #[query_data(mutable)]
+            struct Pair {
+                a: &'static mut A,
+                b: &'static B,
+            }
 
             #[derive(Resource, Default)]
             struct Log(Vec<(&'static str, Vec<(Entity, u32)>)>);
@@ -82,8 +102,8 @@ macro_rules! player {
                 log.0.push(("families", query.iter().map(|(id, children)| (id, children.len() as u32)).collect()));
             }
 
-            fn write(mut query: Query<(&mut A, &B), Or<(Changed<A>, Changed<B>)>>) {
-                for (mut a, b) in query.iter_mut().filter(|(a, b)| (a.0 + b.0) % 3 != 0) {
+            fn write(mut query: Query<Pair, Or<(Changed<A>, Changed<B>)>>) {
+                for PairItem { mut a, b } in query.iter_mut().filter(|pair| (pair.a.0 + pair.b.0) % 3 != 0) {
                     a.0 = (a.0 + b.0) % 1000;
                 }
             }
@@ -99,6 +119,73 @@ macro_rules! player {
                 }
             }
 
+            fn any_of(query: Query<(Entity, AnyOf<(&A, (&B, &Part))>)>, mut log: ResMut<Log>) {
+                let found = query.iter().map(|(id, (a, b))| (id, a.map_or(0, |a| a.0 + 1) << 16 | b.map_or(0, |b| b.0.0 + 1)));
+                log.0.push(("any of", found.collect()));
+            }
+
+            /// A write stamps its whole slice, and slices end in other places, so all are written.
+            fn write_slices(mut query: Query<(&mut B, &A), With<Kit>>) {
+                for (mut b, a) in query.contiguous_iter_mut().unwrap() {
+                    b.iter_mut().zip(a).for_each(|(b, a)| b.0 = (b.0 + a.0) % 1000);
+                }
+            }
+
+            fn command_in_parallel(query: Query<(Entity, &B), Changed<B>>, commands: ParallelCommands) {
+                query.par_iter().for_each(|(id, b)| match b.0 % 5 {
+                    0 => commands.command_scope(|mut commands| _ = commands.entity(id).remove::<A>().insert(Part)),
+                    2 => commands.command_scope(|mut commands| _ = commands.entity(id).remove::<Kit>()),
+                    _ => {}
+                });
+            }
+
+            /// Each condition has a last run of its own, so what it answers shows when it was asked before.
+            fn conditions() -> impl Iterator<Item = Schedule> {
+                let a = |query: Query<(), Changed<A>>| !query.is_empty();
+                let b = |query: Query<(), Added<B>>| !query.is_empty();
+                let note = |name| move |mut log: ResMut<Log>| log.0.push((name, Vec::new()));
+                let all = [
+                    note("and then").run_if(a.and_then(b)),
+                    note("and eager").run_if(a.and_eager(b)),
+                    note("or else").run_if(a.or_else(b)),
+                    note("or eager").run_if(a.or_eager(b)),
+                    note("not").run_if(not(b.or_else(not(a)))),
+                ];
+                all.into_iter().map(|system| {
+                    let mut schedule = Schedule::default();
+                    schedule.add_systems(system);
+                    schedule
+                })
+            }
+
+            /// Notes the entity with its `A`. The order of observers differs, so each has a list of its own.
+            macro_rules! observe {
+                ($pattern:ty) => {
+                    |on: On<$pattern>, a: Query<&A>, mut log: ResMut<Observed>| {
+                        let seen = (on.entity, a.get(on.entity).map_or(u32::MAX, |a| a.0));
+                        log.0.entry(stringify!($pattern)).or_default().push(seen);
+                    }
+                };
+            }
+
+            #[derive(Resource, Default)]
+            struct Observed(std::collections::BTreeMap<&'static str, Vec<(Entity, u32)>>);
+
+            fn add_observers(world: &mut World) {
+                world.init_resource::<Observed>();
+                world.add_observer(observe!(Add<A>));
+                world.add_observer(observe!(Insert<A>));
+                world.add_observer(observe!(Remove<A>));
+                world.add_observer(observe!(Add<(B, Part)>));
+                world.add_observer(observe!(Insert<(B, Part)>));
+                world.add_observer(observe!(Remove<(A, B)>));
+                world.add_observer(observe!(Add<ChildOf>));
+                world.add_observer(observe!(Remove<ChildOf>));
+                world.add_observer(|on: On<Remove<Part>>, mut commands: Commands| {
+                    commands.entity(on.entity).try_remove::<Kit>();
+                });
+            }
+
             fn schedule(with_writers: bool) -> Schedule {
                 let readers = (
                     watch!(Added<A>),
@@ -111,9 +198,11 @@ macro_rules! player {
                     flags,
                     removals,
                     families,
+                    any_of,
+                    watch!(With<Kit>),
                 );
                 let mut schedule = Schedule::default();
-                schedule.add_systems(((write, command).chain().run_if(move || with_writers), readers.chain()).chain());
+                schedule.add_systems(((write, command, write_slices, command_in_parallel).chain().run_if(move || with_writers), readers.chain()).chain());
                 schedule
             }
 
@@ -125,6 +214,9 @@ macro_rules! player {
                 match edit {
                     Edit::InsertA => _ = entity.insert(A(value)),
                     Edit::InsertB => _ = entity.insert_if_new(B(value)),
+                    Edit::InsertKit => _ = entity.insert(Kit),
+                    Edit::InsertKitIfNew => _ = entity.insert_if_new((Kit, A(value))),
+                    Edit::RemoveParts => _ = entity.remove::<(Part, B)>(),
                     Edit::RemoveA => _ = entity.remove::<A>(),
                     Edit::RemoveBoth => _ = entity.remove::<(A, B)>(),
                     Edit::TakeB => _ = entity.take::<B>(),
@@ -144,6 +236,8 @@ macro_rules! player {
             pub fn play(ops: &[Op]) -> Vec<Seen> {
                 let mut world = World::new();
                 world.init_resource::<Log>();
+                add_observers(&mut world);
+                let mut conditions: Vec<_> = conditions().collect();
                 let mut schedules = [false, false, false, true].map(schedule);
                 // Esker's removal readers count from here; Bevy's count from the start.
                 schedules.iter_mut().for_each(|schedule| schedule.run(&mut world));
@@ -165,6 +259,9 @@ macro_rules! player {
                         Op::Read(index) => schedules[index].run(&mut world),
                         Op::Chain => schedules[3].run(&mut world),
                     }
+                    conditions.iter_mut().for_each(|schedule| schedule.run(&mut world));
+                    let observed = std::mem::take(&mut world.resource_mut::<Observed>().0);
+                    world.resource_mut::<Log>().0.extend(observed);
                     let number = |(name, found): (_, Vec<(Entity, u32)>)| {
                         let mut found: Vec<_> = found.iter().map(|(id, value)| (numbers[id], *value)).collect();
                         found.sort_unstable();
@@ -178,14 +275,17 @@ macro_rules! player {
     };
 }
 
-player!(esker, esker_ecs);
-player!(bevy, bevy_ecs);
+player!(esker, esker_ecs, use esker_ecs::{AnyOf, ParallelCommands, QueryData};);
+player!(bevy, bevy_ecs, use bevy_ecs::query::QueryData;);
 
 fn op() -> impl Strategy<Value = Op> {
     use Edit::*;
     let edits = &[
         InsertA,
         InsertB,
+        InsertKit,
+        InsertKitIfNew,
+        RemoveParts,
         RemoveA,
         RemoveBoth,
         TakeB,

@@ -10,6 +10,7 @@ fn every_entrant_gets_eskers_checksums() {
             Some([trial().checksum, trial().checksum])
         });
         assert!(checksums[0].is_some() && checksums[1].is_some(), "{row} lacks Esker or Bevy");
+        assert!(work != Work::AddRemove || checksums[0] != Some([0; 2]), "{row} did not read what it added");
         assert!(checksums.iter().all(|sums| sums.is_none() || *sums == checksums[0]), "{row}: {checksums:?}");
     }
 }

@@ -1,8 +1,16 @@
-//! Esker and bevy_ecs, from one source text.
+//! The one source text that Esker and bevy_ecs are both run from.
 
+/// Needs an ECS's prelude in scope, with the functions `schedule` and `end_frame`.
 macro_rules! game {
-    ($(#[$storage:meta])*) => {
-        use crate::ecs::contestant::{Contestant, STEP, Vector, advance, tally};
+    ($(#[$storage:meta])* slices: $slices:expr) => {
+        fn tally_changed(query: Query<&A, Changed<A>>, mut sum: ResMut<Sum>) {
+            sum.0 = query.iter().fold(0, |sum, a| tally(sum, &a.0));
+        }
+
+        game!($(#[$storage])* slices: $slices, reader: tally_changed);
+    };
+    ($(#[$storage:meta])* slices: $slices:expr, reader: $reader:ident) => {
+        use crate::ecs::contestant::{Contestant, Loop, STEP, Vector, advance, tally};
 
         #[derive(Component)]
         $(#[$storage])*
@@ -14,7 +22,7 @@ macro_rules! game {
 
         #[derive(Component)]
         $(#[$storage])*
-        struct C(#[expect(dead_code, reason = "it only comes and goes")] Vector);
+        struct C(Vector);
 
         #[derive(Component)]
         $(#[$storage])*
@@ -25,45 +33,53 @@ macro_rules! game {
 
         pub struct Game {
             world: World,
-            with_for: Schedule,
-            with_for_each: Schedule,
+            /// One for each kind of loop.
+            loops: [Schedule; 3],
             reader: Schedule,
             twenty: Schedule,
         }
 
-        fn own_system<const N: usize>(game: &mut Game, each: usize, for_each: bool) {
+        fn own_system<const N: usize>(game: &mut Game, each: usize, style: Loop) {
             (0..each).for_each(|_| _ = game.world.spawn(Own::<N>(STEP)));
-            if for_each {
-                game.twenty.add_systems(|mut query: Query<&mut Own<N>>| {
-                    query.iter_mut().for_each(|mut own| advance(&mut own.0, &STEP));
-                });
-            } else {
-                game.twenty.add_systems(|mut query: Query<&mut Own<N>>| {
+            match style {
+                Loop::For => game.twenty.add_systems(|mut query: Query<&mut Own<N>>| {
                     for mut own in &mut query {
                         advance(&mut own.0, &STEP);
                     }
-                });
-            }
+                }),
+                Loop::ForEach => game.twenty.add_systems(|mut query: Query<&mut Own<N>>| {
+                    query.iter_mut().for_each(|mut own| advance(&mut own.0, &STEP));
+                }),
+                Loop::Slices => game.twenty.add_systems(|mut query: Query<&mut Own<N>>| {
+                    for mut own in query.contiguous_iter_mut().expect("it is dense") {
+                        own.iter_mut().for_each(|own| advance(&mut own.0, &STEP));
+                    }
+                }),
+            };
         }
 
         impl Contestant for Game {
             type Id = Entity;
+            const HAS_SLICES: bool = $slices;
 
             fn new() -> Self {
-                let [with_for, with_for_each, reader, twenty] = [false; 4].map(schedule);
-                let mut game = Self { world: World::new(), with_for, with_for_each, reader, twenty };
+                let [reader, twenty] = [false; 2].map(schedule);
+                let mut game = Self { world: World::new(), loops: [false; 3].map(schedule), reader, twenty };
                 game.world.insert_resource(Sum(0));
-                game.with_for.add_systems(|mut query: Query<(&mut A, &B)>| {
+                game.loops[Loop::For as usize].add_systems(|mut query: Query<(&mut A, &B)>| {
                     for (mut a, b) in &mut query {
                         advance(&mut a.0, &b.0);
                     }
                 });
-                game.with_for_each.add_systems(|mut query: Query<(&mut A, &B)>| {
+                game.loops[Loop::ForEach as usize].add_systems(|mut query: Query<(&mut A, &B)>| {
                     query.iter_mut().for_each(|(mut a, b)| advance(&mut a.0, &b.0));
                 });
-                game.reader.add_systems(|query: Query<&A, Changed<A>>, mut sum: ResMut<Sum>| {
-                    sum.0 = query.iter().fold(0, |sum, a| tally(sum, &a.0));
+                game.loops[Loop::Slices as usize].add_systems(|mut query: Query<(&mut A, &B)>| {
+                    for (mut a, b) in query.contiguous_iter_mut().expect("it is dense") {
+                        a.iter_mut().zip(b).for_each(|(a, b)| advance(&mut a.0, &b.0));
+                    }
                 });
+                game.reader.add_systems($reader);
                 game
             }
 
@@ -99,15 +115,18 @@ macro_rules! game {
                 ids.iter().filter_map(|&id| self.world.get::<A>(id)).fold(0, |sum, a| tally(sum, &a.0))
             }
 
+            fn get_c(&mut self, ids: &[Entity]) -> u64 {
+                ids.iter().filter_map(|&id| self.world.get::<C>(id)).fold(0, |sum, c| tally(sum, &c.0))
+            }
+
             fn write(&mut self, ids: &[Entity]) {
                 for &id in ids {
                     advance(&mut self.world.get_mut::<A>(id).expect("it is alive").0, &STEP);
                 }
             }
 
-            fn iterate(&mut self, for_each: bool) {
-                let schedule = if for_each { &mut self.with_for_each } else { &mut self.with_for };
-                schedule.run(&mut self.world);
+            fn iterate(&mut self, style: Loop) {
+                self.loops[style as usize].run(&mut self.world);
             }
 
             fn read_changed(&mut self) -> Option<u64> {
@@ -115,8 +134,8 @@ macro_rules! game {
                 Some(self.world.resource::<Sum>().0)
             }
 
-            fn build_schedule(&mut self, each: usize, for_each: bool) -> bool {
-                self.twenty = schedule(each >= 10_000);
+            fn build_schedule(&mut self, each: usize, style: Loop, threads: bool) -> bool {
+                self.twenty = schedule(threads);
                 let systems = [
                     own_system::<0>, own_system::<1>, own_system::<2>, own_system::<3>,
                     own_system::<4>, own_system::<5>, own_system::<6>, own_system::<7>,
@@ -124,7 +143,7 @@ macro_rules! game {
                     own_system::<12>, own_system::<13>, own_system::<14>, own_system::<15>,
                     own_system::<16>, own_system::<17>, own_system::<18>, own_system::<19>,
                 ];
-                systems.iter().for_each(|add| add(self, each, for_each));
+                systems.iter().for_each(|add| add(self, each, style));
                 true
             }
 
@@ -141,49 +160,4 @@ macro_rules! game {
     };
 }
 
-pub mod esker {
-    use esker_ecs::prelude::*;
-
-    fn schedule(_heavy: bool) -> Schedule {
-        Schedule::default()
-    }
-
-    fn end_frame(_: &mut World) {}
-
-    game!();
-}
-
-mod bevy {
-    use bevy_ecs::prelude::*;
-    use bevy_ecs::schedule::SingleThreadedExecutor;
-
-    /// Bevy's threads slow light systems down, so it gets them only for heavy ones.
-    pub fn schedule(heavy: bool) -> Schedule {
-        let mut schedule = Schedule::default();
-        if !heavy {
-            schedule.set_executor(SingleThreadedExecutor::default());
-        }
-        schedule
-    }
-
-    /// Without this, Bevy's record of removals grows for ever.
-    pub fn end_frame(world: &mut World) {
-        world.clear_trackers();
-    }
-}
-
-pub mod tables {
-    use bevy_ecs::prelude::*;
-
-    use super::bevy::{end_frame, schedule};
-
-    game!();
-}
-
-pub mod sparse {
-    use bevy_ecs::prelude::*;
-
-    use super::bevy::{end_frame, schedule};
-
-    game!(#[component(storage = "SparseSet")]);
-}
+pub(super) use game;
