@@ -84,6 +84,14 @@ impl<'w, 's> Scan<'w, 's> {
         index
     }
 
+    /// Takes the blocks after `first` that changed whole, as it did. Returns the slots in all of them.
+    #[inline(always)]
+    fn run_from(&mut self, first: usize, stamps: &Stamps, stamp: Stamp) -> usize {
+        let blocks = whole_blocks(stamps, stamp, first, self.since);
+        self.blocks &= !low_bits(first % BLOCK + blocks);
+        blocks * BLOCK
+    }
+
     #[inline(never)]
     fn search(&mut self) -> Option<Batch<'w>> {
         let Some(route) = self.route else {
@@ -189,6 +197,13 @@ impl<'w, 's> Scan<'w, 's> {
     }
 }
 
+/// How many blocks of a full group changed whole, from `first` on, which did.
+#[inline(never)]
+fn whole_blocks(stamps: &Stamps, stamp: Stamp, first: usize, since: Tick) -> usize {
+    let rest = first + 1..(first + 1).next_multiple_of(BLOCK);
+    1 + rest.take_while(|&block| stamps.slots_since(stamp, block, since) == u64::MAX).count()
+}
+
 impl<'w> Iterator for Scan<'w, '_> {
     type Item = Batch<'w>;
 
@@ -202,7 +217,7 @@ impl<'w> Iterator for Scan<'w, '_> {
             Shortcut::Changes(set, stamps, stamp) if self.blocks != 0 => {
                 let index = self.pop_block();
                 let slots = stamps.slots_since(stamp, index, self.since);
-                let (run, mask) = if slots == u64::MAX { (BLOCK, 0) } else { (0, slots) };
+                let (run, mask) = if slots == u64::MAX { (self.run_from(index, stamps, stamp), 0) } else { (0, slots) };
                 Some(Batch { set: Some(set), first: index * BLOCK, run, mask, aligned: true })
             }
             _ => {
