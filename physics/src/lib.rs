@@ -10,16 +10,24 @@ mod api;
 mod arena;
 mod audit;
 mod backend;
+mod geometry;
 mod query;
 mod scratch;
 mod simulation;
 mod state;
 mod sync;
-mod terrain;
 
 pub use esker_ecs as ecs;
 pub use esker_voxel as voxel;
 pub use exports::*;
+
+/// Queries that leave out several entities, take a predicate, cast many rays at once, or tell unloaded ground from air.
+///
+/// Start with [`PhysicsWorld::search`].
+pub mod queries {
+    pub use crate::query::search::{Overlap, RayQuery, Search};
+    pub use crate::query::unknown::UnknownGround;
+}
 
 mod exports {
     pub use crate::api::body::{ExtraCollider, ExtraColliders, PhysicsBody, PhysicsBodyType, PhysicsShape};

@@ -121,7 +121,6 @@ impl Simulation {
 
     fn update_terrain(&mut self) {
         self.voxels.update_terrain(&mut self.world);
-        self.lockstep.note_vacant(self.voxels.vacant().iter().copied());
     }
 
     /// New systems' readers count from here, so that those after physics miss nothing of their first tick.

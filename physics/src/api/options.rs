@@ -71,9 +71,10 @@ impl Default for CollisionGroups {
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sensor;
 
-/// The body's path is swept against moving bodies too, so that it hits them at any speed.
+/// The body hits and reports whatever its path crosses, at any speed: moving and sleeping bodies, characters, and other
+/// projectiles. Every dynamic body's path is swept against terrain and static bodies in any case.
 ///
-/// Every body's path is swept against terrain and static bodies. Two projectiles can pass through each other.
+/// A sensor goes on its way. So does a kinematic body, which knocks dynamic ones ahead of it.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Projectile;
 

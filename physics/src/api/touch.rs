@@ -4,7 +4,7 @@ use esker_ecs::prelude::*;
 use esker_voxel::WorldPos;
 use glam::Vec3;
 
-/// One point at which a body touches something, or is within 2 cm of it.
+/// One point at which a body touches something, is within 2 cm of it, or was pushed by it in the last step.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Contact {

@@ -2,9 +2,9 @@
 
 mod report;
 
-use ahash::AHashSet;
+use ahash::{AHashMap, AHashSet};
 use esker_ecs::prelude::*;
-use esker_voxel::{ChunkIndex, ChunkVoxelData, Streaming, WorldPos, chunk_at};
+use esker_voxel::{ChunkIndex, ChunkVoxelData, Streaming, WorldPos};
 
 pub use report::{AuditReport, Fault, FaultKind, Subject};
 
@@ -12,10 +12,11 @@ use crate::api::body::PhysicsBody;
 use crate::api::handles::{ChunkCollider, ColliderHandle, JointHandle, RigidBodyHandle};
 use crate::api::joint::Joint;
 use crate::arena::Key;
+use crate::backend::chunk_shape;
 use crate::backend::{Backend, JointDesc, Stray};
+use crate::geometry::{Cells, GridCollider};
 use crate::query::physics_world::PhysicsWorld;
 use crate::sync::{Pending, describe};
-use crate::terrain::{ChunkShape, Solids};
 
 struct Auditor<'a> {
     world: &'a World,
@@ -65,7 +66,7 @@ impl Auditor<'_> {
     fn objects_to_entities(&mut self) {
         let (world, backend) = (self.world, self.backend);
         for (entity, key) in backend.objects() {
-            if backend.hull(key.id).is_some() {
+            if backend.is_terrain(key.id) {
                 self.expect(
                     world.get(entity) == Some(&ChunkCollider(key)),
                     entity,
@@ -158,25 +159,20 @@ impl Auditor<'_> {
     fn chunks(&mut self, in_flight: bool) {
         let (world, backend) = (self.world, self.backend);
         let streaming = world.resource::<Streaming>();
-        let voxels = |chunk| {
-            if in_flight {
-                backend.ground().chunks().get(&chunk).map(|loaded| &loaded.data)
-            } else {
-                chunk_at(world, chunk)
-            }
-        };
+        let written = world
+            .resource::<ChunkIndex>()
+            .iter()
+            .filter_map(|(chunk, entity)| Some((chunk, Cells::cubes(world.get::<ChunkVoxelData>(entity)?.clone()))));
+        let written: AHashMap<_, _> = written.collect();
+        let seen = |chunk| backend.ground().chunks().get(&chunk).map(|loaded| &loaded.cells);
+        let beside = |chunk| if in_flight { seen(chunk) } else { written.get(&chunk) };
         let mut wanted = AHashSet::new();
         for (chunk, entity) in world.resource::<ChunkIndex>().iter() {
-            let Some(data) = world
-                .get::<ChunkVoxelData>(entity)
-                .filter(|data| !data.is_empty() && backend.coverage().chunk_zone(chunk).is_some())
-            else {
+            let Some(cells) = written.get(&chunk).filter(|_| backend.coverage().chunk_zone(chunk).is_some()) else {
                 continue;
             };
-            let solids = Solids::among(chunk, data, voxels, |chunk| streaming.is_pending(chunk));
-            if solids.padded().exposed().count() == 0 {
-                continue;
-            }
+            self.expect(seen(chunk) == Some(cells), entity, Subject::ChunkCollider, FaultKind::Differs);
+            let Some(shape) = chunk_shape(chunk, cells, beside, |chunk| streaming.is_pending(chunk)) else { continue };
             wanted.insert(entity);
             let handle = world.get::<ChunkCollider>(entity);
             self.expect(handle.is_some(), entity, Subject::ChunkCollider, FaultKind::Missing);
@@ -185,7 +181,7 @@ impl Auditor<'_> {
             {
                 let in_rapier = backend
                     .parts(key.id, chunk.corner())
-                    .all(|part| ChunkShape::of(part.shape()).is_some_and(|shape| shape.hull().matches(&solids)));
+                    .all(|part| GridCollider::of(part.shape()).is_some_and(|found| **found.grid() == shape));
                 let in_place = backend.position(key.id) == chunk.corner()
                     && backend.zone_of(key.id) == backend.coverage().chunk_zone(chunk);
                 self.expect(in_rapier && in_place, entity, Subject::ChunkCollider, FaultKind::Differs);

@@ -4,12 +4,12 @@ use esker_voxel::{Face, VoxelPos};
 use glam::Vec3;
 use parry3d::bounding_volume::Aabb;
 
-use super::{Backend, Part, place};
-use crate::api::options::CollisionGroups;
+use super::paths::local_center;
+use super::{Backend, Part};
 use crate::arena::Id;
 
-/// Rapier pushes a body out of voxels only from less than this depth, in metres.
-const RECOVERABLE_DEPTH: f32 = 0.7;
+/// A body whose least half extent is more than this, in metres, cannot be freed by clearing one voxel.
+const LARGE: f32 = 0.7;
 
 impl Backend {
     /// Buries each body that is in rock, of those that are new, were moved by hand, or are beside an edit.
@@ -27,15 +27,15 @@ impl Backend {
 
     fn is_in_rock(&self, id: Id) -> bool {
         let origin = self.view(id).origin;
-        let solid_at = |point: Vec3| place(origin, point).voxel().is_some_and(|at| self.ground.voxel(at).is_solid());
-        let meets_terrain = |part: &Part| !part.is_sensor() && part.meets(CollisionGroups::ALL);
-        self.parts(id, origin).find(meets_terrain).is_some_and(|part| {
-            let bounds = part.shape().compute_local_aabb();
+        let Some(terrain) = self.terrain(origin, |_| true) else { return false };
+        self.parts(id, origin).find(Part::is_stopped_by_terrain).is_some_and(|part| {
+            let solid_at = |point: Vec3| terrain.contains((part.pose * point).as_dvec3());
+            let center = part.body.map_or(Vec3::ZERO, |body| local_center(body, || part.collider));
+            let half = part.shape().compute_local_aabb().half_extents();
             // Clearing the middle voxel of a large body does not free it.
-            let around = Aabb::from_half_extents(bounds.center(), bounds.half_extents() / 2.0).vertices();
-            let large = bounds.half_extents().min_element() > RECOVERABLE_DEPTH;
-            solid_at(part.pose * bounds.center())
-                || large && around.into_iter().filter(|point| solid_at(part.pose * *point)).count() >= 6
+            let around = Aabb::from_half_extents(center, half / 2.0).vertices();
+            solid_at(center)
+                || half.min_element() > LARGE && around.into_iter().filter(|point| solid_at(*point)).count() >= 6
         })
     }
 

@@ -38,6 +38,7 @@ impl Backend {
         }
         for (other, impulse) in stride.pushes {
             self.wake(other);
+            self.note_strike(super::Touch::Solid, id, other);
             self.body_mut(other).into_iter().for_each(|body| body.apply_impulse(impulse, true));
         }
         Some(stride.state)

@@ -2,13 +2,14 @@
 
 use esker_voxel::WorldPos;
 use glam::Vec3;
-use parry3d::query::{ContactManifold, PersistentQueryDispatcher, QueryDispatcher};
+use parry3d::query::{ContactManifold, PersistentQueryDispatcher};
+use parry3d::shape::TypedShape;
 use rapier3d::prelude::RigidBodyType;
 
 use super::{Backend, Part, Place, Touch, place};
 use crate::api::touch::Contact;
 use crate::arena::Id;
-use crate::terrain::Dispatcher;
+use crate::geometry::Dispatcher;
 
 impl Part<'_> {
     /// How Rapier would pair the two colliders, if at all.
@@ -39,18 +40,31 @@ impl Part<'_> {
             &mut None,
         );
         for manifold in &manifolds {
-            let frame = manifold.subshape_pos1().map_or(other.pose, |inner| other.pose * *inner);
             for point in manifold.points.iter().filter(|point| point.dist < margin) {
-                visit(frame * point.local_p1, frame.rotation * manifold.local_n1, point.dist);
+                visit(other.pose * point.local_p1, other.pose.rotation * manifold.local_n1, point.dist);
             }
         }
     }
 
+    /// Where a point of contact is now, given its place and normal on the part when it was found, and the present normal.
+    /// On a round surface it is not carried along, but stays on the side that faces the other part.
+    fn follow(&self, point: Vec3, old_normal: Vec3, normal: Vec3) -> Vec3 {
+        let normal = self.pose.rotation.inverse() * normal;
+        let radial = |vector: Vec3| vector.with_y(0.0).normalize_or_zero();
+        let rolled = match self.shape().as_typed_shape() {
+            TypedShape::Ball(ball) => normal * ball.radius,
+            TypedShape::Capsule(capsule) => point + (normal - old_normal) * capsule.radius,
+            TypedShape::Cylinder(_) | TypedShape::Cone(_) if old_normal.y.abs() < 0.99 => {
+                (radial(normal) * point.with_y(0.0).length()).with_y(point.y)
+            }
+            _ => point,
+        };
+        self.pose * rolled
+    }
+
     pub(super) fn touches(&self, other: &Part, touch: Touch, margin: f32) -> bool {
         match touch {
-            Touch::Sensor => Dispatcher
-                .intersection_test(&self.pose.inv_mul(&other.pose), self.collider.shape(), other.collider.shape())
-                .is_ok_and(|test| test.intersecting),
+            Touch::Sensor => self.overlaps(other.shape(), &other.pose),
             Touch::Solid => {
                 let mut any = false;
                 self.points(other, margin, |_, _, _| any = true);
@@ -101,22 +115,27 @@ impl Backend {
     fn contacts_in_rapier(&self, a: Id, b: Id, contacts: &mut Vec<Contact>) -> Option<()> {
         let (zone, pairs) = self.collider_pairs(a, b)?;
         for pair in pairs.filter_map(|[a, b]| zone.narrow_phase.contact_pair(a, b)) {
-            let a_is_first = super::id_in(zone.colliders[pair.collider1].user_data) == a;
+            let [first, second] = [pair.collider1, pair.collider2].map(|side| {
+                let collider = &zone.colliders[side];
+                Part::new(collider, collider.parent().map(|parent| &zone.bodies[parent]), Vec3::ZERO)
+            });
             for manifold in pair.solver_manifolds() {
-                let frame = *zone.colliders[pair.collider1].position();
-                let frame = manifold.subshape_pos1().map_or(frame, |inner| frame * *inner);
-                let near = manifold
-                    .data
-                    .solver_contacts
-                    .iter()
-                    .map(|used| &manifold.points[used.contact_indices()[0] as usize]);
-                contacts.extend(near.map(|point| Contact {
-                    other: self.objects[b].owner,
-                    point: place(zone.origin, frame * point.local_p1),
-                    normal: if a_is_first { -manifold.data.normal } else { manifold.data.normal },
-                    depth: -point.dist,
-                    impulse: point.data.impulse,
-                }));
+                let normal = manifold.data.normal;
+                for used in &manifold.data.solver_contacts {
+                    // Rapier found the point before this step, or before several.
+                    let point = &manifold.points[used.contact_indices()[0] as usize];
+                    let at = first.follow(point.local_p1, manifold.local_n1, normal);
+                    let depth = (at - second.follow(point.local_p2, manifold.local_n2, -normal)).dot(normal);
+                    if depth > -self.margin() || point.data.impulse > 0.0 {
+                        contacts.push(Contact {
+                            other: self.objects[b].owner,
+                            point: place(zone.origin, at),
+                            normal: if first.id == a { -normal } else { normal },
+                            depth,
+                            impulse: point.data.impulse,
+                        });
+                    }
+                }
             }
         }
         Some(())

@@ -1,20 +1,30 @@
-//! The voxels as physics last saw them. They share their storage with the chunks' components.
+//! The terrain as physics last saw it: one grid of 1 m cells, whose parts are the loaded chunks.
 
 use std::collections::BTreeMap;
 
 use esker_ecs::prelude::Entity;
-use esker_voxel::{ChunkCoord, ChunkVoxelData, Voxel, VoxelPos};
+use esker_voxel::{ChunkCoord, Face, Voxel, VoxelPos, WorldPos};
+use glam::{DVec3, IVec3};
+
+use super::Backend;
+use crate::geometry::{Beyond, Cells, GridShape, Lattice};
+
+/// The side of the terrain's cells, in metres.
+const CELL_SIZE: f32 = 1.0;
 
 #[derive(Clone)]
 pub(crate) struct Loaded {
     pub entity: Entity,
-    pub data: ChunkVoxelData,
+    /// They share their voxels with the chunk's component.
+    pub cells: Cells,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Ground {
     chunks: BTreeMap<ChunkCoord, Loaded>,
     coords: BTreeMap<Entity, ChunkCoord>,
+    /// How many chunks have cells that are neither cubes nor air.
+    shaped: usize,
 }
 
 impl Ground {
@@ -26,20 +36,120 @@ impl Ground {
         self.coords.get(&entity).copied()
     }
 
-    /// Returns the voxels that were there.
-    pub fn replace(&mut self, chunk: ChunkCoord, now: Option<(Entity, ChunkVoxelData)>) -> Option<ChunkVoxelData> {
-        let old = self.chunks.remove(&chunk);
-        if let Some(old) = old.as_ref().filter(|old| self.coord_of(old.entity) == Some(chunk)) {
-            self.coords.remove(&old.entity);
+    pub fn replace(&mut self, chunk: ChunkCoord, now: Option<Loaded>) {
+        let entity = now.as_ref().map(|now| now.entity);
+        self.shaped += usize::from(now.as_ref().is_some_and(|now| now.cells.has_shapes()));
+        let old = match now {
+            Some(now) => self.chunks.insert(chunk, now),
+            None => self.chunks.remove(&chunk),
+        };
+        self.shaped -= usize::from(old.as_ref().is_some_and(|old| old.cells.has_shapes()));
+        let former = old.map(|old| old.entity);
+        if former != entity {
+            if let Some(former) = former.filter(|former| self.coord_of(*former) == Some(chunk)) {
+                self.coords.remove(&former);
+            }
+            self.coords.extend(entity.map(|entity| (entity, chunk)));
         }
-        if let Some((entity, data)) = now {
-            self.coords.insert(entity, chunk);
-            self.chunks.insert(chunk, Loaded { entity, data });
-        }
-        old.map(|old| old.data)
     }
 
     pub fn voxel(&self, at: VoxelPos) -> Voxel {
-        self.chunks.get(&at.chunk()).map_or(Voxel::AIR, |loaded| loaded.data.get(at.local()))
+        self.chunks.get(&at.chunk()).map_or(Voxel::AIR, |loaded| loaded.cells.voxels().get(at.local()))
+    }
+
+    /// Whether a surface can lie anywhere but between two cells.
+    pub(super) fn has_shapes(&self) -> bool {
+        self.shaped > 0
+    }
+}
+
+/// The shape of a chunk's collider, unless nothing could touch it.
+///
+/// A neighbour that is `pending` counts as solid: no body gets near it, and the wall that would face it would only have
+/// to be taken down again.
+pub(crate) fn chunk_shape<'a>(
+    chunk: ChunkCoord,
+    cells: &Cells,
+    loaded: impl Fn(ChunkCoord) -> Option<&'a Cells>,
+    pending: impl Fn(ChunkCoord) -> bool,
+) -> Option<GridShape> {
+    let beyond = |face: Face| {
+        let next = chunk.checked_offset(face.normal())?;
+        loaded(next).map(Beyond::Cells).or_else(|| pending(next).then_some(Beyond::Solid))
+    };
+    let shape = || GridShape::new(cells.clone(), CELL_SIZE, Face::ALL.map(|face| beyond(face).unwrap_or(Beyond::Air)));
+    (!cells.is_empty()).then(shape).filter(GridShape::has_surface)
+}
+
+/// A voxel that a ray or a shape came to.
+#[derive(Clone, Copy)]
+pub(crate) struct TerrainHit {
+    pub chunk: Entity,
+    pub position: VoxelPos,
+    pub material: Voxel,
+    /// The open face. There is none inside the solid.
+    pub face: Option<Face>,
+}
+
+/// The chunks in the zones, in the frame of a search. Deep rock is there too, though it has no collider.
+pub(crate) struct Terrain<'a, A> {
+    backend: &'a Backend,
+    base: ChunkCoord,
+    /// The frame's origin, from the corner of `base`.
+    origin: DVec3,
+    admits: A,
+}
+
+impl Backend {
+    /// The chunks whose entities it `admits`, in the frame at `origin`.
+    pub fn terrain<A: Fn(Entity) -> bool>(&self, origin: WorldPos, admits: A) -> Option<Terrain<'_, A>> {
+        let base = origin.chunk()?;
+        Some(Terrain { backend: self, base, origin: origin.offset_from(base.corner())?, admits })
+    }
+}
+
+impl<'a, A: Fn(Entity) -> bool> Terrain<'a, A> {
+    /// The first hit between two distances along a ray, and its distance.
+    pub fn cast_ray(&self, start: DVec3, direction: DVec3, from: f64, to: f64) -> Option<(f64, TerrainHit)> {
+        let cast = |in_zones| self.lattice(in_zones).cast_ray(self.origin + start, direction, from, to);
+        // Most rays end in a zone, so only the chunk that is hit is asked at first.
+        let hit = cast(false)?;
+        let hit = if self.is_in_zone(self.base.checked_offset(hit.cell >> 5)?) { hit } else { cast(true)? };
+        Some((hit.distance, self.hit(hit.cell, hit.face)?))
+    }
+
+    /// The voxel at a point of the surface with this outward normal, or at a point inside the solid.
+    pub fn voxel_at(&self, point: DVec3, normal: DVec3) -> Option<TerrainHit> {
+        match self.lattice(true).face_at(self.origin + point, normal, 2e-3) {
+            Some((cell, face)) => self.hit(cell, Some(face)),
+            None => self.cast_ray(point, -normal, 0.0, 0.0).map(|(_, hit)| hit),
+        }
+    }
+
+    pub fn contains(&self, point: DVec3) -> bool {
+        self.lattice(false).contains(self.origin + point)
+    }
+
+    /// A point of the frame, from a corner of the cells.
+    pub(super) fn in_cells(&self, point: DVec3) -> DVec3 {
+        self.origin + point
+    }
+
+    fn is_in_zone(&self, chunk: ChunkCoord) -> bool {
+        self.backend.coverage().chunk_zone(chunk).is_some()
+    }
+
+    fn lattice(&self, in_zones: bool) -> Lattice<impl Fn(IVec3) -> Option<&'a Cells>> {
+        Lattice(move |part| {
+            let chunk = self.base.checked_offset(part)?;
+            let loaded = self.backend.ground().chunks.get(&chunk)?;
+            ((self.admits)(loaded.entity) && (!in_zones || self.is_in_zone(chunk))).then_some(&loaded.cells)
+        })
+    }
+
+    fn hit(&self, cell: IVec3, face: Option<Face>) -> Option<TerrainHit> {
+        let chunk = self.base.checked_offset(cell >> 5)?;
+        let (loaded, position) = (self.backend.ground().chunks.get(&chunk)?, chunk.voxel((cell & 31).as_uvec3()));
+        Some(TerrainHit { chunk: loaded.entity, position, material: loaded.cells.material(cell), face })
     }
 }

@@ -4,9 +4,9 @@ use esker_ecs::prelude::Entity;
 use esker_voxel::WorldPos;
 use glam::{Quat, Vec3};
 
+use super::chunks::is_terrain;
 use super::{Backend, Object, Place, id_in, owner_in};
 use crate::arena::Id;
-use crate::terrain::ChunkShape;
 
 /// Something in Rapier that no object knows of.
 pub(crate) enum Stray {
@@ -68,8 +68,7 @@ impl Backend {
                     Some(&Place::Chunk { zone, collider, .. }) => (zone, collider) == (here, handle),
                     _ => found.parent().is_some_and(|parent| is_body(found.user_data, parent)),
                 };
-                let stray =
-                    if ChunkShape::of(found.shape()).is_some() { Stray::ChunkCollider } else { Stray::Collider };
+                let stray = if is_terrain(found) { Stray::ChunkCollider } else { Stray::Collider };
                 strays.extend((!known).then_some((owner_in(found.user_data), stray)));
             }
             for (handle, joint) in world.joints.iter() {
@@ -165,10 +164,16 @@ mod tests {
     #[test]
     fn it_finds_a_shape_that_lacks_one_of_its_voxels() {
         let chip = |zone: &mut Zone| {
-            let shape = zone.colliders.iter().find_map(|(_, collider)| ChunkShape::of(collider.shape())).unwrap();
-            let mut hull = crate::terrain::Hull::build(shape.hull().solids.clone(), None).unwrap();
-            hull.voxels.set_voxel(IVec3::new(2, 1, 2), false);
-            shape.swap(Arc::new(hull));
+            let shape = zone
+                .colliders
+                .iter()
+                .find_map(|(_, collider)| crate::geometry::GridCollider::of(collider.shape()))
+                .unwrap();
+            let mut voxels = shape.grid().cells().voxels().clone();
+            assert!(voxels.set(UVec3::new(2, 1, 2), Voxel::AIR));
+            let cells = crate::geometry::Cells::cubes(voxels);
+            shape
+                .swap(Arc::new(super::super::chunk_shape(ChunkCoord::default(), &cells, |_| None, |_| false).unwrap()));
         };
         assert_eq!(faults_after(chip), [(Subject::ChunkCollider, FaultKind::Differs)]);
     }

@@ -25,7 +25,7 @@ use super::{Backend, BodyDesc, BodyParams, Motion, Touch, ZoneId, offset};
 use crate::api::motion::Velocity;
 use crate::api::touch::Contact;
 use crate::arena::{Id, Key};
-use crate::terrain::Hull;
+use crate::geometry::GridShape;
 
 /// Where a body with handles is in its life. A frozen body has no object, only an entry in the frozen index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,8 +93,8 @@ pub(super) enum Place {
     Live { zone: ZoneId, body: RigidBodyHandle, immobilized: Option<Box<Immobilized>> },
     /// A sleeping body, out of Rapier's sight.
     Parked { parked: Arc<Parked>, leaf: u32 },
-    /// A grid's collider. `hull` is what its shape holds, kept here too so that a snapshot has it.
-    Chunk { zone: ZoneId, collider: ColliderHandle, hull: Arc<Hull> },
+    /// A grid's collider. `grid` is what its shape holds, kept here too so that a snapshot has it.
+    Chunk { zone: ZoneId, collider: ColliderHandle, grid: Arc<GridShape> },
     /// Between two places, within one call.
     Nowhere,
 }
@@ -372,27 +372,27 @@ impl Backend {
         corner: WorldPos,
         zone: ZoneId,
         mut collider: Collider,
-        hull: Arc<Hull>,
+        grid: Arc<GridShape>,
     ) {
         let world = self.disturb_zone(zone);
         collider.set_translation(offset(corner, world.origin));
         let collider = world.insert_collider(collider);
-        self.objects[id].place = Place::Chunk { zone, collider, hull };
+        self.objects[id].place = Place::Chunk { zone, collider, grid };
     }
 
-    pub(super) fn take_chunk(&mut self, id: Id) -> (Collider, Arc<Hull>) {
+    pub(super) fn take_chunk(&mut self, id: Id) -> (Collider, Arc<GridShape>) {
         self.park_neighbours(id);
         match std::mem::replace(&mut self.objects[id].place, Place::Nowhere) {
-            Place::Chunk { zone, collider, hull } => (self.disturb_zone(zone).remove_collider(collider), hull),
+            Place::Chunk { zone, collider, grid } => (self.disturb_zone(zone).remove_collider(collider), grid),
             _ => unreachable!("only a chunk is taken as one"),
         }
     }
 
     /// Gives the chunk's collider new contents, and so a new key.
-    pub fn swap_hull(&mut self, id: Id, new: Arc<Hull>) -> Key {
-        if let Place::Chunk { zone, collider, hull } = &mut self.objects[id].place {
+    pub fn swap_grid(&mut self, id: Id, new: Arc<GridShape>) -> Key {
+        if let Place::Chunk { zone, collider, grid } = &mut self.objects[id].place {
             self.zones[zone].chunk_shape(*collider).swap(new.clone());
-            *hull = new;
+            *grid = new;
         }
         self.objects.renew(id)
     }

@@ -149,7 +149,7 @@ impl Backend {
                     let was_near = |then: &super::coverage::Focus| {
                         super::space::distance_to_chunk(then.ground_at, chunk) <= before.ground_range
                     };
-                    if !loaded.data.is_empty() && !then.is_some_and(was_near) && before.chunk_zone(chunk).is_none() {
+                    if !loaded.cells.is_empty() && !then.is_some_and(was_near) && before.chunk_zone(chunk).is_none() {
                         displaced.chunks.push(chunk);
                     }
                 });

@@ -20,6 +20,8 @@ mod joints;
 mod life;
 mod migration;
 mod parked;
+mod paths;
+mod projectiles;
 mod results;
 mod search;
 mod shapes;
@@ -44,7 +46,7 @@ pub(crate) use body_desc::{BodyComponents, BodyDesc, MAX_MASS};
 pub(crate) use body_params::{BodyParams, within_limits};
 pub(crate) use contact_graph::Touch;
 pub(crate) use coverage::Coverage;
-pub(crate) use ground::Ground;
+pub(crate) use ground::{Ground, Loaded, Terrain, TerrainHit, chunk_shape};
 pub(crate) use inspect::Stray;
 pub(crate) use joint_desc::JointDesc;
 pub(crate) use life::BodyState;
@@ -74,6 +76,7 @@ pub(crate) struct Backend {
     maybe_buried: Vec<Key>,
     /// Bodies whose state may not be the one that their markers show.
     state_changes: Vec<Key>,
+    strikes: projectiles::Strikes,
     params: IntegrationParameters,
     sleep: sleep::SleepQueues,
 }

@@ -2,19 +2,20 @@
 
 use esker_ecs::prelude::Entity;
 use esker_voxel::WorldPos;
-use glam::Vec3;
+use glam::{Vec3, Vec3A};
 use parry3d::bounding_volume::{Aabb, BoundingVolume};
 use parry3d::math::Pose;
-use parry3d::query::{QueryDispatcher, Ray, RayCast, ShapeCastHit, ShapeCastOptions};
+use parry3d::query::{QueryDispatcher, Ray, ShapeCastHit, ShapeCastOptions};
 use parry3d::shape::Shape;
 use rapier3d::prelude::{Collider, RigidBody};
 use smallvec::{SmallVec, smallvec};
 
 use super::body_desc::interaction_groups;
+use super::chunks::is_terrain;
 use super::{Backend, Place, id_in, offset, owner_in};
 use crate::api::options::CollisionGroups;
 use crate::arena::Id;
-use crate::terrain::Dispatcher;
+use crate::geometry::{Dispatcher, GridCollider, Patch, cast_ray_at_convex};
 
 /// A search ignores what is further than this many metres from its frame, where `f32` has lost all its fractions.
 pub(crate) const WITHIN_SIGHT: f32 = 1e7;
@@ -56,7 +57,16 @@ impl<'a> Part<'a> {
 
     /// Whether it is a chunk's collider, rather than a body's.
     pub fn is_terrain(&self) -> bool {
-        self.body.is_none()
+        is_terrain(self.collider)
+    }
+
+    /// Visits boxes that together fill the solid cells which `region` touches, if it is a grid. The region is in the
+    /// search's frame. The boxes are in the grid's, which `pose` places.
+    #[expect(dead_code, reason = "casts serve every caller so far")]
+    pub fn solid_boxes(&self, region: &Aabb, visit: impl FnMut(Patch)) {
+        if let Some(grid) = GridCollider::of(self.shape()) {
+            grid.grid().solid_boxes(&region.transform_by(&self.pose.inverse()), visit);
+        }
     }
 
     pub fn is_sensor(&self) -> bool {
@@ -70,6 +80,23 @@ impl<'a> Part<'a> {
 
     pub fn bounds(&self) -> Aabb {
         self.collider.shape().compute_aabb(&self.pose)
+    }
+
+    pub fn overlaps(&self, shape: &dyn Shape, pose: &Pose) -> bool {
+        Dispatcher.intersection_test(&self.pose.inv_mul(pose), self.shape(), shape).is_ok_and(|test| test.intersecting)
+    }
+
+    /// The distance and the normal at which a ray with a unit direction enters this part.
+    pub fn cast_ray(&self, from: Vec3, direction: Vec3, limit: f32) -> Option<(f32, Vec3)> {
+        let ray = Ray::new(from, direction).inverse_transform_by(&self.pose);
+        let (distance, normal) = match GridCollider::of(self.shape()) {
+            Some(_) => self
+                .shape()
+                .cast_local_ray_and_get_normal(&ray, limit, true)
+                .map(|hit| (hit.time_of_impact, hit.normal)),
+            None => cast_ray_at_convex(self.shape(), &ray, limit),
+        }?;
+        Some((distance, self.pose.rotation * normal))
     }
 
     /// Casts a shape at this part. The hit's first point and normal are on this part, in the search's frame.
@@ -118,6 +145,11 @@ impl Backend {
         view.colliders.into_iter().map(move |collider| Part::new(collider, view.body, shift))
     }
 
+    /// Which of its body's extra colliders a part is, unless it is the main one.
+    pub fn extra_index(&self, part: &Part) -> Option<usize> {
+        self.view(part.id).colliders.iter().position(|collider| std::ptr::eq(*collider, part.collider))?.checked_sub(1)
+    }
+
     /// Makes what was added or moved in this tick findable before the step.
     pub fn list_colliders(&mut self) {
         self.zones.values_mut().for_each(|zone| zone.list_colliders(&self.params));
@@ -148,17 +180,35 @@ impl Backend {
         origin: WorldPos,
         bounds: &Aabb,
         direction: Vec3,
+        limit: f32,
+        test: impl FnMut(&Part<'a>, f32) -> Option<(f32, H)>,
+    ) -> Option<H> {
+        self.first_hit_among(origin, bounds, direction, limit, |_| true, test)
+    }
+
+    /// As [`Self::first_hit`], among the parts that it `admits`.
+    pub fn first_hit_among<'a, H>(
+        &'a self,
+        origin: WorldPos,
+        bounds: &Aabb,
+        direction: Vec3,
         mut limit: f32,
+        admits: impl Fn(&Part<'a>) -> bool,
         mut test: impl FnMut(&Part<'a>, f32) -> Option<(f32, H)>,
     ) -> Option<H> {
-        let ray = Ray::new(bounds.center(), direction);
-        let grown = bounds.half_extents() + 1e-3;
-        let entry = move |target: &Aabb| target.add_half_extents(grown).cast_local_ray(&ray, limit, true);
+        let (low, high) = (Vec3A::from(bounds.mins - 1e-3), Vec3A::from(bounds.maxs + 1e-3));
+        // A finite inverse keeps zero times it from being NaN.
+        let inverse = Vec3A::from(direction).recip().clamp(Vec3A::splat(-1e30), Vec3A::splat(1e30));
+        let entry = move |target: &Aabb| {
+            let (a, b) = ((Vec3A::from(target.mins) - high) * inverse, (Vec3A::from(target.maxs) - low) * inverse);
+            let at = a.min(b).max(Vec3A::ZERO).max_element();
+            (at <= a.max(b).min_element() && at <= limit).then_some(at)
+        };
         let mut candidates: SmallVec<[(f32, Part); 8]> = SmallVec::new();
         self.find(
             origin,
             |target| entry(target).is_some(),
-            |part| candidates.extend(entry(&part.bounds()).map(|at| (at, part))),
+            |part| candidates.extend(admits(&part).then(|| entry(&part.bounds())).flatten().map(|at| (at, part))),
         );
         candidates.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.id.cmp(&b.1.id)));
         let mut best = None;

@@ -3,7 +3,7 @@
 use glam::Vec3;
 use rapier3d::prelude::IntegrationParameters;
 
-use super::surfaces::SurfaceHooks;
+use super::surfaces::Hooks;
 use super::{Backend, Threads};
 use crate::api::materials::VoxelSurfaces;
 
@@ -19,13 +19,19 @@ impl Backend {
     ) {
         self.zones.retain(|_, zone| !zone.centers.is_empty() || !zone.colliders.is_empty());
         self.zones.values_mut().for_each(|zone| zone.stepped = zone.needs_step());
+        let starts = if time_passes { self.note_starts() } else { Vec::new() };
         let busy: Vec<_> = self.zones.values_mut().filter(|zone| zone.stepped).collect();
         if !busy.is_empty() {
-            let params = IntegrationParameters { dt: if time_passes { self.params.dt } else { 0.0 }, ..self.params };
+            let dt = if time_passes { self.params.dt } else { 0.0 };
+            // Grids group their own contacts, and Rapier's clustering panics on a pair that has no workspace.
+            let params = IntegrationParameters { dt, contact_clustering: false, ..self.params };
             threads.step_all(busy, |zone| {
                 zone.note_awake(keep_poses);
-                zone.step(gravity, &params, &SurfaceHooks(surfaces));
+                zone.step(gravity, &params, &Hooks { surfaces, joints: &self.joints });
             });
+        }
+        if time_passes {
+            self.check_paths(&starts);
         }
     }
 }

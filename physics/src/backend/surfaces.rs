@@ -1,12 +1,14 @@
-//! Friction and restitution: how two surfaces combine, and which one a contact with terrain has.
+//! Friction and restitution: how two surfaces combine, and which one a contact with a grid has.
 
 use rapier3d::prelude::{
-    ActiveEvents, CoefficientCombineRule, Collider, ColliderBuilder, ContactModificationContext, PhysicsHooks,
-    SharedShape,
+    ActiveEvents, CoefficientCombineRule, Collider, ColliderBuilder, ContactModificationContext, PairFilterContext,
+    PhysicsHooks, SharedShape, SolverFlags,
 };
 
+use super::id_in;
+use super::joints::Joints;
 use crate::api::materials::{Surface, VoxelSurfaces};
-use crate::terrain::ChunkShape;
+use crate::geometry::GridCollider;
 
 const FRICTION_RULE: CoefficientCombineRule = CoefficientCombineRule::GeometricMean;
 const RESTITUTION_RULE: CoefficientCombineRule = CoefficientCombineRule::Max;
@@ -34,25 +36,35 @@ fn combine(surface: Surface, collider: &Collider) -> Surface {
     )
 }
 
-pub(super) struct SurfaceHooks<'a>(pub &'a VoxelSurfaces);
+/// What Rapier asks of us in a step.
+pub(super) struct Hooks<'a> {
+    pub surfaces: &'a VoxelSurfaces,
+    pub joints: &'a Joints,
+}
 
-impl PhysicsHooks for SurfaceHooks<'_> {
+impl PhysicsHooks for Hooks<'_> {
+    fn filter_contact_pair(&self, context: &PairFilterContext) -> Option<SolverFlags> {
+        let [a, b] = [context.collider1, context.collider2].map(|side| id_in(context.colliders[side].user_data));
+        (!self.joints.keep_apart(a, b)).then(SolverFlags::default)
+    }
+
     fn modify_solver_contacts(&self, context: &mut ContactModificationContext) {
         let (first, second) = (&context.colliders[context.collider1], &context.colliders[context.collider2]);
-        let (chunk, terrain, body, terrain_is_first) =
-            match (ChunkShape::of(first.shape()), ChunkShape::of(second.shape())) {
-                (Some(chunk), _) => (chunk, first, second, true),
-                (_, Some(chunk)) => (chunk, second, first, false),
+        let (grid, collider, body, grid_is_first) =
+            match (GridCollider::of(first.shape()), GridCollider::of(second.shape())) {
+                (Some(grid), _) => (grid, first, second, true),
+                (_, Some(grid)) => (grid, second, first, false),
                 _ => return,
             };
         let Some(manifold) = context.rigid_mut() else { return };
-        let hull = chunk.hull();
-        let normal = if terrain_is_first { *manifold.normal } else { -*manifold.normal };
+        let grid = grid.grid();
+        let pose = collider.position();
+        let normal = pose.rotation.inverse() * if grid_is_first { *manifold.normal } else { -*manifold.normal };
         let (mut friction, mut restitution, mut count) = (0.0, 0.0, 0.0);
         for contact in manifold.solver_contacts.iter() {
-            let point = if terrain_is_first { contact.anchor1 } else { contact.anchor2 };
-            if let Some(cell) = hull.cell_under(point - terrain.translation(), normal) {
-                let surface = combine(self.0.get(hull.solids.data.get(cell.as_uvec3())), body);
+            let point = if grid_is_first { contact.anchor1 } else { contact.anchor2 };
+            if let Some(material) = grid.material_under(pose.inverse_transform_point(point), normal) {
+                let surface = combine(self.surfaces.get(material), body);
                 friction += surface.friction;
                 restitution += surface.restitution;
                 count += 1.0;

@@ -11,8 +11,8 @@ use rapier3d::prelude::*;
 
 use super::life::DetachedBody;
 use crate::arena::Id;
+use crate::geometry::{Dispatcher, GridCollider};
 use crate::scratch::recycle;
-use crate::terrain::{ChunkShape, Dispatcher};
 
 /// Zones are numbered in order of creation, and no number is used twice.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -117,8 +117,8 @@ impl Zone {
         self.broad_phase.as_query_pipeline(&Dispatcher, &self.bodies, &self.colliders, QueryFilter::default()).bvh
     }
 
-    pub(super) fn chunk_shape(&self, collider: ColliderHandle) -> &ChunkShape {
-        ChunkShape::of(self.colliders[collider].shape()).expect("a chunk's collider has a chunk's shape")
+    pub(super) fn chunk_shape(&self, collider: ColliderHandle) -> &GridCollider {
+        GridCollider::of(self.colliders[collider].shape()).expect("a chunk's collider has a chunk's shape")
     }
 
     /// The bodies that the next step will simulate, as far as is known before it.

@@ -4,3 +4,5 @@ pub(crate) mod casts;
 pub(crate) mod contacts;
 pub(crate) mod outlines;
 pub(crate) mod physics_world;
+pub(crate) mod search;
+pub(crate) mod unknown;

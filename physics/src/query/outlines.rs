@@ -7,7 +7,7 @@ use parry3d::bounding_volume::Aabb;
 use parry3d::shape::{Shape, TypedShape};
 
 use super::physics_world::PhysicsWorld;
-use crate::terrain::ChunkShape;
+use crate::geometry::GridCollider;
 
 /// Segments in a full circle.
 const ROUNDNESS: u32 = 16;
@@ -29,16 +29,15 @@ impl PhysicsWorld {
     pub fn outlines(&self, center: WorldPos, range: f32) -> Vec<Outline> {
         let mut outlines = Vec::new();
         self.0.find_in(center, &Aabb::from_half_extents(Vec3::ZERO, Vec3::splat(range)), |part| {
-            let (points, segments) = edges(part.shape());
-            let lines = segments.into_iter().map(|ends| ends.map(|end| part.pose * points[end as usize])).collect();
+            let lines = edges(part.shape()).into_iter().map(|ends| ends.map(|end| part.pose * end)).collect();
             outlines.push(Outline { entity: part.owner(), sensor: part.is_sensor(), lines });
         });
         outlines
     }
 }
 
-fn edges(shape: &dyn Shape) -> (Vec<Vec3>, Vec<[u32; 2]>) {
-    match shape.as_typed_shape() {
+fn edges(shape: &dyn Shape) -> Vec<[Vec3; 2]> {
+    let (points, segments) = match shape.as_typed_shape() {
         TypedShape::Ball(ball) => ball.to_outline(ROUNDNESS),
         TypedShape::Cuboid(cuboid) => cuboid.to_outline(),
         TypedShape::Capsule(capsule) => capsule.to_outline(ROUNDNESS),
@@ -49,6 +48,7 @@ fn edges(shape: &dyn Shape) -> (Vec<Vec3>, Vec<[u32; 2]>) {
             sides.dedup();
             (hull.points().to_vec(), sides)
         }
-        _ => ChunkShape::of(shape).map(|chunk| chunk.hull().voxels.to_outline()).unwrap_or_default(),
-    }
+        _ => return GridCollider::of(shape).map(|grid| grid.grid().outline()).unwrap_or_default(),
+    };
+    segments.into_iter().map(|ends| ends.map(|end| points[end as usize])).collect()
 }

@@ -78,7 +78,7 @@ impl PhysicsWorld {
 
     /// The body that the collider is attached to. A chunk's collider has none.
     pub fn collider_parent(&self, handle: ColliderHandle) -> Option<RigidBodyHandle> {
-        self.0.state(self.live(handle.0)?).map(|_| RigidBodyHandle(handle.0))
+        (!self.0.is_terrain(self.live(handle.0)?)).then_some(RigidBodyHandle(handle.0))
     }
 
     /// How many colliders are attached to the body.

@@ -22,7 +22,7 @@ fn own_body(tick: &Tick, entity: Entity) -> Option<Id> {
     let key = tick.world.get::<RigidBodyHandle>(entity)?.0;
     (tick.world.get(entity) == Some(&ColliderHandle(key))
         && tick.backend.owns(entity, key)
-        && tick.backend.hull(key.id).is_none())
+        && !tick.backend.is_terrain(key.id))
     .then_some(key.id)
 }
 

@@ -37,8 +37,6 @@ pub(crate) struct Pending {
     pub chunks: Vec<Entity>,
     /// Chunks whose own entity did not change, but whose collider may have to.
     pub coords: Vec<ChunkCoord>,
-    /// Places with no chunk that may have become pending, or air.
-    pub vacant: Vec<ChunkCoord>,
     /// Each with whether the user wrote its `Joint`.
     pub joints: Vec<(Entity, bool)>,
     pub released_objects: Vec<(Entity, Key)>,

@@ -4,25 +4,30 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use esker_ecs::prelude::*;
-use esker_voxel::{ChunkCoord, ChunkIndex, ChunkVoxelData, Face, Streaming};
-use glam::{IVec3, Vec3};
+use esker_voxel::internal::{ChunkChange, take_changes};
+use esker_voxel::{CHUNK_SIZE, ChunkCoord, Face, Streaming};
+use glam::Vec3;
 use parry3d::bounding_volume::{Aabb, BoundingVolume};
 use rayon::prelude::*;
 
 use super::Tick;
 use crate::api::handles::ChunkCollider;
 use crate::arena::Id;
-use crate::backend::{Backend, BodyState, ZoneId};
-use crate::terrain::{CHUNK_BOX, Hull, Rows, Solids, border, cells_in};
+use crate::backend::{Backend, BodyState, Loaded, ZoneId, chunk_shape};
+use crate::geometry::{Cells, GridShape, any_within, bounds_of, reaches};
 
 /// A changed voxel concerns the bodies within this many metres: those in the cells beside it, and no others.
 const CONCERN: f32 = 0.5;
+/// Fewer shapes than this are built sooner than a sleeping worker wakes.
+const WORTH_SPLITTING: usize = 128;
+
+const WHOLE_CHUNK: Aabb = Aabb { mins: Vec3::ZERO, maxs: Vec3::splat(CHUNK_SIZE as f32) };
 
 /// What a chunk's collider should be.
 enum Verdict {
     Absent,
     Unchanged,
-    Rebuilt(Arc<Hull>),
+    Rebuilt(Arc<GridShape>),
 }
 
 struct Job {
@@ -34,19 +39,12 @@ struct Job {
     verdict: Verdict,
 }
 
-/// Cells whose voxels are not what physics last saw.
-struct Change {
-    chunk: ChunkCoord,
-    cells: Box<Rows>,
-    /// Whether the chunk came or went as a whole.
-    loaded_or_unloaded: bool,
-}
-
 /// This tick's work on the terrain, in coordinate order.
 #[derive(Default)]
 pub(super) struct Work {
     jobs: Vec<Job>,
-    changes: Vec<Change>,
+    /// Each with the box round the cells that changed.
+    changes: Vec<(ChunkChange, Aabb)>,
     /// Entities that have a `ChunkCollider` to lose, being no chunk any more, or another one.
     former: Vec<Entity>,
 }
@@ -57,40 +55,40 @@ impl Work {
     }
 }
 
-/// Takes in the chunks' changes, and builds the shapes that they call for. Rapier is not touched yet.
+/// Takes in the terrain's changes, and builds the shapes that they call for. Rapier is not touched yet.
 pub(super) fn prepare(tick: &mut Tick) -> Work {
-    review_vacant(tick);
+    let news = take_changes(tick.world);
+    review_vacant(tick, &news.vacant);
     let pending = &mut tick.memory.pending;
     let mut work = Work::default();
-    if pending.chunks.is_empty() && pending.coords.is_empty() {
+    if news.chunks.is_empty() && pending.chunks.is_empty() && pending.coords.is_empty() {
         return work;
     }
     let (world, backend) = (&*tick.world, &mut *tick.backend);
     let mut entities = std::mem::take(&mut pending.chunks);
+    entities.extend(news.chunks.iter().filter_map(|change| Some(change.before.as_ref()?.entity)));
     entities.sort_unstable();
     entities.dedup();
     let filed: Vec<Option<ChunkCoord>> = entities.iter().map(|entity| backend.ground().coord_of(*entity)).collect();
-    let named = entities.iter().filter_map(|entity| world.get::<ChunkCoord>(*entity).copied());
-    let mut written: Vec<ChunkCoord> = named.chain(filed.iter().flatten().copied()).collect();
-    written.sort_unstable();
-    written.dedup();
 
     let mut stale = std::mem::take(&mut pending.coords);
-    for chunk in written {
-        stale.push(chunk);
-        if let Some(change) = take_in(world, backend, chunk) {
-            let reaches = |face: &Face| change.loaded_or_unloaded || border(&change.cells, *face) != [0; 32];
-            stale.extend(Face::ALL.into_iter().filter(reaches).filter_map(|face| chunk.checked_offset(face.normal())));
-            tick.holds_changed |= change.loaded_or_unloaded;
-            work.changes.push(change);
+    stale.extend(filed.iter().flatten());
+    for change in news.chunks {
+        let now =
+            change.after.as_ref().map(|now| Loaded { entity: now.entity, cells: Cells::cubes(now.voxels.clone()) });
+        backend.ground_mut().replace(change.coord, now);
+        stale.push(change.coord);
+        tick.holds_changed |= change.loaded_or_unloaded();
+        if let Some(region) = if change.loaded_or_unloaded() { Some(WHOLE_CHUNK) } else { bounds_of(change.cells()) } {
+            let reached = Face::ALL.into_iter().filter(|face| reaches(&region, *face));
+            stale.extend(reached.filter_map(|face| change.coord.checked_offset(face.normal())));
+            work.changes.push((change, region));
         }
     }
-    let moved = entities
-        .into_iter()
-        .zip(filed)
-        .filter(|(entity, was)| was.is_none() || backend.ground().coord_of(*entity) != *was);
-    work.former =
-        moved.map(|(entity, _)| entity).filter(|entity| world.get::<ChunkCollider>(*entity).is_some()).collect();
+    let moved = entities.into_iter().zip(filed).filter(|(entity, was)| {
+        world.get::<ChunkCollider>(*entity).is_some() && (was.is_none() || backend.ground().coord_of(*entity) != *was)
+    });
+    work.former = moved.map(|(entity, _)| entity).collect();
 
     stale.sort_unstable();
     stale.dedup();
@@ -98,39 +96,26 @@ pub(super) fn prepare(tick: &mut Tick) -> Work {
         let Some(entity) = backend.ground().chunks().get(&chunk).map(|loaded| loaded.entity) else { continue };
         let handle = world.get::<ChunkCollider>(entity).filter(|_| work.former.binary_search(&entity).is_err());
         let current = handle.filter(|handle| backend.owns(entity, handle.0)).map(|handle| handle.0.id);
-        work.jobs.push(Job {
-            chunk,
-            entity,
-            zone: backend.coverage().chunk_zone(chunk),
-            current,
-            verdict: Verdict::Absent,
-        });
+        let zone = backend.coverage().chunk_zone(chunk);
+        work.jobs.push(Job { chunk, entity, zone, current, verdict: Verdict::Absent });
     }
     let (backend, streaming) = (&*backend, world.resource::<Streaming>());
     let judge = |job: &mut Job| job.verdict = judge(backend, streaming, job);
-    // A few patches are done sooner than a sleeping worker wakes.
-    let small =
-        |change: &Change| !change.loaded_or_unloaded && change.cells.iter().filter(|row| **row != 0).count() <= 16;
-    if work.jobs.len() <= 3 && work.changes.iter().all(small) {
+    if work.jobs.len() < WORTH_SPLITTING || rayon::current_num_threads() == 1 {
         work.jobs.iter_mut().for_each(judge);
     } else {
-        work.jobs.par_iter_mut().with_max_len(1).for_each(judge);
+        work.jobs.par_iter_mut().with_min_len(WORTH_SPLITTING / 8).for_each(judge);
     }
     work
 }
 
 /// A place can turn from pending to air, or back, though physics never sees a chunk there. Its neighbours' walls and the
 /// bodies that wait for it depend on which it is.
-fn review_vacant(tick: &mut Tick) {
+fn review_vacant(tick: &mut Tick, vacant: &[ChunkCoord]) {
     let mut any_air = false;
-    for place in std::mem::take(&mut tick.memory.pending.vacant) {
-        if !tick.backend.ground().chunks().contains_key(&place) {
-            tick.memory
-                .pending
-                .coords
-                .extend(Face::ALL.into_iter().filter_map(|face| place.checked_offset(face.normal())));
-            any_air |= !tick.world.resource::<Streaming>().is_pending(place);
-        }
+    for &place in vacant.iter().filter(|place| !tick.backend.ground().chunks().contains_key(place)) {
+        tick.memory.pending.coords.extend(Face::ALL.into_iter().filter_map(|face| place.checked_offset(face.normal())));
+        any_air |= !tick.world.resource::<Streaming>().is_pending(place);
     }
     if any_air {
         tick.backend.settle_awaiting();
@@ -138,33 +123,15 @@ fn review_vacant(tick: &mut Tick) {
     }
 }
 
-/// Brings the ground up to date at one coordinate.
-fn take_in(world: &World, backend: &mut Backend, chunk: ChunkCoord) -> Option<Change> {
-    let entity = world.resource::<ChunkIndex>().get(chunk);
-    let now = entity.and_then(|entity| Some((entity, world.get::<ChunkVoxelData>(entity)?)));
-    let old = backend.ground_mut().replace(chunk, now.map(|(entity, data)| (entity, data.clone())));
-    match (old.as_ref(), now.map(|(_, data)| data)) {
-        (None, None) => None,
-        (Some(old), Some(new)) if old.shares_storage(new) => None,
-        (Some(old), Some(new)) => {
-            Some(Change { chunk, cells: Box::new(old.diff_rows(new)), loaded_or_unloaded: false })
-        }
-        (Some(data), None) | (None, Some(data)) => {
-            Some(Change { chunk, cells: Box::new(*data.solid_rows()), loaded_or_unloaded: true })
-        }
-    }
-}
-
 fn judge(backend: &Backend, streaming: &Streaming, job: &Job) -> Verdict {
-    let loaded = |chunk: ChunkCoord| backend.ground().chunks().get(&chunk).map(|loaded| &loaded.data);
-    let Some(data) = loaded(job.chunk).filter(|data| job.zone.is_some() && !data.is_empty()) else {
-        return Verdict::Absent;
-    };
-    let solids = Solids::among(job.chunk, data, loaded, |chunk| streaming.is_pending(chunk));
-    match job.current.and_then(|id| backend.hull(id)) {
-        Some(hull) if hull.solids.same_as(&solids) => Verdict::Unchanged,
-        previous => Hull::build(solids, previous.map(Arc::as_ref))
-            .map_or(Verdict::Absent, |hull| Verdict::Rebuilt(Arc::new(hull))),
+    let loaded = |chunk: ChunkCoord| backend.ground().chunks().get(&chunk).map(|loaded| &loaded.cells);
+    let cells = job.zone.and_then(|_| loaded(job.chunk));
+    match cells.and_then(|cells| chunk_shape(job.chunk, cells, loaded, |chunk| streaming.is_pending(chunk))) {
+        None => Verdict::Absent,
+        Some(shape) if job.current.and_then(|id| backend.grid(id)).is_some_and(|old| **old == shape) => {
+            Verdict::Unchanged
+        }
+        Some(shape) => Verdict::Rebuilt(Arc::new(shape)),
     }
 }
 
@@ -180,19 +147,16 @@ pub(super) fn disturb_bodies(tick: &mut Tick, work: &Work) {
     if work.changes.is_empty() || !tick.backend.has_bodies() {
         return;
     }
-    for change in &work.changes {
-        let Some(region) = (if change.loaded_or_unloaded { Some(CHUNK_BOX) } else { bounds_of(&change.cells) }) else {
-            continue;
-        };
+    for (change, region) in &work.changes {
         let mut near = BTreeMap::new();
-        tick.backend.find_in(change.chunk.corner(), &region.loosened(2.0 * CONCERN), |part| {
-            if tick.backend.state(part.id).is_some_and(|state| state != BodyState::Static) {
-                *near.entry(part.id).or_default() |= any_within(&change.cells, &part.bounds().loosened(CONCERN));
+        tick.backend.find_in(change.coord.corner(), &region.loosened(2.0 * CONCERN), |part| {
+            if !part.is_terrain() && tick.backend.state(part.id) != Some(BodyState::Static) {
+                *near.entry(part.id).or_default() |= any_within(change.cells(), &part.bounds().loosened(CONCERN));
             }
         });
-        let streamed_out = change.loaded_or_unloaded && tick.world.resource::<Streaming>().is_pending(change.chunk);
+        let streamed_out = change.loaded_or_unloaded() && tick.world.resource::<Streaming>().is_pending(change.coord);
         for (id, concerned) in near {
-            let streamed_in = change.loaded_or_unloaded && tick.backend.awaits_ground(id);
+            let streamed_in = change.loaded_or_unloaded() && tick.backend.awaits_ground(id);
             if (streamed_in || streamed_out) && tick.backend.is_asleep(id) {
                 tick.backend.park(id);
                 tick.backend.settle_later(id, true);
@@ -203,21 +167,6 @@ pub(super) fn disturb_bodies(tick: &mut Tick, work: &Work) {
     }
 }
 
-fn bounds_of(cells: &Rows) -> Option<Aabb> {
-    let (mut first, mut last) = (IVec3::MAX, IVec3::MIN);
-    for (row, index) in cells.iter().zip(0..).filter(|(row, _)| **row != 0) {
-        first = first.min(IVec3::new(row.trailing_zeros() as i32, index % 32, index / 32));
-        last = last.max(IVec3::new(row.ilog2() as i32, index % 32, index / 32));
-    }
-    (first.x <= last.x).then(|| Aabb::new(first.as_vec3(), last.as_vec3() + Vec3::ONE))
-}
-
-fn any_within(cells: &Rows, region: &Aabb) -> bool {
-    cells_in(region).is_some_and(|(first, last, span)| {
-        (first.z..=last.z).any(|z| (first.y..=last.y).any(|y| cells[(y + 32 * z) as usize] & span != 0))
-    })
-}
-
 /// Returns how many colliders were built or rebuilt.
 pub(super) fn commit(tick: &mut Tick, work: &mut Work) -> usize {
     let mut rebuilt = 0;
@@ -226,10 +175,10 @@ pub(super) fn commit(tick: &mut Tick, work: &mut Work) -> usize {
         if let Some(id) = current {
             tick.backend.move_chunk(id, chunk, zone);
         }
-        if let Verdict::Rebuilt(hull) = verdict {
+        if let Verdict::Rebuilt(grid) = verdict {
             let key = match current {
-                Some(id) => tick.backend.swap_hull(id, hull),
-                None => tick.backend.add_chunk(entity, chunk, zone, hull, tick.memory.surfaces),
+                Some(id) => tick.backend.swap_grid(id, grid),
+                None => tick.backend.add_chunk(entity, chunk, zone, grid, tick.memory.surfaces),
             };
             tick.put(entity, ChunkCollider(key));
             rebuilt += 1;

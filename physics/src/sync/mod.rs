@@ -17,7 +17,7 @@ mod writeback;
 mod zones;
 
 use esker_ecs::prelude::*;
-use esker_voxel::{ChunkCoord, MapStatus, Streaming};
+use esker_voxel::{MapStatus, Streaming};
 use glam::Vec3;
 
 #[cfg(feature = "save")]
@@ -66,6 +66,7 @@ struct Tick<'a> {
 
 impl Lockstep {
     pub fn new(world: &mut World) -> Self {
+        esker_voxel::internal::follow_changes(world);
         Self {
             memory: Memory::default(),
             changes: changes::Readers::new(world),
@@ -89,11 +90,6 @@ impl Lockstep {
 
     pub fn memory(&self) -> &Memory {
         &self.memory
-    }
-
-    /// Notes places with no chunk that may have become pending, or air.
-    pub fn note_vacant(&mut self, places: impl IntoIterator<Item = ChunkCoord>) {
-        self.memory.pending.vacant.extend(places);
     }
 
     /// Makes the sleepers that await the next run show that they have support, as if nobody had just put them to sleep.

@@ -11,9 +11,10 @@ use crate::backend::Backend;
 use crate::scratch::recycle;
 
 fn still_holds(world: &World, backend: &Backend, entity: Entity, key: Key) -> bool {
-    match backend.hull(key.id) {
-        Some(_) => world.get(entity) == Some(&ChunkCollider(key)),
-        None => world.get(entity) == Some(&RigidBodyHandle(key)) && world.get(entity) == Some(&ColliderHandle(key)),
+    if backend.is_terrain(key.id) {
+        world.get(entity) == Some(&ChunkCollider(key))
+    } else {
+        world.get(entity) == Some(&RigidBodyHandle(key)) && world.get(entity) == Some(&ColliderHandle(key))
     }
 }
 

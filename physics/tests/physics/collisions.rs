@@ -116,3 +116,23 @@ fn contacts_give_points_normals_and_the_impulse_that_carries_the_weight() {
     }
     assert_near(contacts.iter().map(|contact| contact.impulse).sum::<f32>(), 6.0 * 9.81 / 60.0, 0.02);
 }
+
+#[test]
+fn a_contacts_depth_is_that_of_the_present_pose() {
+    for (shape, velocity) in [
+        (cube(0.4), moving(0.0, 0.12, 0.0)),
+        (capsule(0.1, 0.3), moving(0.0, 0.12, 0.0)),
+        (ball(0.4), Velocity { linear: Vec3::Y * 0.12, angular: Vec3::Z * 30.0 }),
+    ] {
+        let mut rig = Rig::floor();
+        let body = rig.spawn([4.5, 0.4, 4.5], (PhysicsBody::dynamic(shape), NeverSleep));
+        rig.run(30);
+        rig.insert(body, (GravityScale(0.0), velocity));
+        for tick in 0..25 {
+            rig.step();
+            let (contacts, gap) = (rig.contacts(body), rig.at(body).y - 0.4);
+            assert!(tick > 5 || !contacts.is_empty());
+            contacts.iter().for_each(|contact| assert_near(contact.depth, -gap, 0.002));
+        }
+    }
+}

@@ -15,6 +15,7 @@ mod model;
 mod observers;
 mod options;
 mod parking;
+mod projectiles;
 mod queries;
 mod rig;
 mod seams;

@@ -1,5 +1,7 @@
 //! Ray casts, shape casts, overlaps and outlines.
 
+use esker_physics::queries::RayQuery;
+
 use crate::rig::*;
 
 fn ray(rig: &Rig, from: [f64; 3], direction: Vec3, filter: HitFilter) -> Option<Hit> {
@@ -167,4 +169,146 @@ fn outlines_trace_each_collider() {
     );
     assert!(lines(block).iter().flatten().all(|end| end.abs() == Vec3::splat(0.5)));
     assert!(lines(globe).iter().flatten().all(|end| (end.distance(Vec3::X * 10.0) - 2.0).abs() < 1e-3));
+}
+
+#[test]
+fn a_ray_from_whole_numbers_gives_an_open_face_also_where_chunks_meet() {
+    let mut rig = Rig::floor();
+    rig.fill([0, 0, -3], [3, 2, 3], 1);
+    rig.run(1);
+    let mut dice = Dice(11);
+    for _ in 0..2000 {
+        let from = dice.vector(6.0).round().with_y(dice.pick(&[4.0, 6.0]));
+        let direction = dice.vector(1.4).round().with_y(-1.0);
+        let hit = ray(&rig, from.as_dvec3().to_array(), direction, HitFilter::default()).unwrap();
+        let voxel = hit.voxel.unwrap();
+        assert!(rig.voxel(voxel.position).is_solid() && !rig.voxel(voxel.adjacent()).is_solid(), "{from} {direction}");
+        assert!(hit.normal == voxel.face.normal().as_vec3() && hit.normal.dot(direction) < 0.0);
+        assert_eq!(hit.entity, rig.chunk([voxel.position.x, voxel.position.y, voxel.position.z]));
+    }
+    let along_floor = |direction| ray(&rig, [-5.0, 0.0, 0.0], direction, HitFilter::default());
+    assert_eq!(along_floor(Vec3::NEG_X), None);
+    assert_eq!(along_floor(Vec3::X).map(|hit| (hit.distance, hit.normal)), Some((5.0, Vec3::NEG_X)));
+}
+
+#[test]
+fn a_ricochet_does_not_hit_what_it_leaves() {
+    let mut rig = Rig::empty();
+    rig.set([0, 0, 0], 1);
+    let shapes = [cube(0.5), ball(0.5), capsule(0.3, 0.4)];
+    for (shape, y) in shapes.into_iter().zip([10.5, 20.5, 30.5]) {
+        rig.spawn([0.5, y, 0.5], (PhysicsBody::fixed(shape), Rotation(Quat::from_rotation_x(0.3))));
+    }
+    rig.run(1);
+    let mut dice = Dice(2);
+    for y in [0.5, 10.5, 20.5, 30.5] {
+        for _ in 0..100 {
+            let out = dice.vector(1.0).normalize();
+            let from = rig.point((DVec3::new(0.5, y, 0.5) + out.as_dvec3() * 3.0).to_array());
+            let cast = |from, direction| rig.physics().cast_ray(from, direction, 4.0, HitFilter::default());
+            let hit = cast(from, -out).unwrap();
+            assert_eq!([hit.normal, (-out).reflect(hit.normal)].map(|way| cast(hit.point, way)), [None; 2], "{hit:?}");
+            assert!(cast(hit.point, -out).is_some_and(|again| again.distance < 0.005));
+        }
+    }
+}
+
+#[test]
+fn a_resting_shape_that_is_cast_along_the_floor_meets_only_the_wall() {
+    for shape in [capsule(0.5, 0.4), cube(0.4), ball(0.4)] {
+        let mut rig = Rig::floor();
+        rig.fill([6, 0, -5], [6, 3, 5], 1);
+        let body = rig.spawn([-5.5, 2.0, 0.1], (PhysicsBody::dynamic(shape.clone()), LockedAxes::ROTATION));
+        rig.settle();
+        let (at, filter) = (rig.of::<WorldPos>(body), HitFilter::default().excluding(body));
+        let cast = |direction| rig.physics().cast_shape(&shape, at, Quat::IDENTITY, direction, 20.0, filter);
+        let wall = cast(Vec3::X).unwrap();
+        assert_near(wall.distance, 11.1, 0.002);
+        assert_eq!((wall.voxel.unwrap().face, wall.normal), (Face::NegX, Vec3::NEG_X));
+        assert_eq!([Vec3::NEG_X, Vec3::Y, Vec3::Z].map(cast), [None; 3]);
+        assert!(cast(Vec3::NEG_Y).is_some_and(|floor| floor.distance < 0.002 && floor.normal == Vec3::Y));
+    }
+}
+
+#[test]
+fn a_long_ray_finds_far_terrain_unless_it_is_outside_the_islands() {
+    let mut rig = Rig::empty();
+    [300, -3000].into_iter().for_each(|x| rig.set([x, 0, 0], 1));
+    rig.run(1);
+    let cast = |x, way| rig.physics().cast_ray(rig.point([x, 0.5, 0.5]), way, f32::INFINITY, HitFilter::default());
+    assert_eq!(cast(0.0, Vec3::X).map(|hit| hit.distance), Some(300.0));
+    assert_eq!(cast(-3010.0, Vec3::X).map(|hit| hit.distance), Some(3310.0));
+    assert_eq!(cast(0.0, Vec3::NEG_X), None);
+}
+
+#[test]
+fn a_search_leaves_out_a_list_and_what_a_predicate_refuses_and_names_the_collider() {
+    let mut rig = Rig::floor();
+    let [top, middle, bottom] = [8.0, 6.0, 4.0].map(|y| rig.spawn([5.0, y, 5.0], PhysicsBody::fixed(cube(0.5))));
+    let arm = |x: f32| ExtraCollider::new(ball(0.3), Vec3::X * x);
+    rig.insert(bottom, ExtraColliders(vec![arm(-2.0), arm(2.0)]));
+    rig.run(1);
+    let (all, chunk) = (rig.physics().search(HitFilter::default()), rig.chunk([5, -1, 5]));
+    let (upper, everything) = ([top, middle], [top, middle, bottom, chunk]);
+    let (not_top, only_chunk) = (|entity| entity != top, |entity| entity == chunk);
+    for (search, expected) in [
+        (all.excluding(&upper), Some(bottom)),
+        (all.excluding(&everything), None),
+        (all.matching(&not_top), Some(middle)),
+        (all.matching(&only_chunk), Some(chunk)),
+    ] {
+        let from = rig.point([5.0, 20.0, 5.0]);
+        assert_eq!(search.cast_ray(from, Vec3::NEG_Y, 50.0).map(|hit| hit.entity), expected);
+        let swept = search.cast_shape(&ball(0.1), from, Quat::IDENTITY, Vec3::NEG_Y, 50.0);
+        assert_eq!(swept.map(|hit| hit.entity), expected);
+        let found = search.overlaps(&slab(0.1, 20.0, 0.1), rig.point([5.0, 0.0, 5.0]), Quat::IDENTITY);
+        assert!(found.iter().all(|found| found.entity != top) && found.is_empty() == expected.is_none());
+    }
+    let collider_at =
+        |x| all.excluding(&upper).cast_ray(rig.point([x, 9.0, 5.0]), Vec3::NEG_Y, 9.0).unwrap().extra_collider;
+    assert_eq!([3.0, 5.0, 7.0].map(collider_at), [Some(0), None, Some(1)]);
+    let found = all.overlaps(&slab(1.5, 0.1, 0.1), rig.point([6.0, 4.0, 5.0]), Quat::IDENTITY);
+    assert_eq!(found.iter().map(|found| found.extra_collider).collect::<Vec<_>>(), [None, Some(1)]);
+}
+
+#[test]
+fn a_batch_of_rays_gives_what_each_would_alone() {
+    let (mut rig, mut dice) = (Rig::floor(), Dice(9));
+    rig.spawn([0.0, 2.0, 0.0], PhysicsBody::fixed(ball(2.0)));
+    rig.run(1);
+    let ray = |_| RayQuery::new(rig.point(dice.vector(9.0).abs().as_dvec3().to_array()), dice.vector(1.0), 20.0);
+    let rays: Vec<RayQuery> = (0..1000).map(ray).collect();
+    let search = rig.physics().search(HitFilter::default());
+    let alone: Vec<_> = rays.iter().map(|ray| search.cast_ray(ray.origin, ray.direction, ray.max_distance)).collect();
+    assert!((300..700).contains(&alone.iter().flatten().count()));
+    assert_eq!(search.cast_rays(&rays), alone);
+}
+
+#[test]
+fn a_search_tells_unloaded_ground_from_air() {
+    let mut rig = Rig::empty();
+    rig.set([0, 40, 0], 1);
+    rig.run(1);
+    let cast = |rig: &Rig, x: f64, direction, distance| {
+        let (search, streaming) = (rig.physics().search(HitFilter::default()), rig.world().resource::<Streaming>());
+        let from = rig.point([x, 100.0, 0.5]);
+        let by_ray = search.try_cast_ray(streaming, from, direction, distance);
+        let by_shape = search.try_cast_shape(streaming, &ball(0.1), from, Quat::IDENTITY, direction, distance);
+        let [by_ray, by_shape] =
+            [by_ray, by_shape].map(|found| found.map(|hit| hit.is_some()).map_err(|unknown| unknown.pending));
+        assert_eq!(by_ray, by_shape);
+        by_ray
+    };
+    assert_eq!([0.5, 5.0].map(|x| cast(&rig, x, Vec3::NEG_Y, 200.0)), [Ok(true), Ok(false)]);
+    assert_eq!(cast(&rig, 5.0, Vec3::Y, f32::INFINITY), Err(false));
+
+    let mut streaming = rig.world_mut().resource_mut::<Streaming>();
+    streaming.set_source(NoiseTerrain::new(1));
+    streaming.set_budget(0);
+    rig.run(1);
+    assert_eq!(cast(&rig, 40.0, Vec3::NEG_Y, 200.0), Err(true));
+    let (search, streaming) = (rig.physics().search(HitFilter::default()), rig.world().resource::<Streaming>());
+    let unknown =
+        search.try_overlaps(streaming, &ball(1.0), rig.point([40.0, -40.0, 5.0]), Quat::IDENTITY).unwrap_err();
+    assert_eq!((unknown.chunk, unknown.distance), (ChunkCoord::new(1, -2, 0), 0.0));
 }

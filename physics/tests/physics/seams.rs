@@ -58,3 +58,81 @@ fn a_box_sliding_along_a_wall_does_not_catch() {
     rig.run(180);
     assert_near(rig.of::<Velocity>(slider).linear.x, 8.0, 0.04);
 }
+
+/// Runs a scene on voxels, and on static cuboids of the same size, given by their first and last cells.
+fn on_voxels_and_on_boxes<T>(solids: &[[[i64; 3]; 2]], scene: impl Fn(Rig) -> T) -> [T; 2] {
+    [true, false].map(|voxels| {
+        let mut rig = Rig::empty();
+        for &[first, last] in solids {
+            let [low, high] =
+                [first, last.map(|at| at + 1)].map(|corner| DVec3::from_array(corner.map(|at| at as f64)));
+            let shape = PhysicsShape::Cuboid { half_extents: (high - low).as_vec3() / 2.0 };
+            match voxels {
+                true => rig.fill(first, last, 1),
+                false => {
+                    _ = rig.spawn(
+                        low.midpoint(high).to_array(),
+                        PhysicsBody { friction: 0.7, ..PhysicsBody::fixed(shape) },
+                    )
+                }
+            }
+        }
+        scene(rig)
+    })
+}
+
+#[test]
+fn a_wheel_of_any_radius_rolls_as_on_one_cuboid() {
+    for radius in [0.05, 0.5, 4.0, 20.0] {
+        let [on_voxels, on_box] = on_voxels_and_on_boxes(&[[[-60, -2, -60], [59, -1, 59]]], |mut rig| {
+            let rolling = Velocity { linear: Vec3::X * 2.0, angular: Vec3::NEG_Z * 2.0 / radius };
+            let wheel = rig.spawn([-3.3, radius.into(), 0.2], (PhysicsBody::dynamic(ball(radius)), rolling));
+            rig.run(200);
+            rig.at(wheel)
+        });
+        assert!(on_voxels.x > 3.0 && on_voxels.distance(on_box) < 0.02, "{radius}: {on_voxels}, not {on_box}");
+    }
+}
+
+#[test]
+fn whatever_is_narrower_than_a_shaft_falls_down_it() {
+    let walls =
+        [[[-1, -6, -1], [1, -1, -1]], [[-1, -6, 1], [1, -1, 1]], [[-1, -6, 0], [-1, -1, 0]], [[1, -6, 0], [1, -1, 0]]];
+    let corners =
+        (0..8).map(|corner| Vec3::from_array([1, 2, 4].map(|bit| if corner & bit == 0 { -0.49 } else { 0.49 })));
+    for shape in [cube(0.49), ball(0.49), capsule(0.4, 0.49), PhysicsShape::ConvexHull { points: corners.collect() }] {
+        for height in [0.5, 2.5] {
+            let depths = on_voxels_and_on_boxes(&walls, |mut rig| {
+                let body = rig.spawn([0.5, height + 0.4, 0.5], PhysicsBody::dynamic(shape.clone()));
+                rig.run(120);
+                rig.at(body).y
+            });
+            assert!(depths.iter().all(|depth| *depth < -7.0), "{shape:?} from {height}: {depths:?}");
+        }
+    }
+}
+
+#[test]
+fn a_slow_ball_does_not_dip_at_a_chunk_border() {
+    let mut rig = Rig::floor();
+    let slider = rig.spawn([-0.3, 0.4, -0.25], (slippery(ball(0.4)), moving(0.2, 0.0, 0.2), NeverSleep));
+    for _ in 0..180 {
+        rig.step();
+        assert_near(rig.at(slider).y, 0.4, 0.002);
+    }
+    assert!(rig.at(slider).x > 0.25);
+}
+
+#[test]
+fn a_hull_with_many_sides_stands_still_on_a_floor_and_over_a_ledge() {
+    let corner =
+        |step: u8| Quat::from_rotation_y(f32::from(step / 2) * 0.5) * Vec3::new(0.4, f32::from(step % 2) - 0.5, 0.0);
+    let drum = PhysicsBody::dynamic(PhysicsShape::ConvexHull { points: (0..24).map(corner).collect() });
+    let mut rig = Rig::floor();
+    let places = [[0.1, 0.5, -0.1], [39.8, 0.5, 5.0]];
+    let drums = places.map(|at| rig.spawn(at, drum.clone()));
+    rig.settle();
+    for (drum, at) in drums.into_iter().zip(places) {
+        assert!(rig.at(drum).distance(at.into()) < 0.01, "it went from {at:?} to {}", rig.at(drum));
+    }
+}

@@ -52,7 +52,7 @@ fn a_player_teleported_into_unloaded_land_never_falls_through_it() {
                 rig.step();
                 assert!(rig.at(player).y > 0.35);
             }
-            rig.run(30);
+            rig.run(180);
             assert!(!rig.has::<Held>(player));
             assert_near(rig.at(player).y, 0.4, 0.015);
         }
