@@ -1,6 +1,7 @@
 //! Building and patching chunk colliders, beside the plain routes.
 
 use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
+use esker_benches::physics::rules::edits::Span;
 use esker_benches::physics::rules::scene::Scene;
 use esker_benches::physics::rules::serve::{Entrant, Entry};
 use esker_benches::physics::{bench_scene, is_measuring};
@@ -23,7 +24,7 @@ fn rebuilds(criterion: &mut Criterion) {
 }
 
 fn edits(criterion: &mut Criterion) {
-    compare(criterion, "dig", Scene::Dig, ("usual design", Entrant::Usual));
+    compare(criterion, "dig", Scene::Dig(Span::ToColliders), ("usual design", Entrant::Usual));
     compare(criterion, "blast", Scene::Blast, ("usual design", Entrant::Usual));
 }
 

@@ -2,25 +2,27 @@
 
 use avian3d::prelude::*;
 use bevy::prelude::*;
-use rapier3d::prelude::{IntegrationParameters, SharedShape};
+use rapier3d::prelude::IntegrationParameters;
 
 use crate::app::{headless, position};
-use crate::rules::engine::{BALL_RADIUS, BOX_HALF, BodyState, Engine, FRICTION, Form, MASS, Sleep};
+use crate::rules::engine::{
+    BALL_RADIUS, BOX_HALF, BodyState, CAPSULE_HALF, CAPSULE_RADIUS, Engine, FRICTION, Form, MASS, Sleep,
+};
 use crate::rules::land::Chunk;
-use crate::rules::shapes::joined_shapes;
+use crate::rules::shapes::Terrain;
 
 pub struct Avian(App);
 
 impl Engine for Avian {
     type Body = Entity;
 
-    fn new(chunks: &[Chunk]) -> Self {
+    fn with_terrain(chunks: &[Chunk], terrain: Terrain) -> Self {
         let mut app = headless(PhysicsPlugins::default());
         app.insert_resource(SubstepCount(IntegrationParameters::default().num_solver_iterations as u32));
         app.insert_resource(DefaultFriction(Friction::new(FRICTION)));
-        for (chunk, shape) in chunks.iter().zip(joined_shapes(chunks)) {
-            let collider = Collider::from(SharedShape::new(shape));
-            app.world_mut().spawn((RigidBody::Static, collider, Transform::from_translation(chunk.corner())));
+        for (at, shape) in terrain.shapes(chunks) {
+            let collider = Collider::from(shape);
+            app.world_mut().spawn((RigidBody::Static, collider, Transform::from_translation(at)));
         }
         Self(app)
     }
@@ -29,6 +31,7 @@ impl Engine for Avian {
         let collider = match form {
             Form::Ball => Collider::sphere(BALL_RADIUS),
             Form::Box => Collider::cuboid(2.0 * BOX_HALF, 2.0 * BOX_HALF, 2.0 * BOX_HALF),
+            Form::Capsule => Collider::capsule(CAPSULE_RADIUS, 2.0 * CAPSULE_HALF),
         };
         let body = (RigidBody::Dynamic, collider, Mass(MASS), Transform::from_translation(position));
         let world = self.0.world_mut();

@@ -2,13 +2,14 @@
 
 use bevy::prelude::*;
 use bevy_rapier3d::prelude::*;
-use rapier3d::prelude::SharedShape;
 
 use crate::app::{headless, position};
 use crate::rules::dispatcher::BallSafe;
-use crate::rules::engine::{BALL_RADIUS, BOX_HALF, BodyState, Engine, FRICTION, Form, MASS, Sleep, TICK_RATE};
+use crate::rules::engine::{
+    BALL_RADIUS, BOX_HALF, BodyState, CAPSULE_HALF, CAPSULE_RADIUS, Engine, FRICTION, Form, MASS, Sleep, TICK_RATE,
+};
 use crate::rules::land::Chunk;
-use crate::rules::shapes::joined_shapes;
+use crate::rules::shapes::Terrain;
 
 pub struct BevyRapier {
     app: App,
@@ -24,16 +25,16 @@ impl BevyRapier {
 impl Engine for BevyRapier {
     type Body = Entity;
 
-    fn new(chunks: &[Chunk]) -> Self {
+    fn with_terrain(chunks: &[Chunk], terrain: Terrain) -> Self {
         let mut app = headless(RapierPhysicsPlugin::<NoUserData>::default());
         app.insert_resource(TimestepMode::Fixed { dt: 1.0 / TICK_RATE as f32, substeps: 1 });
         let world = app.world_mut();
         let mut contexts = world.query::<(Entity, &mut RapierContextSimulation)>();
         let (context, mut simulation) = contexts.single_mut(world).expect("the plugin makes one context");
         simulation.set_query_dispatcher(BallSafe);
-        for (chunk, shape) in chunks.iter().zip(joined_shapes(chunks)) {
-            let collider = Collider::from(SharedShape::new(shape));
-            world.spawn((collider, Friction::new(FRICTION), Transform::from_translation(chunk.corner())));
+        for (at, shape) in terrain.shapes(chunks) {
+            let collider = Collider::from(shape);
+            world.spawn((collider, Friction::new(FRICTION), Transform::from_translation(at)));
         }
         Self { app, context }
     }
@@ -42,6 +43,7 @@ impl Engine for BevyRapier {
         let collider = match form {
             Form::Ball => Collider::ball(BALL_RADIUS),
             Form::Box => Collider::cuboid(BOX_HALF, BOX_HALF, BOX_HALF),
+            Form::Capsule => Collider::capsule_y(CAPSULE_HALF, CAPSULE_RADIUS),
         };
         let matter = (ColliderMassProperties::Mass(MASS), Friction::new(FRICTION));
         let body = (RigidBody::Dynamic, collider, matter, Transform::from_translation(position));

@@ -8,10 +8,10 @@ use rapier3d::prelude::*;
 
 use super::rules::dispatcher::BallSafe;
 use super::rules::engine::{
-    BALL_RADIUS, BOX_HALF, BodyState, Edit, Editable, Engine, FRICTION, Form, MASS, SKY, Sleep,
+    BALL_RADIUS, BOX_HALF, BodyState, CAPSULE_HALF, CAPSULE_RADIUS, Edit, Editable, Engine, FRICTION, Form, MASS, Sleep,
 };
 use super::rules::land::{Chunk, SIDE, split};
-use super::rules::shapes::{FACES, joined_shapes};
+use super::rules::shapes::{FACES, Terrain, join};
 
 /// Rapier's sets, and the collider of each chunk.
 pub struct ByHand {
@@ -19,6 +19,8 @@ pub struct ByHand {
     chunks: BTreeMap<[i32; 3], ColliderHandle>,
     loads: Vec<Chunk>,
     edits: Vec<Edit>,
+    /// What `Voxels::new` took in the last rebuild.
+    shape_time: Duration,
 }
 
 impl ByHand {
@@ -26,7 +28,14 @@ impl ByHand {
     pub(super) fn rebuild(&mut self, chunks: &[&Chunk]) {
         let mut rebuilt: Vec<[i32; 3]> = chunks.iter().map(|chunk| chunk.coord.to_array()).collect();
         rebuilt.sort_unstable();
-        for (chunk, mut shape) in chunks.iter().zip(joined_shapes(chunks.iter().copied())) {
+        self.shape_time = Duration::ZERO;
+        let shapes = join(chunks.iter().map(|chunk| {
+            let (cells, start) = (chunk.solids(), Instant::now());
+            let shape = Voxels::new(Vector::ONE, &cells);
+            self.shape_time += start.elapsed();
+            (*chunk, shape)
+        }));
+        for (chunk, mut shape) in chunks.iter().zip(shapes) {
             for face in FACES {
                 if rebuilt.binary_search(&(chunk.coord + face).to_array()).is_err()
                     && let Some(neighbour) = self.voxels(chunk.coord + face)
@@ -71,10 +80,17 @@ impl ByHand {
 impl Engine for ByHand {
     type Body = RigidBodyHandle;
 
-    fn new(chunks: &[Chunk]) -> Self {
+    fn with_terrain(chunks: &[Chunk], terrain: Terrain) -> Self {
         let world = PhysicsWorld { narrow_phase: NarrowPhase::with_query_dispatcher(BallSafe), ..PhysicsWorld::new() };
-        let mut engine = Self { world, chunks: BTreeMap::new(), loads: Vec::new(), edits: Vec::new() };
-        engine.rebuild(&chunks.iter().collect::<Vec<_>>());
+        let (loads, edits) = (Vec::new(), Vec::new());
+        let mut engine = Self { world, chunks: BTreeMap::new(), loads, edits, shape_time: Duration::ZERO };
+        if terrain == Terrain::Voxels {
+            engine.rebuild(&chunks.iter().collect::<Vec<_>>());
+        } else {
+            for (at, shape) in terrain.shapes(chunks) {
+                engine.world.insert_collider(ColliderBuilder::new(shape).translation(at).friction(FRICTION), None);
+            }
+        }
         engine
     }
 
@@ -86,6 +102,7 @@ impl Engine for ByHand {
         let collider = match form {
             Form::Ball => ColliderBuilder::ball(BALL_RADIUS),
             Form::Box => ColliderBuilder::cuboid(BOX_HALF, BOX_HALF, BOX_HALF),
+            Form::Capsule => ColliderBuilder::capsule_y(CAPSULE_HALF, CAPSULE_RADIUS),
         };
         self.world.insert(body, collider.mass(MASS).friction(FRICTION)).0
     }
@@ -119,6 +136,12 @@ impl Editable for ByHand {
         self.loads.push(chunk.clone());
     }
 
+    fn unload(&mut self, coord: IVector) {
+        if let Some(collider) = self.chunks.remove(&coord.to_array()) {
+            self.world.remove_collider(collider);
+        }
+    }
+
     fn edit(&mut self, edit: Edit) {
         self.edits.push(edit);
     }
@@ -135,8 +158,12 @@ impl Editable for ByHand {
         time
     }
 
-    fn ground_height(&self, x: i32, z: i32) -> Option<f32> {
-        let ray = Ray::new(Vector::new(x as f32 + 0.5, SKY, z as f32 + 0.5), Vector::NEG_Y);
-        self.world.query_pipeline().cast_ray(&ray, 2.0 * SKY, true).map(|(_, distance)| SKY - distance)
+    fn shape_time(&self) -> Duration {
+        self.shape_time
+    }
+
+    fn cast_ray(&self, from: Vector, direction: Vector, limit: f32) -> Option<f32> {
+        let hit = self.world.query_pipeline().cast_ray_and_get_normal(&Ray::new(from, direction), limit, true);
+        hit.map(|(_, hit)| hit.time_of_impact)
     }
 }

@@ -5,9 +5,11 @@ use std::time::Duration;
 use esker_physics::prelude::*;
 
 use super::rules::engine::{
-    BALL_RADIUS, BOX_HALF, BodyState, Edit, Editable, Engine, FRICTION, Form, MASS, SKY, Sleep, TICK_RATE,
+    BALL_RADIUS, BOX_HALF, BodyState, CAPSULE_HALF, CAPSULE_RADIUS, Edit, Editable, Engine, FRICTION, Form, MASS,
+    Sleep, TICK_RATE,
 };
 use super::rules::land::Chunk;
+use super::rules::shapes::Terrain;
 
 const ROCK: Voxel = Voxel(1);
 
@@ -20,6 +22,10 @@ pub fn headless() -> Simulation {
 
 fn voxel_pos(at: IVec3) -> VoxelPos {
     VoxelPos::new(at.x.into(), at.y.into(), at.z.into())
+}
+
+fn chunk_coord(at: IVec3) -> ChunkCoord {
+    ChunkCoord::new(at.x.into(), at.y.into(), at.z.into())
 }
 
 fn world_pos(at: Vec3) -> WorldPos {
@@ -39,7 +45,7 @@ impl Engine for Esker {
     /// Sleepers are parked within five seconds.
     const REST_TICKS: u32 = 5 * TICK_RATE;
 
-    fn new(chunks: &[Chunk]) -> Self {
+    fn with_terrain(chunks: &[Chunk], _: Terrain) -> Self {
         let mut engine = Self(headless());
         engine.0.world_mut().resource_mut::<PhysicsIsland>().set_radius(4096.0).expect("the radius is in range");
         chunks.iter().for_each(|chunk| engine.load(chunk));
@@ -50,6 +56,7 @@ impl Engine for Esker {
         let shape = match form {
             Form::Ball => PhysicsShape::Sphere { radius: BALL_RADIUS },
             Form::Box => PhysicsShape::Cuboid { half_extents: Vec3::splat(BOX_HALF) },
+            Form::Capsule => PhysicsShape::Capsule { half_height: CAPSULE_HALF, radius: CAPSULE_RADIUS },
         };
         let (at, body) =
             (world_pos(position), PhysicsBody { mass: MASS, friction: FRICTION, ..PhysicsBody::dynamic(shape) });
@@ -86,9 +93,12 @@ impl Engine for Esker {
 
 impl Editable for Esker {
     fn load(&mut self, chunk: &Chunk) {
-        let coord = ChunkCoord::new(chunk.coord.x.into(), chunk.coord.y.into(), chunk.coord.z.into());
         let data = ChunkVoxelData::from_fn(|at| material(chunk.get(at.as_ivec3())));
-        self.0.world_mut().resource_mut::<VoxelEdits>().insert_chunk(coord, data);
+        self.0.world_mut().resource_mut::<VoxelEdits>().insert_chunk(chunk_coord(chunk.coord), data);
+    }
+
+    fn unload(&mut self, coord: IVec3) {
+        self.0.world_mut().resource_mut::<VoxelEdits>().unload_chunk(chunk_coord(coord));
     }
 
     fn edit(&mut self, edit: Edit) {
@@ -104,8 +114,12 @@ impl Editable for Esker {
         times.total - (times.bodies + times.step + times.writeback + times.derived)
     }
 
-    fn ground_height(&self, x: i32, z: i32) -> Option<f32> {
-        let from = world_pos(Vec3::new(x as f32 + 0.5, SKY, z as f32 + 0.5));
-        self.0.physics().cast_ray(from, Vec3::NEG_Y, 2.0 * SKY, HitFilter::default()).map(|hit| SKY - hit.distance)
+    /// This includes putting the colliders into Rapier.
+    fn shape_time(&self) -> Duration {
+        self.0.stats().times.colliders
+    }
+
+    fn cast_ray(&self, from: Vec3, direction: Vec3, limit: f32) -> Option<f32> {
+        self.0.physics().cast_ray(world_pos(from), direction, limit, HitFilter::default()).map(|hit| hit.distance)
     }
 }

@@ -66,7 +66,7 @@ impl Heap {
         let mut plain = ByHand::new(&hills);
         plain.tick();
         let plain = Figure::Bytes((self.live() - before) / hills.len() as f64);
-        let limit = Target::AtMost(Figure::Bytes(48.0 * 1024.0));
+        let limit = Target::AtMost(Figure::Bytes(2.0 * 1024.0));
         Ok(vec![
             Row::new("Esker, hills", self.per_collider(Esker::new(&hills))?).held_to(limit),
             Row::new("Esker, noise terrain with caves", self.per_collider(caves)?).held_to(limit),

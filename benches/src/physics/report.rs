@@ -60,7 +60,7 @@ impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&match self {
             Self::AtMost(figure) => format!("≤ {figure}"),
-            Self::RatioAtLeast(ratio) => format!("≥ {ratio}×"),
+            Self::RatioAtLeast(ratio) => format!("≥ {}×", (ratio * 100.0).round() / 100.0),
             Self::RatioAtMost(ratio) => format!("≤ {ratio}×"),
         })
     }

@@ -11,7 +11,7 @@ use rapier3d::prelude::{IVector, Pose, RigidBodyHandle, Vector};
 use super::by_hand::ByHand;
 use super::rules::engine::{BodyState, Edit, Editable, Engine, Form, Sleep};
 use super::rules::land::{Chunk, split};
-use super::rules::shapes::FACES;
+use super::rules::shapes::{self, FACES};
 
 #[derive(Resource)]
 struct Physics {
@@ -103,7 +103,7 @@ pub struct Usual {
 impl Engine for Usual {
     type Body = Entity;
 
-    fn new(chunks: &[Chunk]) -> Self {
+    fn with_terrain(chunks: &[Chunk], _: shapes::Terrain) -> Self {
         let mut engine = Self { world: World::new(), terrain: Schedule::default(), bodies: Schedule::default() };
         engine.world.insert_resource(Physics { rapier: ByHand::new(&[]), handles: EntityHashMap::default() });
         engine.world.init_resource::<Terrain>();
@@ -155,6 +155,13 @@ impl Editable for Usual {
         self.world.resource_mut::<Terrain>().chunks.insert(chunk.coord, entity);
     }
 
+    fn unload(&mut self, coord: IVector) {
+        if let Some(entity) = self.world.resource_mut::<Terrain>().chunks.remove(&coord) {
+            self.world.despawn(entity);
+            self.world.resource_mut::<Physics>().rapier.unload(coord);
+        }
+    }
+
     fn edit(&mut self, edit: Edit) {
         self.world.resource_mut::<Terrain>().edits.push(edit);
     }
@@ -168,7 +175,11 @@ impl Editable for Usual {
         time
     }
 
-    fn ground_height(&self, x: i32, z: i32) -> Option<f32> {
-        self.world.resource::<Physics>().rapier.ground_height(x, z)
+    fn shape_time(&self) -> Duration {
+        self.world.resource::<Physics>().rapier.shape_time()
+    }
+
+    fn cast_ray(&self, from: Vector, direction: Vector, limit: f32) -> Option<f32> {
+        self.world.resource::<Physics>().rapier.cast_ray(from, direction, limit)
     }
 }

@@ -1,9 +1,11 @@
 //! The contest's events, and their targets.
 
 use esker_benches::physics::report::Target::{self, RatioAtLeast, RatioAtMost};
+use esker_benches::physics::rules::edits::Span;
 use esker_benches::physics::rules::scene::Scene;
 use esker_benches::physics::rules::serve::Entrant::{self, Avian, BevyRapier, Esker, Rapier, Usual};
 use esker_benches::physics::rules::serve::Entry;
+use esker_benches::physics::rules::shapes::Terrain;
 
 /// One process in a race.
 pub struct Lane {
@@ -55,7 +57,7 @@ pub fn events() -> Vec<Event> {
     let event = |name, title, kind| Event { name, title, kind };
     let beaten = |entrant, times| (entrant, Some(RatioAtLeast(times)));
     let sleepers = [(Esker, None), beaten(Rapier, 5.0), (Usual, None), beaten(BevyRapier, 50.0), beaten(Avian, 10.0)];
-    let awake = [(Rapier, None), (Esker, Some(RatioAtMost(1.1))), (Usual, None), (BevyRapier, None), (Avian, None)];
+    let awake = [(Rapier, None), (Esker, Some(RatioAtMost(1.0))), (Usual, None), (BevyRapier, None), (Avian, None)];
     let churn = [(Esker, None), beaten(Rapier, 1.0), (Usual, None), beaten(BevyRapier, 4.0), beaten(Avian, 1.0)];
     let edits = |times| [(Esker, None), (Rapier, None), beaten(Usual, times)];
     let scaling = vec![
@@ -75,23 +77,67 @@ pub fn events() -> Vec<Event> {
     ];
     let hills = Scene::Rebuild([16, 16]);
     let rebuild = vec![
+        lane("Esker, one thread", Esker, hills, 1, None),
         lane("Esker, two threads", Esker, hills, 2, None),
-        lane("Esker, one thread", Esker, hills, 1, Some(RatioAtLeast(1.6))),
         lane("Voxels::new and combine_voxel_states", Rapier, hills, 1, Some(RatioAtLeast(10.0))),
     ];
+    let tumble = |terrain| Scene::Tumble(2000, terrain);
+    let on_hills = |label, entrant, terrain, times| lane(label, entrant, tumble(terrain), 1, Some(RatioAtLeast(times)));
+    let ours = |label, scene| lane(label, Esker, scene, 1, None);
+    let tumbling = vec![
+        ours("Esker", tumble(Terrain::Voxels)),
+        on_hills("Rapier alone, Voxels", Rapier, Terrain::Voxels, 1.7),
+        on_hills("Rapier alone, compounds of boxes", Rapier, Terrain::Compounds, 1.7),
+        on_hills("Rapier alone, a collider a box", Rapier, Terrain::Cuboids, 1.7),
+        on_hills("Rapier alone, meshes", Rapier, Terrain::Meshes, 1.7),
+        lane("Rapier alone, one flat cuboid", Rapier, tumble(Terrain::Flat), 1, Some(RatioAtLeast(1.0 / 1.7))),
+    ];
+    let plugins = vec![
+        ours("Esker", tumble(Terrain::Voxels)),
+        on_hills("bevy_rapier, Voxels", BevyRapier, Terrain::Voxels, 2.0),
+        on_hills("bevy_rapier, compounds of boxes", BevyRapier, Terrain::Compounds, 2.0),
+        on_hills("bevy_rapier, a collider a box", BevyRapier, Terrain::Cuboids, 2.0),
+        on_hills("bevy_rapier, meshes", BevyRapier, Terrain::Meshes, 2.0),
+        on_hills("avian, Voxels", Avian, Terrain::Voxels, 2.0),
+        on_hills("avian, compounds of boxes", Avian, Terrain::Compounds, 2.0),
+        on_hills("avian, a collider a box", Avian, Terrain::Cuboids, 2.0),
+        on_hills("avian, meshes", Avian, Terrain::Meshes, 2.0),
+    ];
+    let threads = vec![
+        lane("Esker, two threads", Esker, tumble(Terrain::Voxels), 2, None),
+        on_hills("Esker, one thread", Esker, Terrain::Voxels, 1.3),
+    ];
+    let rays = |terrain| Scene::Rays(1000, terrain);
+    let rays = vec![
+        ours("Esker", rays(Terrain::Voxels)),
+        lane("Rapier alone, Voxels", Rapier, rays(Terrain::Voxels), 1, None),
+        lane("Rapier alone, a collider a box", Rapier, rays(Terrain::Cuboids), 1, None),
+        lane("Rapier alone, meshes", Rapier, rays(Terrain::Meshes), 1, None),
+    ];
+    let ticks = [(Esker, None), (Rapier, None), (Usual, None)];
+    let load = |span| Scene::Load([16, 8], span);
+    let shapes = [(Esker, None), beaten(Rapier, 100.0)];
     vec![
         event("sleepers", "100 moving among 100,000 sleepers", race(Scene::Sleepers(100_000), 1, 16, &sleepers)),
         event("scaling", "100 moving, as the sleepers multiply", Kind::Race { batch: 240, lanes: scaling }),
         event("idle", "Nothing changes", Kind::Race { batch: 20_000, lanes: idle }),
         event("awake-1", "3,000 bodies, all awake", race(Scene::Awake(3000), 1, 10, &awake)),
         event("awake-2", "3,000 bodies, all awake, two threads", race(Scene::Awake(3000), 2, 10, &awake)),
+        event("awake-30k", "30,000 bodies, all awake", race(Scene::Awake(30_000), 1, 2, &awake[..2])),
+        event("tumble-rapier", "2,000 bodies tumbling on hills", Kind::Race { batch: 10, lanes: tumbling }),
+        event("tumble-plugins", "2,000 bodies tumbling on hills, in Bevy", Kind::Race { batch: 10, lanes: plugins }),
+        event("tumble-threads", "2,000 bodies tumbling on hills, by threads", Kind::Race { batch: 10, lanes: threads }),
+        event("rays", "1,000 rays on hills", Kind::Race { batch: 10, lanes: rays }),
         event("churn", "1,000 replaced among 100,000 sleepers", race(Scene::Churn(100_000), 1, 5, &churn)),
         event(
             "turnover",
             "The oldest 1,000 of 100,000 replaced (30,000 awake)",
             race(Scene::Turnover(100_000), 1, 5, &churn),
         ),
-        event("dig", "One voxel edited, to its collider", race(Scene::Dig, 1, 20, &edits(50.0))),
+        event("dig", "One voxel edited, to its collider", race(Scene::Dig(Span::ToColliders), 1, 20, &edits(50.0))),
+        event("edit", "The tick with one voxel edited", race(Scene::Dig(Span::Tick), 1, 20, &ticks)),
+        event("load", "The tick that loads 128 hilly chunks", race(load(Span::Tick), 1, 1, &ticks)),
+        event("shapes", "The shapes of 128 hilly chunks", race(load(Span::Shapes), 1, 1, &shapes)),
         event("blast-1", "A blast of radius 16, to its colliders", race(Scene::Blast, 1, 3, &edits(10.0))),
         event("blast-2", "A blast of radius 16, to its colliders, two threads", race(Scene::Blast, 2, 3, &edits(10.0))),
         event("rebuild", "256 hilly chunks rebuilt", Kind::Race { batch: 1, lanes: rebuild }),

@@ -5,15 +5,16 @@ use std::time::{Duration, Instant};
 use rapier3d::math::Vector;
 
 use super::engine::{BALL_RADIUS, Engine, Form, Sleep, TICK_RATE};
-use super::land::{PIT_HALF, SIDE, floor, pit};
+use super::land::{SIDE, floor, hill_height, hills, pit};
 use super::scene::{Trial, Verdict, require};
+use super::shapes::Terrain;
 
 /// How far a resting body may be from its place, in metres.
 const SLACK: f32 = 0.05;
 /// A prime step that visits every sleeper of a field in a scattered order.
 const SCATTER: usize = 7919;
 
-fn timed(work: impl FnOnce()) -> Duration {
+pub(super) fn timed(work: impl FnOnce()) -> Duration {
     let start = Instant::now();
     work();
     start.elapsed()
@@ -174,21 +175,26 @@ pub(super) struct Pile<E: Engine> {
     engine: E,
     bodies: Vec<E::Body>,
     thrown: usize,
+    /// Half the width of the pit, in metres.
+    half: f32,
 }
 
 impl<E: Engine> Pile<E> {
     pub fn new(count: usize) -> Self {
-        let mut engine = E::new(&pit());
+        // The pit grows with the count, so that the pile stays as deep.
+        let side = (count * 3 / 10).isqrt().max(30) & !1;
+        let half = (side / 2 + 1) as f32;
+        let mut engine = E::new(&pit(half as i32));
         let bodies = (0..count).map(|index| {
-            let level = (index / 900) as f32;
-            let along = |step: usize| (step % 30) as f32 - 14.8 + 0.2 * level;
+            let level = (index / (side * side)) as f32;
+            let along = |step: usize| (step % side) as f32 + 1.2 - half + 0.2 * level;
             engine.spawn(
-                alternate(index + index / 30),
-                Vector::new(along(index), level + 0.5, along(index / 30)),
+                alternate(index + index / side),
+                Vector::new(along(index), level + 0.5, along(index / side)),
                 Sleep::Never,
             )
         });
-        let mut pile = Self { bodies: bodies.collect(), engine, thrown: 0 };
+        let mut pile = Self { bodies: bodies.collect(), engine, thrown: 0, half };
         pile.engine.tick();
         (0..2 * TICK_RATE).for_each(|_| _ = pile.sample());
         pile
@@ -212,13 +218,70 @@ impl<E: Engine> Trial for Pile<E> {
         let states = || self.bodies.iter().map(|body| self.engine.state(*body));
         states().try_for_each(|state| {
             let at = state.position;
-            require(at.y > 0.0 && at.x.abs().max(at.z.abs()) < PIT_HALF as f32, || {
-                format!("a body left the pit, for {at}")
-            })?;
+            require(at.y > 0.0 && at.x.abs().max(at.z.abs()) < self.half, || format!("a body left the pit, for {at}"))?;
             require(!state.asleep, || format!("the body at {at} sleeps"))
         })?;
         let height = states().map(|state| state.position.y).sum::<f32>() / self.bodies.len() as f32;
         require((0.45..2.0).contains(&height), || format!("the mean height is {height} m, which is no stirred pile"))
+    }
+}
+
+pub(super) struct Tumble<E: Engine> {
+    engine: E,
+    /// Each body, and where it began.
+    bodies: Vec<(E::Body, Vector)>,
+    terrain: Terrain,
+    thrown: usize,
+}
+
+impl<E: Engine> Tumble<E> {
+    pub fn new(count: usize, terrain: Terrain) -> Self {
+        let side = (count - 1).isqrt() + 1;
+        let engine = E::with_terrain(&hills(2 * ((side as i32 + 16) / SIDE + 1)), terrain);
+        let mut tumble = Self { engine, bodies: Vec::new(), terrain, thrown: 0 };
+        for index in 0..count {
+            let along = |step: usize| 2.0 * step as f32 - side as f32 + 0.4;
+            let mut at = Vector::new(along(index % side), 0.0, along(index / side));
+            at.y = tumble.ground(at) + 3.0;
+            let form = [Form::Ball, Form::Box, Form::Capsule][(index % side + index / side) % 3];
+            tumble.bodies.push((tumble.engine.spawn(form, at, Sleep::Never), at));
+        }
+        tumble.engine.tick();
+        (0..3 * TICK_RATE).for_each(|_| _ = tumble.sample());
+        tumble
+    }
+
+    fn ground(&self, at: Vector) -> f32 {
+        if self.terrain == Terrain::Flat {
+            0.0
+        } else {
+            hill_height(0, at.x.floor() as i32, at.z.floor() as i32) as f32
+        }
+    }
+}
+
+impl<E: Engine> Trial for Tumble<E> {
+    fn sample(&mut self) -> Duration {
+        timed(|| {
+            // Each is thrown about every two seconds, roughly towards its start, so that they stay spread out.
+            for _ in 0..self.bodies.len().div_ceil(2 * TICK_RATE as usize) {
+                self.thrown += 1;
+                let (body, home) = self.bodies[self.thrown * SCATTER % self.bodies.len()];
+                let (sin, cos) = (self.thrown as f32).sin_cos();
+                let back = (home - self.engine.state(body).position).with_y(0.0).clamp_length_max(2.0);
+                self.engine.set_velocity(body, back + Vector::new(2.0 * sin, 3.0, 2.0 * cos));
+            }
+            self.engine.tick();
+        })
+    }
+
+    fn check(&mut self) -> Verdict {
+        let places = || self.bodies.iter().map(|(body, home)| (self.engine.state(*body).position, *home));
+        let near_ground = places().filter(|(at, _)| (0.0..3.0).contains(&(at.y - self.ground(*at)))).count();
+        let moved = places().filter(|(at, home)| (at - home).with_y(0.0).length() > 0.3).count();
+        let count = self.bodies.len();
+        require(100 * near_ground >= 98 * count, || format!("only {near_ground} of {count} bodies are on the ground"))?;
+        require(100 * moved >= 80 * count, || format!("only {moved} of {count} bodies have moved"))
     }
 }
 

@@ -5,11 +5,16 @@ use std::time::Duration;
 use rapier3d::math::{IVector, Vector};
 
 use super::land::Chunk;
+use super::shapes::Terrain;
 
 /// The radius of every ball, in metres.
 pub const BALL_RADIUS: f32 = 0.4;
 /// Half the side of every box, in metres.
 pub const BOX_HALF: f32 = 0.3;
+/// Half the length of every capsule's straight part, in metres.
+pub const CAPSULE_HALF: f32 = 0.3;
+/// The radius of every capsule, in metres.
+pub const CAPSULE_RADIUS: f32 = 0.25;
 /// The friction of every surface, so that the engines' rules for combining two agree.
 pub const FRICTION: f32 = 0.7;
 /// The mass of every body, in kilograms.
@@ -26,6 +31,8 @@ pub enum Form {
     Ball,
     /// A cube of half side [`BOX_HALF`].
     Box,
+    /// Upright, of [`CAPSULE_HALF`] and [`CAPSULE_RADIUS`].
+    Capsule,
 }
 
 impl Form {
@@ -34,6 +41,7 @@ impl Form {
         match self {
             Self::Ball => BALL_RADIUS,
             Self::Box => BOX_HALF,
+            Self::Capsule => CAPSULE_HALF + CAPSULE_RADIUS,
         }
     }
 }
@@ -59,7 +67,7 @@ pub struct BodyState {
 }
 
 /// A physics engine, with gravity of 9.81 m/s² and four solver substeps a tick.
-pub trait Engine {
+pub trait Engine: Sized {
     /// What names a body.
     type Body: Copy;
 
@@ -67,7 +75,11 @@ pub trait Engine {
     const REST_TICKS: u32 = 10;
 
     /// A world with this terrain and no bodies.
-    fn new(chunks: &[Chunk]) -> Self;
+    fn new(chunks: &[Chunk]) -> Self {
+        Self::with_terrain(chunks, Terrain::Voxels)
+    }
+    /// The same, with a choice of colliders for an entrant that has one.
+    fn with_terrain(chunks: &[Chunk], terrain: Terrain) -> Self;
     /// Adds a dynamic body at rest.
     fn spawn(&mut self, form: Form, position: Vector, sleep: Sleep) -> Self::Body;
     /// Removes a body.
@@ -111,10 +123,19 @@ impl Edit {
 pub trait Editable: Engine {
     /// Queues a chunk to replace the one at its coordinate.
     fn load(&mut self, chunk: &Chunk);
+    /// Queues the removal of a chunk.
+    fn unload(&mut self, coord: IVector);
     /// Queues an edit.
     fn edit(&mut self, edit: Edit);
     /// Runs one tick, and returns the part of it that passed until the queue's colliders were in Rapier.
     fn commit(&mut self) -> Duration;
+    /// The part of the last [`Self::commit`] that went into making the shapes of chunks.
+    fn shape_time(&self) -> Duration;
+    /// How far a ray goes along a unit direction before it meets a collider.
+    fn cast_ray(&self, from: Vector, direction: Vector, limit: f32) -> Option<f32>;
     /// Where a ray down the middle of a column of voxels meets a collider.
-    fn ground_height(&self, x: i32, z: i32) -> Option<f32>;
+    fn ground_height(&self, x: i32, z: i32) -> Option<f32> {
+        let from = Vector::new(x as f32 + 0.5, SKY, z as f32 + 0.5);
+        self.cast_ray(from, Vector::NEG_Y, 2.0 * SKY).map(|distance| SKY - distance)
+    }
 }

@@ -68,17 +68,15 @@ pub fn floor(across: i32) -> Vec<Chunk> {
     layer([across; 2], -1).map(|coord| Chunk::of_columns(coord, -2, |_, _| 0)).collect()
 }
 
-/// Half the width of the [`pit`], in metres.
-pub const PIT_HALF: i32 = 16;
-
-/// A floor at zero across four chunks, with high walls around it.
-pub fn pit() -> Vec<Chunk> {
-    let top = |x: i32, z: i32| match x.max(-1 - x).max(z).max(-1 - z) - PIT_HALF {
+/// A floor at zero that reaches `half` metres each way, with high walls around it.
+pub fn pit(half: i32) -> Vec<Chunk> {
+    let top = |x: i32, z: i32| match x.max(-1 - x).max(z).max(-1 - z) - half {
         ..0 => 0,
         0..2 => 24,
         _ => -2,
     };
-    [-1, 0].into_iter().flat_map(|y| layer([2, 2], y)).map(|coord| Chunk::of_columns(coord, -2, top)).collect()
+    let across = 2 * ((half + 1) / SIDE + 1);
+    [-1, 0].into_iter().flat_map(|y| layer([across; 2], y)).map(|coord| Chunk::of_columns(coord, -2, top)).collect()
 }
 
 /// The height of the hills, from 4 to 28. Each `variant` is another landscape.
@@ -90,4 +88,9 @@ pub fn hill_height(variant: u32, x: i32, z: i32) -> i32 {
 /// One chunk of the hills: their surface in layer 0, and rock in layer -1.
 pub fn hill(variant: u32, coord: IVector) -> Chunk {
     Chunk::of_columns(coord, -SIDE, |x, z| hill_height(variant, x, z))
+}
+
+/// A square of hills, on a layer of rock.
+pub fn hills(across: i32) -> Vec<Chunk> {
+    [-1, 0].into_iter().flat_map(|y| layer([across; 2], y)).map(|coord| hill(0, coord)).collect()
 }

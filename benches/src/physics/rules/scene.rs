@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::bodies::{Churn, Field, Idle, Movers, Pile, Turnover};
-use super::edits::{Blasts, Digs, Rebuilds};
+use super::bodies::{Churn, Field, Idle, Movers, Pile, Tumble, Turnover};
+use super::edits::{Blasts, Digs, Loads, Rays, Rebuilds, Span};
 use super::engine::{Editable, Engine, Sleep};
+use super::shapes::Terrain;
 
 /// `Err` says how an entrant failed to do the work.
 pub type Verdict = Result<(), String>;
@@ -41,17 +42,23 @@ pub enum Scene {
     },
     /// A tick of this many balls and boxes in a pit, a hundredth of which are thrown up each tick.
     Awake(usize),
+    /// A tick of this many balls, boxes and capsules on hills, each of which is thrown up every two seconds.
+    Tumble(usize, Terrain),
     /// A tick that despawns the last tick's awake balls and spawns others, one for each hundred of this many sleepers.
     Churn(usize),
     /// A tick that replaces the oldest hundredth of this many balls. Each takes half a second to fall asleep, so
     /// three in ten are awake.
     Turnover(usize),
-    /// One voxel dug out of hills, until its collider is in Rapier.
-    Dig,
+    /// One voxel dug out of hills.
+    Dig(Span),
     /// A blast of radius 16 where eight chunks meet, until their colliders are in Rapier.
     Blast,
     /// A rectangle of hilly chunks replaced with other hills, until their colliders are in Rapier.
     Rebuild([i32; 2]),
+    /// A rectangle of hilly chunks loaded into an empty world.
+    Load([i32; 2], Span),
+    /// This many rays of 64 m, from up to 12 m above hills, most of them downwards.
+    Rays(usize, Terrain),
 }
 
 impl Scene {
@@ -66,9 +73,12 @@ impl Scene {
             Self::Sleepers(count) => Box::new(Movers::among(field(count)?)),
             Self::Idle { across, sleepers } => Box::new(Idle(Field::<E>::at_rest(sleepers, across, Sleep::Later)?)),
             Self::Awake(count) => Box::new(Pile::<E>::new(count)),
+            Self::Tumble(count, terrain) => Box::new(Tumble::<E>::new(count, terrain)),
             Self::Churn(count) => Box::new(Churn::among(field(count)?)),
             Self::Turnover(count) => Box::new(Turnover::<E>::of(count)),
-            Self::Dig | Self::Blast | Self::Rebuild(_) => return Err("this entrant does not edit terrain".to_owned()),
+            Self::Dig(_) | Self::Blast | Self::Rebuild(_) | Self::Load(..) | Self::Rays(..) => {
+                return Err("this entrant does not edit terrain".to_owned());
+            }
         })
     }
 
@@ -78,7 +88,9 @@ impl Scene {
     /// If its sleepers do not fall asleep.
     pub fn set_up<E: Editable + 'static>(self) -> Result<Box<dyn Trial>, String> {
         match self {
-            Self::Dig => Ok(Box::new(Digs::<E>::default())),
+            Self::Dig(span) => Ok(Box::new(Digs::<E>::new(span))),
+            Self::Load(size, span) => Ok(Box::new(Loads::<E>::new(size, span))),
+            Self::Rays(count, terrain) => Ok(Box::new(Rays::new(count, |chunks| E::with_terrain(chunks, terrain)))),
             Self::Blast => Ok(Box::new(Blasts::<E>::default())),
             Self::Rebuild(size) => Ok(Box::new(Rebuilds::<E>::new(size))),
             _ => self.with_bodies::<E>(),
