@@ -11,6 +11,7 @@ mod arena;
 mod audit;
 mod backend;
 mod geometry;
+mod grouped;
 mod query;
 mod scratch;
 mod simulation;

@@ -190,7 +190,7 @@ impl Simulation {
     ///
     /// It is clean after every tick. What is written through [`Self::world_mut`] shows as faults until the next one.
     pub fn audit(&self) -> AuditReport {
-        audit::audit(&self.world, self.lockstep.pending())
+        audit::audit(&self.world, self.lockstep.memory())
     }
 
     /// What the last tick cost, and what the world holds.

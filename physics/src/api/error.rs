@@ -26,6 +26,13 @@ pub enum Problem {
     /// The points of a convex hull enclose nothing.
     #[error("encloses no volume")]
     NoVolume,
+    /// A chain of anchors shares one origin, and this one is so far from it that bodies near it move in steps of a
+    /// millimetre or more. Nothing is refused.
+    #[error("is {distance} m from its island's origin, past the 8,192 m within which positions are exact to 1 mm")]
+    Imprecise {
+        /// From the origin, in metres, along one axis.
+        distance: f32,
+    },
     /// It does not go with the rest of the entity; the text says why.
     #[error("{0}")]
     Mismatch(&'static str),

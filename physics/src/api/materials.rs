@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use esker_ecs::prelude::*;
 use esker_voxel::Voxel;
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::api::error::{Checked, InvalidValue, in_range};
 
@@ -36,7 +37,16 @@ impl Surface {
 
 /// The [`Surface`] of each voxel material.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct VoxelSurfaces(BTreeMap<u16, Surface>);
+pub struct VoxelSurfaces(#[serde(deserialize_with = "checked_surfaces")] BTreeMap<u16, Surface>);
+
+fn checked_surfaces<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<u16, Surface>, D::Error> {
+    let mut surfaces = VoxelSurfaces::default();
+    for (material, surface) in BTreeMap::<u16, Surface>::deserialize(deserializer)? {
+        let refuse = |invalid| D::Error::custom(format_args!("material {material}: {invalid}"));
+        surfaces.set(Voxel(material), surface).map_err(refuse)?;
+    }
+    Ok(surfaces.0)
+}
 
 impl VoxelSurfaces {
     /// Gives a material a surface, from the next tick on.

@@ -11,11 +11,33 @@ use crate::api::error::{InvalidValue, Problem, in_range, invalid, no_longer_than
 
 /// Gravity and the length of a tick. Changes hold from the next tick on.
 #[derive(Resource, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "UncheckedSettings")]
 pub struct PhysicsSettings {
     gravity: Vec3,
     timestep: Duration,
     max_catch_up: u32,
     parking: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename = "PhysicsSettings")]
+struct UncheckedSettings {
+    gravity: Vec3,
+    timestep: Duration,
+    max_catch_up: u32,
+    parking: bool,
+}
+
+impl TryFrom<UncheckedSettings> for PhysicsSettings {
+    type Error = InvalidValue;
+
+    fn try_from(read: UncheckedSettings) -> Result<Self, InvalidValue> {
+        let mut settings = Self { parking: read.parking, ..Self::default() };
+        settings.set_gravity(read.gravity)?;
+        settings.set_timestep(read.timestep)?;
+        settings.set_max_catch_up(read.max_catch_up);
+        Ok(settings)
+    }
 }
 
 impl Default for PhysicsSettings {
@@ -96,9 +118,28 @@ impl TickCount {
 ///
 /// A body joins within the radius, and is frozen only 16 m beyond it. An anchor's moves count in steps of a metre.
 #[derive(Resource, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "UncheckedIsland")]
 pub struct PhysicsIsland {
     center: WorldPos,
     radius: f32,
+}
+
+#[derive(Deserialize)]
+#[serde(rename = "PhysicsIsland")]
+struct UncheckedIsland {
+    center: WorldPos,
+    radius: f32,
+}
+
+impl TryFrom<UncheckedIsland> for PhysicsIsland {
+    type Error = InvalidValue;
+
+    fn try_from(read: UncheckedIsland) -> Result<Self, InvalidValue> {
+        let mut island = Self::default();
+        island.set_center(read.center)?;
+        island.set_radius(read.radius)?;
+        Ok(island)
+    }
 }
 
 impl Default for PhysicsIsland {

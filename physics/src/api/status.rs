@@ -1,7 +1,6 @@
 //! Markers that say why a body is not moving.
 
 use esker_ecs::prelude::*;
-use esker_voxel::WorldPos;
 use serde::{Deserialize, Serialize};
 
 /// The body is asleep, and costs nothing until something disturbs it.
@@ -13,10 +12,12 @@ pub struct Sleeping;
 
 /// The body is outside every physics island. It has no handles, and resumes with its velocity and sleep on return.
 #[derive(Component, Clone, Debug, PartialEq)]
-pub struct Frozen {
-    /// Where it is filed among the frozen, so that the removal journal can say which entry to drop.
-    pub(crate) at: WorldPos,
-}
+#[non_exhaustive]
+pub struct Frozen;
+
+/// A sleeper that is frozen or waits for its ground, and so may have lost its support. Saves keep this doubt.
+#[derive(Component, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct UncheckedSupport;
 
 /// The body waits in place, keeping its velocity, for ground that is still loading or for a frozen joint partner.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]

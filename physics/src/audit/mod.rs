@@ -16,21 +16,24 @@ use crate::backend::chunk_shape;
 use crate::backend::{Backend, JointDesc, Stray};
 use crate::geometry::{Cells, GridCollider};
 use crate::query::physics_world::PhysicsWorld;
-use crate::sync::{Pending, describe};
+use crate::sync::{Memory, describe};
 
 struct Auditor<'a> {
     world: &'a World,
     backend: &'a Backend,
+    memory: &'a Memory,
     faults: Vec<Fault>,
 }
 
 /// What the last tick has already noted for the next one is on schedule, and is no fault.
-pub(crate) fn audit(world: &World, pending: &Pending) -> AuditReport {
-    let mut auditor = Auditor { world, backend: &world.resource::<PhysicsWorld>().0, faults: Vec::new() };
+pub(crate) fn audit(world: &World, memory: &Memory) -> AuditReport {
+    let pending = memory.pending();
+    let mut auditor = Auditor { world, backend: &world.resource::<PhysicsWorld>().0, memory, faults: Vec::new() };
     auditor.rapier_to_objects();
     auditor.objects_to_entities();
     auditor.entities_to_objects();
     auditor.chunks(!pending.chunks.is_empty());
+    auditor.searches_and_support();
     let noted =
         pending.bodies.iter().map(|(entity, _)| *entity).chain(pending.joints.iter().map(|(entity, _)| *entity));
     let noted: AHashSet<Entity> = noted.chain(pending.chunks.iter().copied()).collect();
@@ -39,10 +42,6 @@ pub(crate) fn audit(world: &World, pending: &Pending) -> AuditReport {
     faults.sort_unstable();
     faults.dedup();
     AuditReport(faults)
-}
-
-fn activation_margin(world: &World, entity: Entity) -> f32 {
-    describe::components(world, entity).map_or(0.0, |components| components.activation_margin())
 }
 
 impl Auditor<'_> {
@@ -60,6 +59,21 @@ impl Auditor<'_> {
                 Stray::Joint => Subject::Joint,
             };
             self.expect(false, entity, subject, FaultKind::Unowned);
+        }
+    }
+
+    /// These follow every link between objects, so they wait until the objects themselves are known to be there.
+    fn searches_and_support(&mut self) {
+        let backend = self.backend;
+        if !backend.objects().all(|(_, key)| backend.is_backed(key.id)) {
+            return;
+        }
+        for (entity, key) in backend.objects() {
+            let subject = if backend.is_terrain(key.id) { Subject::ChunkCollider } else { Subject::Collider };
+            self.expect(backend.is_listed(key.id), entity, subject, FaultKind::Unlisted);
+        }
+        for id in backend.hovering() {
+            self.expect(false, backend.owner(id), Subject::Body, FaultKind::Unsupported);
         }
     }
 
@@ -110,10 +124,10 @@ impl Auditor<'_> {
             if self.follow(entity, handle.0, Subject::Body)
                 && self.expect(wanted.is_some(), entity, Subject::Body, FaultKind::Unwanted)
             {
-                let at = backend.position(handle.0.id);
+                let at = backend.motion(handle.0.id).map_or_else(|| backend.position(handle.0.id), |now| now.position);
                 // A body that was refused a change has a last good size, which its entity no longer tells.
-                let margin = activation_margin(world, entity).max(backend.reach(handle.0.id) + 0.01);
-                let inside = backend.coverage().body_zone(at, margin, true).is_some();
+                let margin = describe::activation_margin(world, entity).max(backend.reach(handle.0.id) + 0.01);
+                let inside = backend.coverage().body_zone(at, margin, true).is_some() || self.memory.is_outlier(entity);
                 self.expect(inside, entity, Subject::Body, FaultKind::Unwanted);
                 let near = wanted.and_then(|wanted| wanted.offset_from(at)).is_some_and(|error| error.length() < 0.005);
                 self.expect(near, entity, Subject::Body, FaultKind::Differs);
@@ -122,7 +136,7 @@ impl Auditor<'_> {
         for (entity, _) in world.iter_component::<PhysicsBody>() {
             let inside = || {
                 world.get(entity).is_some_and(|at| {
-                    backend.coverage().body_zone(*at, activation_margin(world, entity), false).is_some()
+                    backend.coverage().body_zone(*at, describe::activation_margin(world, entity), false).is_some()
                 })
             };
             let has = [world.get::<RigidBodyHandle>(entity).is_some(), world.get::<ColliderHandle>(entity).is_some()];

@@ -40,6 +40,12 @@ pub enum FaultKind {
     /// It is not where, or what, its entity's position or voxels say.
     #[error("differs from its entity")]
     Differs,
+    /// It exists, but searches or contacts would miss it.
+    #[error("is not found by the broad phase")]
+    Unlisted,
+    /// It sleeps in mid-air, and the user did not put it to sleep.
+    #[error("sleeps with nothing to hold it up")]
+    Unsupported,
 }
 
 /// One disagreement between the stores.

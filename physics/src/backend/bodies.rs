@@ -1,11 +1,13 @@
 //! Reads a body, wherever it is.
 
+use std::sync::Arc;
+
 use esker_voxel::WorldPos;
-use glam::Quat;
+use glam::{Quat, Vec3};
 use rapier3d::prelude::RigidBody;
 
 use super::body_params::clamp_to_limits;
-use super::{Backend, BodyState, Place, ZoneId, id_in, place};
+use super::{Backend, BodyState, Place, Recipe, ZoneId, id_in, place};
 use crate::api::motion::Velocity;
 use crate::arena::Id;
 
@@ -72,8 +74,37 @@ impl Backend {
         self.state(id).is_some_and(BodyState::is_asleep)
     }
 
+    /// Whether it is a parked sleeper.
     pub(super) fn is_parked(&self, id: Id) -> bool {
-        matches!(self.objects[id].place(), Place::Parked { .. })
+        matches!(self.objects[id].place(), Place::Parked { parked, .. } if !parked.is_immobile())
+    }
+
+    /// Whether it is static, held or buried.
+    pub(super) fn is_immobile(&self, id: Id) -> bool {
+        matches!(self.objects[id].place(), Place::Parked { parked, .. } if parked.is_immobile())
+    }
+
+    /// A body's last values that passed their checks.
+    pub fn recipe(&self, id: Id) -> &Arc<Recipe> {
+        self.objects[id].recipe.as_ref().expect("only a body is asked for its recipe")
+    }
+
+    pub(super) fn activation_margin(&self, id: Id) -> f32 {
+        self.recipe(id).desc.components().activation_margin()
+    }
+
+    /// The acceleration that a body would have if nothing touched it.
+    pub(super) fn pull(&self, id: Id) -> Vec3 {
+        let Recipe { desc, params } = self.recipe(id).as_ref();
+        let weight = self.gravity * params.gravity_scale;
+        match self.body(id) {
+            _ if self.is_character(id) => weight * Vec3::Y,
+            Some((_, body)) if body.is_dynamic() => {
+                let pull = weight + params.force.force / desc.components().total_mass();
+                Vec3::select(params.locks.translation.into(), Vec3::ZERO, pull)
+            }
+            _ => Vec3::ZERO,
+        }
     }
 
     /// Whether it is awake, and of a kind that terrain holds up.
@@ -84,10 +115,6 @@ impl Backend {
 
     /// The bodies that the next step will simulate, as far as is known before it.
     pub fn awake_bodies(&self) -> impl Iterator<Item = Id> {
-        self.zones.values().flat_map(|zone| zone.awake().map(|body| id_in(zone.bodies[body].user_data)))
-    }
-
-    pub fn held_bodies(&self) -> impl Iterator<Item = Id> {
-        self.held.iter().copied()
+        self.zones.busy().flat_map(|(_, zone)| zone.awake().map(|body| id_in(zone.bodies[body].user_data)))
     }
 }

@@ -1,12 +1,15 @@
 //! What a body is made of, checked and turned into Rapier's terms. Nothing reaches Rapier unchecked: there, one NaN
 //! disables or flings the body beside it.
 
+use glam::{Quat, Vec3};
+use parry3d::bounding_volume::{Aabb, BoundingVolume};
 use parry3d::math::Pose;
 use rapier3d::prelude::{
     ActiveCollisionTypes, Collider, Group, InteractionGroups, InteractionTestMode, RigidBodyType, SharedShape,
 };
 use smallvec::{SmallVec, smallvec};
 
+use super::BodyParams;
 use super::shapes::{MAX_SIZE, extra_shape, main_shape};
 use super::surfaces::collider_builder;
 use crate::api::body::{ExtraCollider, PhysicsBody, PhysicsBodyType};
@@ -20,7 +23,7 @@ const MIN_MASS: f32 = 1e-6;
 pub(crate) const MAX_MASS: f32 = 1e12;
 
 /// The components that say what a body is made of, as the user wrote them.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct BodyComponents<'a> {
     pub body: &'a PhysicsBody,
     pub extras: &'a [ExtraCollider],
@@ -56,6 +59,13 @@ impl BodyComponents<'_> {
     pub(super) fn total_mass(&self) -> f32 {
         confine(self.extras.iter().fold(self.body.mass, |sum, extra| sum + extra.mass), MIN_MASS, MAX_MASS)
     }
+}
+
+/// All that makes a body, beside its motion.
+#[derive(Clone)]
+pub(crate) struct Recipe {
+    pub desc: BodyDesc,
+    pub params: BodyParams,
 }
 
 /// [`BodyComponents`] that passed every check, with their shapes built.
@@ -108,6 +118,26 @@ impl BodyDesc {
 
     pub(super) fn reach(&self) -> f32 {
         self.components().reach()
+    }
+
+    /// In the body's frame.
+    pub(super) fn center_of_mass(&self) -> Vec3 {
+        let centroid = |index: usize| self.shapes[index].mass_properties(1.0).local_com;
+        let extras = self
+            .extras
+            .iter()
+            .zip(1..)
+            .map(|(extra, index)| (extra.offset + extra.rotation.normalize() * centroid(index)) * extra.mass);
+        (centroid(0) * self.body.mass + extras.sum::<Vec3>()) / self.components().total_mass()
+    }
+
+    /// Round its solid colliders, from its centre.
+    pub fn solid_bounds(&self, rotation: Quat) -> Option<Aabb> {
+        let extras = self.extras.iter().map(|extra| extra_pose(extra).ok().filter(|_| !extra.sensor));
+        let poses = std::iter::once((!self.sensor).then_some(Pose::IDENTITY)).chain(extras);
+        let turn = Pose::from_parts(Vec3::ZERO, rotation);
+        let each = poses.zip(&self.shapes).filter_map(|(pose, shape)| Some(shape.compute_aabb(&(turn * pose?))));
+        each.reduce(|all, one| all.merged(&one))
     }
 
     pub(super) fn body_type(&self) -> RigidBodyType {

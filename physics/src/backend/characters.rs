@@ -10,7 +10,7 @@ use crate::arena::Id;
 impl Backend {
     /// In order.
     pub fn awake_characters(&self) -> Vec<Id> {
-        let zones = self.zones.values().filter(|zone| zone.has_characters);
+        let zones = self.zones.busy().map(|(_, zone)| zone).filter(|zone| zone.has_characters);
         let awake = zones.flat_map(|zone| zone.awake().map(|body| &zone.bodies[body]));
         let kinematic = awake.filter(|body| body.is_kinematic()).map(|body| id_in(body.user_data));
         let mut characters: Vec<Id> = kinematic.filter(|id| self.is_character(*id)).collect();
@@ -19,14 +19,8 @@ impl Backend {
     }
 
     /// Moves a character for one tick, and pushes what is in its way. [`Self::list_colliders`] comes first.
-    pub fn walk(
-        &mut self,
-        id: Id,
-        controller: CharacterController,
-        state: CharacterState,
-        gravity: Vec3,
-    ) -> Option<CharacterState> {
-        let gravity = gravity.y * self.body(id)?.1.gravity_scale();
+    pub fn walk(&mut self, id: Id, controller: CharacterController, state: CharacterState) -> Option<CharacterState> {
+        let gravity = self.pull(id).y;
         let stride = Walker::new(self, id, controller)?.stride(state, gravity);
         let body = self.body_mut(id)?;
         // Rounding in the casts must not keep a character that stands still awake.
@@ -35,6 +29,9 @@ impl Backend {
             body.set_next_kinematic_position(stride.to);
         } else if controller.walk != Vec3::ZERO || !stride.state.grounded && gravity != 0.0 {
             body.wake_up(true);
+        } else if body.is_moving() {
+            // Rapier reuses the contacts of a pair that has moved little, so it may not know that the character landed.
+            self.forget_contacts(id);
         }
         for (other, impulse) in stride.pushes {
             self.wake(other);

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use rapier3d::prelude::ColliderHandle;
 use smallvec::SmallVec;
 
-use super::{Backend, Place, Zone};
+use super::{Backend, Place, Zone, ZoneId};
 use crate::api::events::CollisionEvent;
 use crate::arena::Id;
 use crate::scratch::recycle;
@@ -53,7 +53,8 @@ impl ContactGraph {
 }
 
 impl Backend {
-    pub(super) fn record(&mut self, touch: Touch, a: Id, b: Id, touching: bool) {
+    /// Returns whether that was news.
+    pub(super) fn record(&mut self, touch: Touch, a: Id, b: Id, touching: bool) -> bool {
         let pairs = &mut self.contact_graph.pairs[touch as usize];
         let changed = match touching {
             true => pairs.insert((a, b)) && pairs.insert((b, a)),
@@ -68,13 +69,14 @@ impl Backend {
                 restored: false,
             });
         }
+        changed
     }
 
     /// Returns those that it touched as a solid.
     pub(super) fn end_touches(&mut self, id: Id) -> SmallVec<[Id; 8]> {
         let [solid, _] = Touch::ALL.map(|touch| {
             let partners: SmallVec<[Id; 8]> = self.contact_graph.partners(touch, id).collect();
-            partners.iter().for_each(|other| self.record(touch, id, *other, false));
+            partners.iter().for_each(|other| _ = self.record(touch, id, *other, false));
             partners
         });
         solid
@@ -95,17 +97,19 @@ impl Backend {
     /// Brings every pair that may have changed up to date.
     fn update_contact_graph(&mut self) {
         let mut doubted = std::mem::take(&mut self.contact_graph.doubted);
-        for zone in self.zones.values_mut() {
+        self.zones.for_each_stepped(|zone| {
             doubted.append(&mut zone.reports);
             recycle(&mut zone.reports);
-        }
+        });
         doubted.iter_mut().for_each(|(a, b, _)| (*a, *b) = (*a.min(b), *a.max(b)));
         doubted.sort_unstable_by_key(|&(a, b, entered)| (a, b, !entered));
         doubted.dedup_by_key(|&mut (a, b, _)| (a, b));
         for (a, b, entered) in doubted.drain(..) {
             if a != b && self.objects.contains(a) && self.objects.contains(b) {
                 let [solid, sensor] = self.touches_in_rapier(a, b).unwrap_or_else(|| self.touches_by_shape(a, b));
-                self.record(Touch::Solid, a, b, solid);
+                if self.record(Touch::Solid, a, b, solid) && !solid {
+                    self.lost_touch([a, b]);
+                }
                 // A fast body can pass right through a sensor within one step.
                 self.record(Touch::Sensor, a, b, sensor || entered);
                 self.record(Touch::Sensor, a, b, sensor);
@@ -115,18 +119,25 @@ impl Backend {
         self.contact_graph.doubted = doubted;
     }
 
+    /// An object's colliders in a zone that has it, or a proxy of it.
+    pub(super) fn colliders_in<'a>(&'a self, id: Id, zone: &'a Zone) -> Option<&'a [ColliderHandle]> {
+        let is_here = |home: &ZoneId| std::ptr::eq(self.zone(*home), zone);
+        match self.objects[id].place() {
+            Place::Live { zone: home, body } => is_here(home).then(|| zone.bodies[*body].colliders()),
+            Place::Chunk { zone: home, collider, .. } => is_here(home).then(|| std::slice::from_ref(collider)),
+            Place::Parked { .. } | Place::Nowhere => zone.proxy(id).map(|proxy| zone.bodies[proxy].colliders()),
+        }
+    }
+
     /// The zone that holds both objects, and each pair of their colliders.
     pub(super) fn collider_pairs(&self, a: Id, b: Id) -> Option<(&Zone, impl Iterator<Item = [ColliderHandle; 2]>)> {
-        let zone = self.zone(self.zone_of(a).filter(|zone| self.zone_of(b) == Some(*zone))?);
-        let colliders = |id: Id| match self.objects[id].place() {
-            Place::Live { body, .. } => (zone.bodies[*body].is_fixed(), zone.bodies[*body].colliders()),
-            Place::Chunk { collider, .. } => (true, std::slice::from_ref(collider)),
-            Place::Parked { .. } | Place::Nowhere => (true, &[][..]),
-        };
         // Rapier searches the first collider's pairs, and a floor has very many.
-        let mut sides = [colliders(a), colliders(b)];
-        sides.sort_by_key(|(fixed, _)| *fixed);
-        let [(_, first), (_, second)] = sides;
+        let (zone, first, second) = match (self.objects[a].place(), self.objects[b].place()) {
+            (Place::Live { zone, .. }, _) => (self.zone(*zone), a, b),
+            (_, Place::Live { zone, .. }) => (self.zone(*zone), b, a),
+            _ => return None,
+        };
+        let (first, second) = (self.colliders_in(first, zone)?, self.colliders_in(second, zone)?);
         Some((zone, first.iter().flat_map(move |a| second.iter().map(move |b| [*a, *b]))))
     }
 

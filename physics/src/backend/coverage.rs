@@ -1,25 +1,27 @@
 //! The part of the world where physics runs: a sphere round each anchor, each belonging to a zone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use esker_ecs::prelude::Entity;
-use esker_voxel::{ChunkCoord, WorldPos};
+use esker_voxel::{CHUNK_SIZE, ChunkCoord, WorldPos};
 
 use super::ZoneId;
-use super::space::{distance, distance_to_chunk};
+use super::place_index::{PlaceIndex, Slot};
+use super::space::{distance, distance_to_chunk, within};
 use crate::api::error::MAX_SPEED;
 
 /// How far past the radius a body goes before it is frozen.
 const HYSTERESIS: f64 = 16.0;
 /// How far an anchor moves before bodies are sorted in and out again.
 const BODY_STEP: f64 = 1.0;
-/// How far it moves before chunks are.
-const GROUND_STEP: f64 = 8.0;
-/// More than a chunk's diagonal, so that no chunk is in range of two zones.
-const GAP: f64 = 64.0;
+/// How far it moves before chunks are, and before it is grouped with other anchors again.
+pub(super) const GROUND_STEP: f64 = 8.0;
+/// The furthest that a body out of range may be from the one in range that keeps it.
+pub(crate) const GROUP_SPAN: f64 = 4096.0;
 
+/// An anchor, as physics last took note of it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Focus {
+pub(super) struct Focus {
     /// Where the anchor was when bodies were last sorted.
     pub at: WorldPos,
     /// Where it was when chunks were.
@@ -27,103 +29,183 @@ pub(crate) struct Focus {
     pub zone: ZoneId,
 }
 
-#[derive(Clone, Debug, Default)]
+impl Focus {
+    /// The focus of an anchor that is now at `now`.
+    pub fn following(self, now: WorldPos) -> Self {
+        let at = if distance(self.at, now) < BODY_STEP { self.at } else { now };
+        Self { at, ground_at: if distance(self.ground_at, at) < GROUND_STEP { self.ground_at } else { at }, ..self }
+    }
+}
+
+/// How far from an anchor things are simulated.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Ranges {
+    /// Bodies join within this.
+    pub join: f64,
+    /// Chunks have colliders within this, so that every body in range finds its ground.
+    pub ground: f64,
+}
+
+impl Ranges {
+    /// Bodies leave beyond this.
+    pub fn leave(self) -> f64 {
+        self.join + HYSTERESIS
+    }
+}
+
+/// A zone's anchors, in order along each axis.
+type Members = [BTreeSet<(i128, Entity)>; 3];
+
+#[derive(Clone, Default)]
 pub(crate) struct Coverage {
-    pub(super) foci: BTreeMap<Entity, Focus>,
-    pub(super) radius: f64,
-    pub(super) ground_range: f64,
+    foci: BTreeMap<Entity, (Focus, Slot)>,
+    /// Each anchor at its `ground_at`.
+    index: PlaceIndex<Entity>,
+    members: BTreeMap<ZoneId, Members>,
+    ranges: Ranges,
     /// The longest reach of any moving body so far.
-    pub(super) widest: f32,
+    widest: f32,
 }
 
 impl Coverage {
-    /// How far chunk colliders must extend, for every body that is live to find its ground.
-    fn ground_range_for(&self, radius: f64, timestep: f32) -> f64 {
+    pub(super) fn ranges(&self) -> Ranges {
+        self.ranges
+    }
+
+    pub(super) fn widest(&self) -> f32 {
+        self.widest
+    }
+
+    /// Makes chunk colliders extend far enough for a moving body of this reach, from the next [`Self::resize`] on.
+    pub(super) fn make_room_for(&mut self, reach: f32) {
+        self.widest = self.widest.max(reach);
+    }
+
+    /// Returns the ranges that it had.
+    pub(super) fn resize(&mut self, radius: f64, timestep: f32) -> Ranges {
         let reach = (self.widest / 16.0).ceil().max(1.0) * 16.0;
-        radius + HYSTERESIS + GROUND_STEP + f64::from(reach + (MAX_SPEED * timestep).ceil() + 1.0)
+        let ground = radius + HYSTERESIS + GROUND_STEP + f64::from(reach + (MAX_SPEED * timestep).ceil() + 1.0);
+        std::mem::replace(&mut self.ranges, Ranges { join: radius, ground })
     }
 
-    pub fn is_current(&self, anchors: &[(Entity, WorldPos)], radius: f64, timestep: f32) -> bool {
-        let stayed = |(anchor, now): &(Entity, WorldPos)| {
-            self.foci.get(anchor).is_some_and(|focus| focus.at == *now || distance(focus.at, *now) < BODY_STEP)
-        };
-        self.radius == radius
-            && self.ground_range == self.ground_range_for(radius, timestep)
-            && self.foci.len() == anchors.len()
-            && anchors.iter().all(stayed)
+    pub fn has_anchor(&self, anchor: Entity) -> bool {
+        self.foci.contains_key(&anchor)
     }
 
-    /// The coverage for these anchors. A new anchor's zone is not yet meaningful.
-    pub(super) fn moved_to(&self, anchors: &[(Entity, WorldPos)], radius: f64, timestep: f32) -> Self {
-        let follow = |&(anchor, now): &(Entity, WorldPos)| {
-            let old = self.foci.get(&anchor);
-            let lag =
-                |then: Option<WorldPos>, step: f64| then.filter(|then| distance(*then, now) < step).unwrap_or(now);
-            let at = lag(old.map(|old| old.at), BODY_STEP);
-            let ground_at = old.map(|old| old.ground_at).filter(|then| distance(*then, at) < GROUND_STEP).unwrap_or(at);
-            (anchor, Focus { at, ground_at, zone: old.map_or(ZoneId::default(), |old| old.zone) })
-        };
-        let foci = anchors.iter().map(follow).collect();
-        Self { foci, radius, ground_range: self.ground_range_for(radius, timestep), widest: self.widest }
+    pub fn anchor_count(&self) -> usize {
+        self.foci.len()
     }
 
-    /// The anchors that must share a zone. Those that already do part only a little further out.
-    pub(super) fn groups(&self) -> Vec<Vec<Entity>> {
-        let merge = 2.0 * (self.ground_range + GROUND_STEP) + GAP;
-        let together = |a: &Focus, b: &Focus| distance(a.at, b.at) < if a.zone == b.zone { merge + GAP } else { merge };
-        let mut left: Vec<Entity> = self.foci.keys().rev().copied().collect();
-        let mut groups = Vec::new();
-        while let Some(first) = left.pop() {
-            let mut group = vec![first];
-            let mut next = 0;
-            while let Some(member) = group.get(next).map(|anchor| self.foci[anchor]) {
-                group.extend(left.extract_if(.., |other| together(&member, &self.foci[other])));
-                next += 1;
+    pub(super) fn focus(&self, anchor: Entity) -> Option<Focus> {
+        self.foci.get(&anchor).map(|(focus, _)| *focus)
+    }
+
+    pub(super) fn foci(&self) -> impl Iterator<Item = (Entity, Focus)> {
+        self.foci.iter().map(|(anchor, (focus, _))| (*anchor, *focus))
+    }
+
+    pub(super) fn index(&self) -> &PlaceIndex<Entity> {
+        &self.index
+    }
+
+    /// Adds, moves or drops an anchor's focus.
+    pub(super) fn set(&mut self, anchor: Entity, focus: Option<Focus>) {
+        let entries = |focus: Focus| [focus.at.x, focus.at.y, focus.at.z].map(|along| (along, anchor));
+        let mut kept_slot = None;
+        if let Some((old, slot)) = self.foci.remove(&anchor) {
+            let members = self.members.get_mut(&old.zone).expect("each focus is a member of its zone");
+            members.iter_mut().zip(entries(old)).for_each(|(axis, entry)| _ = axis.remove(&entry));
+            if members[0].is_empty() && focus.is_none_or(|focus| focus.zone != old.zone) {
+                self.members.remove(&old.zone);
             }
-            groups.push(group);
+            match focus.is_some_and(|focus| focus.ground_at == old.ground_at) {
+                true => kept_slot = Some(slot),
+                false => self.index.remove(slot),
+            }
         }
-        groups
+        if let Some(focus) = focus {
+            let members = self.members.entry(focus.zone).or_default();
+            members.iter_mut().zip(entries(focus)).for_each(|(axis, entry)| _ = axis.insert(entry));
+            let slot = kept_slot.unwrap_or_else(|| self.index.insert_point(anchor, focus.ground_at));
+            self.foci.insert(anchor, (focus, slot));
+        }
     }
 
-    /// The middle of the box round the anchors.
-    pub(super) fn middle(&self, anchors: impl Iterator<Item = Entity> + Clone) -> WorldPos {
-        let middle = |axis: fn(&WorldPos) -> i128| {
-            let along = anchors.clone().map(|anchor| axis(&self.foci[&anchor].at));
-            i128::midpoint(along.clone().min().unwrap_or(0), along.max().unwrap_or(0))
-        };
-        WorldPos::new(middle(|at| at.x), middle(|at| at.y), middle(|at| at.z))
+    /// How many zones have anchors.
+    pub(super) fn zone_count(&self) -> usize {
+        self.members.len()
+    }
+
+    /// A zone's anchors, from west to east.
+    pub(super) fn members(&self, zone: ZoneId) -> impl Iterator<Item = (Entity, Focus)> {
+        let anchors = self.members.get(&zone).into_iter().flat_map(|members| &members[0]);
+        anchors.map(|(_, anchor)| (*anchor, self.foci[anchor].0))
+    }
+
+    /// Along each axis, the zone's first and last anchor with its coordinate.
+    pub(super) fn extremes(&self, zone: ZoneId) -> Option<[[(i128, Entity); 2]; 3]> {
+        let [x, y, z] = self.members.get(&zone)?.each_ref().map(|axis| Some([*axis.first()?, *axis.last()?]));
+        Some([x?, y?, z?])
+    }
+
+    /// The middle of the box round a zone's anchors, if it has any.
+    pub(super) fn middle(&self, zone: ZoneId) -> Option<WorldPos> {
+        let [x, y, z] = self.extremes(zone)?.map(|[first, last]| i128::midpoint(first.0, last.0));
+        Some(WorldPos::new(x, y, z))
     }
 
     /// The zone of the lowest anchor, and its middle.
     pub fn first_zone(&self) -> Option<(ZoneId, WorldPos)> {
-        let zone = self.foci.values().next()?.zone;
-        Some((zone, self.middle(self.foci.iter().filter(|(_, focus)| focus.zone == zone).map(|(anchor, _)| *anchor))))
+        let zone = self.foci.values().next()?.0.zone;
+        Some((zone, self.middle(zone)?))
     }
 
-    /// Where an anchor was when bodies were last sorted.
-    pub fn anchor_position(&self, anchor: Entity) -> Option<WorldPos> {
-        self.foci.get(&anchor).map(|focus| focus.at)
+    /// Visits at least each anchor whose `ground_at` is within `range`, until `visit` gives an answer.
+    pub(super) fn find_near<R>(
+        &self,
+        position: WorldPos,
+        range: f64,
+        mut visit: impl FnMut(Entity, Focus) -> Option<R>,
+    ) -> Option<R> {
+        if self.foci.len() <= 4 {
+            return self.foci().find_map(|(anchor, focus)| visit(anchor, focus));
+        }
+        let near = |bounds: &_| within(bounds, range as f32 + 1.0);
+        self.index.find_map(position, near, |anchor| visit(anchor, self.foci[&anchor].0))
     }
 
-    pub fn leave_range(&self) -> f64 {
-        self.radius + HYSTERESIS
+    /// The zone for a body at this position: that of an anchor in range, or else of the nearest.
+    pub fn zone_for(&self, position: WorldPos) -> ZoneId {
+        if self.members.len() <= 1 {
+            return self.members.keys().next().copied().unwrap_or_default();
+        }
+        self.body_zone(position, 0.0, true).unwrap_or_else(|| {
+            let mut near = Vec::new();
+            self.find_near(position, self.ranges.ground + GROUP_SPAN, |_, focus| {
+                near.push(focus);
+                None::<()>
+            });
+            if near.is_empty() {
+                near.extend(self.foci().map(|(_, focus)| focus));
+            }
+            let nearest = near.iter().min_by(|a, b| distance(position, a.at).total_cmp(&distance(position, b.at)));
+            nearest.map_or_else(ZoneId::default, |focus| focus.zone)
+        })
     }
 
-    /// The zone of the nearest anchor, and the distance to that anchor.
-    pub fn nearest(&self, position: WorldPos) -> (ZoneId, f64) {
-        let distances = self.foci.values().map(|focus| (focus.zone, distance(position, focus.at)));
-        distances.min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((ZoneId::default(), f64::INFINITY))
-    }
-
-    /// The zone for a body that counts as `activation_margin` nearer than it is. One that is `inside` already gets the hysteresis.
+    /// The zone that has a body in range, if it counts as `activation_margin` nearer than it is. One that is `inside`
+    /// already gets the hysteresis.
     pub fn body_zone(&self, position: WorldPos, activation_margin: f32, inside: bool) -> Option<ZoneId> {
-        let (zone, distance) = self.nearest(position);
-        (distance - f64::from(activation_margin) <= if inside { self.leave_range() } else { self.radius })
-            .then_some(zone)
+        let range = f64::from(activation_margin) + if inside { self.ranges.leave() } else { self.ranges.join };
+        self.find_near(position, range + GROUND_STEP, |_, focus| {
+            (distance(position, focus.at) <= range).then_some(focus.zone)
+        })
     }
 
     pub fn chunk_zone(&self, chunk: ChunkCoord) -> Option<ZoneId> {
-        let near = self.foci.values().find(|focus| distance_to_chunk(focus.ground_at, chunk) <= self.ground_range);
-        near.map(|focus| focus.zone)
+        let range = self.ranges.ground;
+        self.find_near(chunk.corner(), range + 2.0 * CHUNK_SIZE as f64, |_, focus| {
+            (distance_to_chunk(focus.ground_at, chunk) <= range).then_some(focus.zone)
+        })
     }
 }

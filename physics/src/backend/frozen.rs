@@ -1,61 +1,75 @@
-//! Files frozen bodies by place, so that a zone finds those it reaches without looking at the rest.
+//! Keeps what is known of frozen bodies, filed by place so that a zone finds those it reaches without looking at the rest.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use esker_ecs::prelude::Entity;
-use esker_voxel::{ChunkCoord, WorldPos};
+use esker_voxel::WorldPos;
+use glam::Vec3;
+use parry3d::bounding_volume::{Aabb, BoundingVolume};
 
-use super::space::chunks_within;
+use super::place_index::{PlaceIndex, Slot, Tiles};
+use super::{Motion, Recipe, offset};
 
-/// Bodies with more activation_margin than this are too few and too large to be worth filing by chunk.
-const WIDE: f32 = 16.0;
+/// Bodies whose bounds are within this many metres may rest on each other, so they freeze and thaw together.
+pub(crate) const NEIGHBOUR_GAP: f32 = 0.1;
 
-type Entries = BTreeMap<Entity, (WorldPos, f32)>;
-
-#[derive(Clone, Default)]
-pub(crate) struct FrozenIndex {
-    chunks: BTreeMap<ChunkCoord, Entries>,
-    wide: Entries,
-    len: usize,
+/// The last values of a frozen body that passed their checks.
+#[derive(Clone)]
+pub(crate) struct FrozenBody {
+    pub motion: Motion,
+    /// `None` if the entity has never been fit to be a body.
+    pub recipe: Option<Arc<Recipe>>,
+    pub activation_margin: f32,
 }
 
-impl FrozenIndex {
+impl FrozenBody {
+    /// Round its solid colliders, in the frame at `origin`.
+    pub fn solid_bounds(&self, origin: WorldPos) -> Option<Aabb> {
+        let bounds = self.recipe.as_ref()?.desc.solid_bounds(self.motion.rotation)?;
+        Some(bounds.translated(offset(self.motion.position, origin)))
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct FrozenBodies {
+    bodies: BTreeMap<Entity, (FrozenBody, Slot)>,
+    index: PlaceIndex<Entity>,
+}
+
+impl FrozenBodies {
     pub fn len(&self) -> usize {
-        self.len
+        self.bodies.len()
     }
 
-    pub fn file(&mut self, entity: Entity, at: WorldPos, activation_margin: f32) {
-        self.unfile(entity, at);
-        let entries = match at.chunk() {
-            Some(chunk) if activation_margin <= WIDE => self.chunks.entry(chunk).or_default(),
-            _ => &mut self.wide,
-        };
-        self.len += usize::from(entries.insert(entity, (at, activation_margin)).is_none());
+    pub fn is_empty(&self) -> bool {
+        self.bodies.is_empty()
     }
 
-    /// Drops the entry, unless the entity has since been filed somewhere else.
-    pub fn unfile(&mut self, entity: Entity, at: WorldPos) {
-        let mut drop_from = |entries: &mut Entries| {
-            if entries.get(&entity).is_some_and(|filed| filed.0 == at) {
-                entries.remove(&entity);
-                self.len -= 1;
-            }
-            entries.is_empty()
-        };
-        drop_from(&mut self.wide);
-        if let Some(chunk) = at.chunk()
-            && self.chunks.get_mut(&chunk).is_some_and(drop_from)
-        {
-            self.chunks.remove(&chunk);
-        }
+    pub fn get(&self, entity: Entity) -> Option<&FrozenBody> {
+        self.bodies.get(&entity).map(|(body, _)| body)
     }
 
-    /// Visits, with its position and activation_margin, at least every body that comes within `range` of `center`.
-    pub fn near(&self, center: WorldPos, range: f64, mut visit: impl FnMut(Entity, WorldPos, f32)) {
-        let mut visit_all = |entries: &Entries| {
-            entries.iter().for_each(|(entity, (at, activation_margin))| visit(*entity, *at, *activation_margin))
-        };
-        chunks_within(&self.chunks, center, range + f64::from(WIDE), |_, entries| visit_all(entries));
-        visit_all(&self.wide);
+    /// Visits the bodies whose solid colliders or activation margin, in the frame at `origin`, may pass `test`.
+    pub fn find(&self, origin: WorldPos, test: impl Fn(&Aabb) -> bool, mut visit: impl FnMut(Entity, &FrozenBody)) {
+        self.index.find(origin, test, |entity| visit(entity, &self.bodies[&entity].0));
+    }
+
+    pub(super) fn tiles(&self, origin: WorldPos, test: impl Fn(&Aabb) -> bool) -> Tiles<'_, Entity> {
+        self.index.tiles(origin, test)
+    }
+
+    pub(super) fn insert(&mut self, entity: Entity, body: FrozenBody) {
+        self.remove(entity);
+        let (at, margin) =
+            (body.motion.position, Aabb::from_half_extents(Vec3::ZERO, Vec3::splat(body.activation_margin)));
+        let slot = self.index.insert(entity, at, body.solid_bounds(at).map_or(margin, |solid| solid.merged(&margin)));
+        self.bodies.insert(entity, (body, slot));
+    }
+
+    pub(super) fn remove(&mut self, entity: Entity) -> Option<FrozenBody> {
+        let (body, slot) = self.bodies.remove(&entity)?;
+        self.index.remove(slot);
+        Some(body)
     }
 }

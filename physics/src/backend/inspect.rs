@@ -3,6 +3,7 @@
 use esker_ecs::prelude::Entity;
 use esker_voxel::WorldPos;
 use glam::{Quat, Vec3};
+use parry3d::bounding_volume::{Aabb, BoundingVolume};
 
 use super::chunks::is_terrain;
 use super::{Backend, Object, Place, id_in, owner_in};
@@ -18,23 +19,25 @@ pub(crate) enum Stray {
 
 impl Backend {
     pub fn has_bodies(&self) -> bool {
-        self.parked.len() > 0 || self.zones.values().any(|zone| !zone.bodies.is_empty())
+        self.bodies > 0
     }
 
     pub fn body_count(&self) -> usize {
-        self.zones.values().map(|zone| zone.bodies.len()).sum::<usize>() + self.parked.len()
+        self.zones.values().map(|zone| zone.movable_count()).sum::<usize>() + self.parked.len()
     }
 
     pub fn collider_count(&self) -> usize {
-        self.zones.values().map(|zone| zone.colliders.len()).sum::<usize>() + self.parked.collider_count()
+        let proxies = self.zones.values().flat_map(|zone| zone.proxied()).map(|id| self.view(id).colliders.len());
+        let in_zones = self.zones.values().map(|zone| zone.colliders.len()).sum::<usize>() - proxies.sum::<usize>();
+        in_zones + self.parked.collider_count()
     }
 
     pub fn awake_count(&self) -> usize {
-        self.zones.values().map(|zone| zone.awake_count()).sum()
+        self.zones.busy().map(|(_, zone)| zone.awake_count()).sum()
     }
 
     pub fn parked_count(&self) -> usize {
-        self.parked.len()
+        self.parked.sleepers().len()
     }
 
     pub fn frozen_count(&self) -> usize {
@@ -58,8 +61,12 @@ impl Backend {
             object.filter(|object| object.owner == owner_in(tag)).map(Object::place)
         };
         let mut strays = Vec::new();
-        for (&here, world) in &self.zones {
-            let is_body = |tag: u128, handle| matches!(place(tag), Some(&Place::Live { zone, body, .. }) if (zone, body) == (here, handle));
+        for (here, world) in self.zones.iter() {
+            let is_body = |tag: u128, handle| match place(tag) {
+                Some(&Place::Live { zone, body }) => (zone, body) == (here, handle),
+                Some(Place::Parked { parked, .. }) => parked.is_immobile() && world.proxy(id_in(tag)) == Some(handle),
+                _ => false,
+            };
             for (_, body) in world.bodies.iter().filter(|(handle, body)| !is_body(body.user_data, *handle)) {
                 strays.push((owner_in(body.user_data), Stray::Body));
             }
@@ -84,24 +91,54 @@ impl Backend {
     pub fn is_backed(&self, id: Id) -> bool {
         match self.objects[id].place() {
             Place::Live { zone, body, .. } => {
-                let body = self.zones.get(zone).and_then(|world| world.bodies.get(*body));
+                let body = self
+                    .zones
+                    .get(*zone)
+                    .filter(|world| !world.is_abandoned())
+                    .and_then(|world| world.bodies.get(*body));
                 body.is_some_and(|body| body.is_enabled() && !body.colliders().is_empty())
             }
             Place::Chunk { zone, collider, .. } => {
-                self.zones.get(zone).is_some_and(|world| world.colliders.contains(*collider))
+                self.zones.get(*zone).is_some_and(|world| !world.is_abandoned() && world.colliders.contains(*collider))
             }
-            Place::Parked { parked, leaf } => self.parked.holds(parked, *leaf, id),
+            Place::Parked { parked, slot } => self.parked.holds(parked, *slot, id),
             Place::Nowhere => false,
         }
+    }
+
+    /// Whether a search finds each of the object's colliders, and its zone has proxies of what it overlaps.
+    pub fn is_listed(&self, id: Id) -> bool {
+        let (origin, zone) = (self.view(id).origin, self.zone_of(id).filter(|_| !self.is_terrain(id)));
+        self.parts(id, origin).all(|part| {
+            let (bounds, mut found, mut proxied) = (part.bounds(), false, true);
+            self.find_in(origin, &Aabb::new(bounds.center(), bounds.center()), |other| {
+                found |= std::ptr::eq(other.collider, part.collider);
+            });
+            if let Some(zone) = zone.map(|zone| self.zone(zone)).filter(|_| self.objects[id].scouted.is_some()) {
+                let immobile = self.parked.immobile();
+                immobile.find(
+                    origin,
+                    |other| other.intersects(&bounds),
+                    |other| proxied &= zone.proxy(other).is_some(),
+                );
+            }
+            found && proxied
+        })
     }
 
     /// Whether Rapier has the joint, or has no need of it.
     pub fn joint_is_backed(&self, joint: Id) -> bool {
         let record = &self.joints.records[joint];
+        let [a, b] = record.ends;
         let [first, second] = record.ends.map(|end| self.objects.contains(end).then(|| self.zone_of(end)));
         match record.live {
-            Some((zone, handle)) => self.zones.get(&zone).is_some_and(|world| world.joints.contains(handle)),
-            None => first.zip(second).is_some_and(|(first, second)| first.is_none() || first != second),
+            Some((zone, handle)) => self.zones.get(zone).is_some_and(|world| world.joints.contains(handle)),
+            None => first.zip(second).is_some_and(|zones| match zones {
+                (Some(first), Some(second)) => first != second,
+                (Some(zone), None) => !self.is_immobile(b) || !self.is_near(b, a, zone),
+                (None, Some(zone)) => !self.is_immobile(a) || !self.is_near(a, b, zone),
+                (None, None) => true,
+            }),
         }
     }
 }
@@ -159,6 +196,21 @@ mod tests {
             faults_after(|zone| zone.joints = rapier::ImpulseJointSet::new()),
             [(Subject::Joint, FaultKind::Dangling)]
         );
+    }
+
+    #[test]
+    fn it_finds_a_collider_that_the_broad_phase_does_not() {
+        let slip = |zone: &mut Zone| {
+            let (_, collider) = zone.colliders.iter_mut().find(|(_, collider)| collider.parent().is_some()).unwrap();
+            collider.set_translation_wrt_parent(Vec3::X * 9.0);
+        };
+        assert_eq!(faults_after(slip), [(Subject::Collider, FaultKind::Unlisted)]);
+    }
+
+    #[test]
+    fn it_finds_sleepers_that_hang_from_nothing_but_each_other() {
+        let doze = |zone: &mut Zone| zone.bodies.iter_mut().for_each(|(_, body)| body.sleep());
+        assert_eq!(faults_after(doze), [(Subject::Body, FaultKind::Unsupported); 2]);
     }
 
     #[test]

@@ -1,13 +1,17 @@
 //! Keeps each joint in Rapier for as long as both its bodies are in the same zone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use esker_ecs::prelude::Entity;
-use rapier3d::prelude::{GenericJoint, ImpulseJointHandle};
+use rapier3d::prelude::{GenericJoint, ImpulseJointHandle, RigidBodyHandle};
 
 use super::zone::tag;
-use super::{Backend, JointDesc, Place, ZoneId};
+use super::{Backend, JointDesc, Place, Wait, ZoneId, distance};
 use crate::arena::{Arena, Id, Key};
+
+/// A joint has no effect between zones, unless its bodies are within this many metres of each other.
+const CLOSE: f32 = 64.0;
 
 #[derive(Clone)]
 pub(crate) struct JointRecord {
@@ -15,6 +19,33 @@ pub(crate) struct JointRecord {
     pub ends: [Id; 2],
     desc: Box<JointDesc>,
     pub live: Option<(ZoneId, ImpulseJointHandle)>,
+    /// When it was last put into Rapier, as a count of all such times.
+    linked_at: u64,
+}
+
+impl JointRecord {
+    pub(super) fn data(&self) -> GenericJoint {
+        self.desc.data()
+    }
+}
+
+/// The pairs of bodies that joints keep from colliding, each with the number of those joints.
+#[derive(Clone, Default)]
+pub(super) struct Apart(Arc<BTreeMap<[Id; 2], u32>>);
+
+impl Apart {
+    pub fn contains(&self, a: Id, b: Id) -> bool {
+        self.0.contains_key(&[a.min(b), a.max(b)])
+    }
+
+    fn count(&mut self, record: &JointRecord, change: i32) {
+        if !record.desc.joint().collide {
+            let ([a, b], pairs) = (record.ends, Arc::make_mut(&mut self.0));
+            let pair = [a.min(b), a.max(b)];
+            let count = pairs.remove(&pair).unwrap_or(0).saturating_add_signed(change);
+            pairs.extend((count > 0).then_some((pair, count)));
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -24,6 +55,8 @@ pub(crate) struct Joints {
     by_body: BTreeSet<(Id, Id)>,
     /// Joints whose bodies have moved between places.
     unlinked: Vec<Id>,
+    links: u64,
+    apart: Apart,
 }
 
 impl Joints {
@@ -37,9 +70,11 @@ impl Joints {
 
     /// Whether a joint stops the two from colliding.
     pub(super) fn keep_apart(&self, a: Id, b: Id) -> bool {
-        self.of(a)
-            .map(|joint| &self.records[joint])
-            .any(|record| record.ends.contains(&b) && !record.desc.joint().collide)
+        self.apart.contains(a, b)
+    }
+
+    pub(super) fn apart(&self) -> Apart {
+        self.apart.clone()
     }
 
     pub(super) fn relink_later(&mut self, body: Id) {
@@ -73,7 +108,9 @@ impl Backend {
     }
 
     pub fn add_joint(&mut self, owner: Entity, ends: [Id; 2], desc: JointDesc) -> Key {
-        let key = self.joints.records.insert(JointRecord { owner, ends, desc: Box::new(desc), live: None });
+        let key =
+            self.joints.records.insert(JointRecord { owner, ends, desc: Box::new(desc), live: None, linked_at: 0 });
+        self.joints.apart.count(&self.joints.records[key.id], 1);
         self.joints.by_body.extend(ends.map(|end| (end, key.id)));
         self.joints.unlinked.push(key.id);
         self.recheck_ends(ends);
@@ -84,20 +121,26 @@ impl Backend {
         self.unlink(joint);
         let record = &mut self.joints.records[joint];
         let (ends, contacts_changed) = (record.ends, record.desc.joint().collide != desc.joint().collide);
+        self.joints.apart.count(record, -1);
         *record.desc = desc;
+        self.joints.apart.count(record, 1);
         self.joints.unlinked.push(joint);
         if contacts_changed {
             self.recheck_ends(ends);
         }
     }
 
-    /// Returns its two bodies.
-    pub fn remove_joint(&mut self, joint: Id) -> [Id; 2] {
-        self.unlink(joint);
-        let ends = self.joints.records.remove(joint).ends;
-        ends.into_iter().for_each(|end| _ = self.joints.by_body.remove(&(end, joint)));
-        self.recheck_ends(ends);
-        ends
+    /// Returns the two bodies of each.
+    pub fn remove_joints(&mut self, doomed: Vec<Id>) -> Vec<[Id; 2]> {
+        self.unlink_all(doomed.clone());
+        let remove = |joint: Id| {
+            let record = self.joints.records.remove(joint);
+            self.joints.apart.count(&record, -1);
+            record.ends.into_iter().for_each(|end| _ = self.joints.by_body.remove(&(end, joint)));
+            self.recheck_ends(record.ends);
+            record.ends
+        };
+        doomed.into_iter().map(remove).collect()
     }
 
     /// Whether two bodies collide depends on their joints, which Rapier does not consult for contacts that it reuses.
@@ -110,13 +153,24 @@ impl Backend {
 
     fn unlink(&mut self, joint: Id) {
         if let Some((zone, handle)) = self.joints.records[joint].live.take() {
-            // Rapier would wake the bodies in the order of a hash set.
-            self.disturb_zone(zone).joints.remove(handle, false);
+            let zone = self.disturb_zone(zone);
+            if !zone.is_abandoned() {
+                // Rapier would wake the bodies in the order of a hash set.
+                zone.joints.remove(handle, false);
+            }
         }
     }
 
-    pub(super) fn unlink_joints(&mut self, body: Id) {
-        self.joints.of(body).collect::<Vec<_>>().into_iter().for_each(|joint| self.unlink(joint));
+    /// Rapier searches a body's joints from the newest, so any other order is quadratic in the joints of one body.
+    fn unlink_all(&mut self, mut joints: Vec<Id>) {
+        joints.sort_unstable_by_key(|joint| std::cmp::Reverse(self.joints.records[*joint].linked_at));
+        joints.into_iter().for_each(|joint| self.unlink(joint));
+    }
+
+    pub(super) fn unlink_joints(&mut self, bodies: impl IntoIterator<Item = Id>) {
+        if self.joints.records.len() > 0 {
+            self.unlink_all(bodies.into_iter().flat_map(|body| self.joints.of(body)).collect());
+        }
     }
 
     /// Puts into Rapier each joint that belongs there.
@@ -125,29 +179,45 @@ impl Backend {
             if !self.joints.records.contains(joint) || self.joints.records[joint].live.is_some() {
                 continue;
             }
+            self.examined += 1;
             let ends = self.joints.records[joint].ends;
-            match ends.map(|end| self.objects[end].place()) {
-                [&Place::Live { zone, body: first, .. }, &Place::Live { zone: other, body: second, .. }]
-                    if zone == other =>
-                {
-                    let record = &self.joints.records[joint];
-                    let data = GenericJoint { user_data: tag(joint, record.owner), ..record.desc.data() };
-                    let handle = self.disturb_zone(zone).joints.insert(first, second, data, false);
-                    self.joints.records[joint].live = Some((zone, handle));
+            let Some((live, zone)) = ends.into_iter().find_map(|end| Some((end, self.zone_of(end)?))) else { continue };
+            let other = if live == ends[0] { ends[1] } else { ends[0] };
+            if self.is_parked(other) {
+                // Two jointed bodies that can both move are either both parked or both not.
+                if self.is_asleep(live) { self.park(live) } else { self.wake(other) }
+            } else if self.zone_of(other).map_or_else(|| self.is_near(other, live, zone), |home| home == zone) {
+                let [first, second] = ends.map(|end| self.handle_in(zone, end));
+                let record = &self.joints.records[joint];
+                let data = GenericJoint { user_data: tag(joint, record.owner), ..record.data() };
+                let handle = self.disturb_zone(zone).joints.insert(first, second, data, false);
+                self.joints.links += 1;
+                let record = &mut self.joints.records[joint];
+                (record.live, record.linked_at) = (Some((zone, handle)), self.joints.links);
+            } else if self.are_close(live, other) {
+                // A long group reaches from one zone into another. No Rapier world has both ends, so they would part.
+                for end in ends {
+                    if !self.is_character(end) {
+                        self.hold_group(end, Wait::Merge);
+                    }
                 }
-                [Place::Live { .. }, Place::Parked { .. }] => self.reunite(ends[0], ends[1]),
-                [Place::Parked { .. }, Place::Live { .. }] => self.reunite(ends[1], ends[0]),
-                _ => {}
             }
         }
     }
 
-    /// Two jointed bodies that can both move are either both parked or both not.
-    fn reunite(&mut self, live: Id, parked: Id) {
-        match self.body(live) {
-            Some((_, body)) if body.is_fixed() => {}
-            Some((_, body)) if body.is_sleeping() => self.park(live),
-            _ => self.wake(parked),
+    /// Whether an immobile body is near enough to a live one for that one's zone to have a proxy of it.
+    pub(super) fn is_near(&self, immobile: Id, live: Id, zone: ZoneId) -> bool {
+        self.are_close(immobile, live) || self.coverage.zone_for(self.position(immobile)) == zone
+    }
+
+    fn are_close(&self, a: Id, b: Id) -> bool {
+        distance(self.position(a), self.position(b)) < f64::from(self.reach(a) + self.reach(b) + CLOSE)
+    }
+
+    fn handle_in(&mut self, zone: ZoneId, id: Id) -> RigidBodyHandle {
+        match *self.objects[id].place() {
+            Place::Live { body, .. } => body,
+            _ => self.proxy_in(zone, id),
         }
     }
 }

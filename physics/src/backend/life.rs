@@ -9,19 +9,24 @@
 //!        Held, Buried                                remove ─▶ gone
 //! ```
 //!
+//! Only an awake or asleep body is in a zone. The others, and static ones, are among the parked.
 //! An object's [`Place`] is written in this file alone, and its [`BodyState`] is read from that.
 
 use std::sync::Arc;
 
 use esker_ecs::prelude::Entity;
 use esker_voxel::WorldPos;
+use glam::Quat;
 use parry3d::math::Pose;
 use rapier3d::prelude::{Collider, ColliderHandle, RigidBody, RigidBodyBuilder, RigidBodyHandle, RigidBodyType};
 
 use super::body_params::set_velocity;
 use super::parked::Parked;
+use super::place_index::Slot;
+use super::proxies::Scouted;
+use super::space::snap;
 use super::zone::tag;
-use super::{Backend, BodyDesc, BodyParams, Motion, Touch, ZoneId, offset};
+use super::{Backend, FrozenBody, Motion, Recipe, Wait, ZoneId, offset};
 use crate::api::motion::Velocity;
 use crate::api::touch::Contact;
 use crate::arena::{Id, Key};
@@ -58,6 +63,8 @@ impl BodyState {
 pub(super) struct Object {
     pub owner: Entity,
     place: Place,
+    /// The last values of a body that passed their checks.
+    pub recipe: Option<Arc<Recipe>>,
     /// How far its colliders extend from its centre.
     pub reach: f32,
     pub character: bool,
@@ -65,8 +72,9 @@ pub(super) struct Object {
     pub marked_asleep: bool,
     /// Whether it was added asleep in this tick.
     pub newly_asleep: bool,
-    /// Whether it is parked on ground that has yet to load, whose arrival is therefore no change to it.
-    pub awaiting_ground: bool,
+    /// Whether it sleeps because the user said so, and may therefore hang in mid-air.
+    pub forced_asleep: bool,
+    pub scouted: Option<Scouted>,
 }
 
 impl Object {
@@ -74,11 +82,13 @@ impl Object {
         Self {
             owner,
             place: Place::Nowhere,
+            recipe: None,
             reach: 0.0,
             character: false,
             marked_asleep: false,
             newly_asleep: false,
-            awaiting_ground: false,
+            forced_asleep: false,
+            scouted: None,
         }
     }
 
@@ -89,10 +99,10 @@ impl Object {
 
 #[derive(Clone)]
 pub(super) enum Place {
-    /// A body in a zone's Rapier world.
-    Live { zone: ZoneId, body: RigidBodyHandle, immobilized: Option<Box<Immobilized>> },
-    /// A sleeping body, out of Rapier's sight.
-    Parked { parked: Arc<Parked>, leaf: u32 },
+    /// A body that can move, in a zone's Rapier world.
+    Live { zone: ZoneId, body: RigidBodyHandle },
+    /// A body that sleeps or cannot move, out of Rapier's sight.
+    Parked { parked: Arc<Parked>, slot: Slot },
     /// A grid's collider. `grid` is what its shape holds, kept here too so that a snapshot has it.
     Chunk { zone: ZoneId, collider: ColliderHandle, grid: Arc<GridShape> },
     /// Between two places, within one call.
@@ -115,55 +125,84 @@ pub(super) struct DetachedBody {
     pub colliders: Vec<Collider>,
 }
 
+impl DetachedBody {
+    /// The same body in the same place, measured from another origin.
+    pub fn moved_to(mut self, origin: WorldPos) -> Self {
+        if let Some(shift) = self.origin.offset_from(origin).filter(|_| self.origin != origin) {
+            let pose = *self.body.position();
+            let translation = (pose.translation.as_dvec3() + shift).as_vec3();
+            self.body.set_position(Pose::from_parts(translation, pose.rotation), false);
+        }
+        Self { origin, ..self }
+    }
+}
+
+/// The origin of a body that belongs to no zone.
+fn own_origin(position: WorldPos) -> WorldPos {
+    snap(position, 128)
+}
+
 impl Backend {
     /// `None` for a chunk's collider.
     pub fn state(&self, id: Id) -> Option<BodyState> {
         Some(match &self.objects[id].place {
-            Place::Live { immobilized: Some(immobilized), .. } => immobilized.state,
-            Place::Live { zone, body, .. } => match &self.zone(*zone).bodies[*body] {
-                body if body.is_fixed() => BodyState::Static,
-                body if body.is_sleeping() => BodyState::Asleep,
-                _ => BodyState::Awake,
+            Place::Live { zone, body } if self.zone(*zone).bodies[*body].is_sleeping() => BodyState::Asleep,
+            Place::Live { .. } => BodyState::Awake,
+            Place::Parked { parked, .. } => match &parked.immobilized {
+                Some(immobilized) => immobilized.state,
+                None if parked.is_immobile() => BodyState::Static,
+                None => BodyState::Parked,
             },
-            Place::Parked { .. } => BodyState::Parked,
             Place::Chunk { .. } | Place::Nowhere => return None,
         })
     }
 
     /// Adds a body. With `may_sleep`, one at rest is parked at once, because Rapier wakes a sleeper when it first finds
     /// its contacts.
-    pub fn create(&mut self, owner: Entity, desc: &BodyDesc, params: BodyParams, at: Motion, may_sleep: bool) -> Key {
-        let (zone, _) = self.coverage.nearest(at.position);
-        let origin = self.zone(zone).origin;
+    pub fn create(&mut self, owner: Entity, recipe: Arc<Recipe>, at: Motion, may_sleep: bool) -> Key {
+        let zone = (!recipe.desc.is_static()).then(|| self.coverage.zone_for(at.position));
+        let origin = zone.map_or_else(|| own_origin(at.position), |zone| self.zone(zone).origin);
         let pose = Pose::from_parts(offset(at.position, origin), at.rotation);
-        let mut body = RigidBodyBuilder::new(desc.body_type()).pose(pose).build();
-        params.apply(&mut body);
+        let mut body = RigidBodyBuilder::new(recipe.desc.body_type()).pose(pose).build();
+        recipe.params.apply(&mut body);
         set_velocity(&mut body, at.velocity);
-        let asleep = may_sleep && !(params.never_sleep || desc.is_static() || body.is_moving());
-        let key = self.objects.insert(Object { marked_asleep: asleep, newly_asleep: asleep, ..Object::new(owner) });
-        let mut detached = self.assemble(key.id, origin, body, desc);
+        let asleep = may_sleep && zone.is_some() && !(recipe.params.never_sleep || body.is_moving());
+        let object =
+            Object { marked_asleep: asleep, newly_asleep: asleep, forced_asleep: asleep, ..Object::new(owner) };
+        let key = self.objects.insert(Object { recipe: Some(recipe), ..object });
+        self.bodies += 1;
+        let mut detached = self.assemble(key.id, origin, body);
         if asleep {
             detached.body.sleep();
-            self.put_aside(key.id, detached, Vec::new());
-        } else {
-            self.put(key.id, zone, detached, None);
+        }
+        match zone.filter(|_| !asleep) {
+            Some(zone) => self.put(key.id, zone, detached),
+            None => self.put_aside(key.id, detached, Vec::new(), None),
         }
         key
     }
 
     /// Stops a body, which sleeps from the next step on unless its pile is moving.
     pub(super) fn force_sleep(&mut self, id: Id) {
-        if let Place::Live { zone, body, .. } = self.objects[id].place {
+        if let Place::Live { zone, body } = self.objects[id].place {
             self.disturb_zone(zone).force_sleep(body);
+            self.objects[id].forced_asleep = true;
         }
     }
 
     /// Parks a body if it is asleep in Rapier, with every sleeper that its going would wake.
     pub fn park(&mut self, id: Id) {
-        let pile: Vec<_> = self.sleeping_pile(id).into_iter().map(|member| (member, self.contacts(member))).collect();
-        for (member, contacts) in pile {
-            let detached = self.take(member);
-            self.put_aside(member, detached, contacts);
+        self.park_all(self.sleeping_pile(id));
+    }
+
+    /// Parks sleepers that leave no sleeping neighbour behind.
+    pub(super) fn park_all(&mut self, sleepers: Vec<Id>) {
+        self.examined += sleepers.len();
+        self.unlink_joints(sleepers.iter().copied());
+        let contacts: Vec<_> = sleepers.iter().map(|sleeper| self.contacts(*sleeper)).collect();
+        for (sleeper, contacts) in sleepers.into_iter().zip(contacts) {
+            let detached = self.take(sleeper);
+            self.put_aside(sleeper, detached, contacts, None);
         }
     }
 
@@ -173,57 +212,56 @@ impl Backend {
         let mut next = Some(id);
         while let Some(id) = next {
             if self.is_asleep(id) {
-                if let Place::Live { zone, body, .. } = self.objects[id].place {
+                if let Place::Live { zone, body } = self.objects[id].place {
                     let zone = self.disturb_zone(zone);
                     zone.activity.wake_up(&mut zone.bodies, body, true);
                 } else {
-                    let (zone, _) = self.coverage.nearest(self.position(id));
+                    let zone = self.coverage.zone_for(self.position(id));
                     let mut detached = self.take(id);
                     detached.body.wake_up(true);
-                    self.put(id, zone, detached, None);
+                    self.put(id, zone, detached);
                 }
-                open.extend(self.contact_graph.partners(Touch::Solid, id).chain(self.joints.partners(id)));
+                open.extend(self.partners(id));
             }
             next = open.pop();
         }
     }
 
-    /// Fixes a body in place, keeping its velocity for later.
-    pub fn hold(&mut self, id: Id) {
+    /// Fixes an awake body in place, keeping its velocity for later.
+    pub(super) fn hold(&mut self, id: Id, cause: Wait) {
         self.immobilize(id, BodyState::Held);
-        self.held.insert(id);
+        self.waiting.set(id, Some(cause));
     }
 
-    /// Fixes a body in place, at rest.
+    /// Fixes an awake body in place, at rest.
     pub(super) fn bury(&mut self, id: Id) {
         self.immobilize(id, BodyState::Buried);
     }
 
     fn immobilize(&mut self, id: Id, state: BodyState) {
-        let Some(zone) = self.zone_of(id) else { return };
         let mut detached = self.take(id);
         let velocity = match state {
             BodyState::Held => Velocity { linear: detached.body.linvel(), angular: detached.body.angvel() },
             _ => Velocity::ZERO,
         };
         let immobilized = Immobilized { state, body_type: detached.body.body_type(), velocity };
-        // Changing the type of a body that is in Rapier leaves it in the list of awake ones.
         detached.body.set_body_type(RigidBodyType::Fixed, false);
-        self.put(id, zone, detached, Some(Box::new(immobilized)));
+        self.put_aside(id, detached, Vec::new(), Some(immobilized));
         self.contact_graph.doubt_all(id);
         self.state_changes.push(self.objects.key(id));
     }
 
-    /// Lets a held or buried body move again.
+    /// Lets a held or buried body move again, with those that were held for its sake.
     pub fn release(&mut self, id: Id) {
-        let (Some(&immobilized), Some(zone)) = (self.immobilized(id), self.zone_of(id)) else { return };
-        self.held.remove(&id);
+        let Some(&immobilized) = self.immobilized(id) else { return };
+        let zone = self.coverage.zone_for(self.position(id));
         let mut detached = self.take(id);
         detached.body.set_body_type(immobilized.body_type, true);
         detached.body.set_linvel(immobilized.velocity.linear, true);
         detached.body.set_angvel(immobilized.velocity.angular, true);
-        self.put(id, zone, detached, None);
+        self.put(id, zone, detached);
         self.state_changes.push(self.objects.key(id));
+        self.release_all(Wait::Leader(id));
     }
 
     /// Readies a body to be frozen where it is. Freezing it does not wake its neighbours: it will come back in the same
@@ -235,14 +273,13 @@ impl Backend {
     }
 
     /// Files an entity among the frozen. Its object, if it has one, goes with its handles.
-    pub fn freeze(&mut self, entity: Entity, at: WorldPos, activation_margin: f32) {
-        self.frozen.file(entity, at, activation_margin);
+    pub fn freeze(&mut self, entity: Entity, body: FrozenBody) {
+        self.frozen.insert(entity, body);
     }
 
-    /// Takes an entity out of the frozen index, and checks the sleepers that may have rested on it.
-    pub fn thaw(&mut self, entity: Entity, at: WorldPos) {
-        self.frozen.unfile(entity, at);
-        self.resettle_around(at);
+    /// Takes an entity out of the frozen, and gives back what was kept of it.
+    pub fn thaw(&mut self, entity: Entity) -> Option<FrozenBody> {
+        self.frozen.remove(entity)
     }
 
     /// Takes objects out for good, and wakes what they held up.
@@ -250,25 +287,22 @@ impl Backend {
         let mut shaken = Vec::new();
         for &id in doomed {
             let partners = self.end_touches(id).into_iter();
-            match self.objects[id].place {
+            if self.is_terrain(id) {
                 // Whether a chunk's going wakes anyone depends on its voxels, not on its collider.
-                Place::Chunk { .. } => {
-                    self.take_chunk(id);
-                    partners.for_each(|partner| self.settle_later(partner, false));
+                self.take_chunk(id);
+                partners.for_each(|partner| self.settle_later(partner, false));
+            } else {
+                match self.objects[id].place {
+                    Place::Live { zone, body } => self.disturb_zone(zone).discard_body(body),
+                    _ => drop(self.take(id)),
                 }
-                Place::Live { zone, body, .. } => {
-                    self.held.remove(&id);
-                    self.loosen(id);
-                    self.disturb_zone(zone).discard_body(body);
-                    shaken.extend(partners.map(|partner| self.objects.key(partner)));
-                }
-                _ => {
-                    self.take(id);
-                    shaken.extend(partners.map(|partner| self.objects.key(partner)));
-                }
+                self.bodies -= 1;
+                shaken.extend(partners.map(|partner| self.objects.key(partner)));
             }
+            self.waiting.set(id, None);
             self.objects.remove(id);
         }
+        doomed.iter().for_each(|id| self.release_all(Wait::Leader(*id)));
         for key in shaken {
             if self.objects.get(key).is_some() {
                 self.wake(key.id);
@@ -278,17 +312,22 @@ impl Backend {
 
     pub(super) fn immobilized(&self, id: Id) -> Option<&Immobilized> {
         match &self.objects[id].place {
-            Place::Live { immobilized, .. } => immobilized.as_deref(),
+            Place::Parked { parked, .. } => parked.immobilized.as_deref(),
             _ => None,
         }
     }
 
-    /// Gives a body in a zone another type and other colliders. Its motion stays.
-    pub(super) fn rebuild(&mut self, id: Id, desc: &BodyDesc) {
-        let Some(zone) = self.zone_of(id) else { return };
+    /// Makes an awake or static body anew from its recipe, with the motion that it has. A static one moves to `pose`.
+    pub(super) fn rebuild(&mut self, id: Id, (position, rotation): (WorldPos, Quat)) {
         let DetachedBody { origin, body, .. } = self.take(id);
-        let detached = self.assemble(id, origin, body, desc);
-        self.put(id, zone, detached, None);
+        let mut detached = self.assemble(id, origin, body);
+        if detached.body.is_fixed() {
+            detached.origin = own_origin(position);
+            detached.body.set_position(Pose::from_parts(offset(position, detached.origin), rotation), false);
+            self.put_aside(id, detached, Vec::new(), None);
+        } else {
+            self.put(id, self.coverage.zone_for(position), detached);
+        }
         self.contact_graph.doubt_all(id);
     }
 
@@ -297,67 +336,68 @@ impl Backend {
         if self.zone_of(id).is_some_and(|zone| zone != to) {
             self.park(id);
             if self.zone_of(id).is_some() {
-                let immobilized = self.immobilized(id).copied().map(Box::new);
                 let detached = self.take(id);
-                self.put(id, to, detached, immobilized);
+                self.put(id, to, detached);
             }
         }
     }
 
-    fn assemble(&mut self, id: Id, origin: WorldPos, mut body: RigidBody, desc: &BodyDesc) -> DetachedBody {
+    fn assemble(&mut self, id: Id, origin: WorldPos, mut body: RigidBody) -> DetachedBody {
         let object = &mut self.objects[id];
+        let desc = &object.recipe.as_ref().expect("a body has a recipe").desc;
         (object.reach, object.character) = (desc.reach(), desc.components().character);
         body.set_body_type(desc.body_type(), true);
         body.user_data = tag(id, object.owner);
         DetachedBody { origin, colliders: desc.colliders(body.user_data), body }
     }
 
-    fn put(&mut self, id: Id, zone: ZoneId, mut detached: DetachedBody, immobilized: Option<Box<Immobilized>>) {
-        let origin = self.zone(zone).origin;
-        if let Some(shift) = detached.origin.offset_from(origin).filter(|_| detached.origin != origin) {
-            let pose = *detached.body.position();
-            let translation = (pose.translation.as_dvec3() + shift).as_vec3();
-            detached.body.set_position(Pose::from_parts(translation, pose.rotation), false);
-        }
+    fn put(&mut self, id: Id, zone: ZoneId, detached: DetachedBody) {
         // Rapier reports the contacts that it finds anew, but not those that it no longer finds.
-        if !detached.body.is_fixed() {
-            self.contact_graph.doubt_all(id);
-            self.maybe_buried.push(self.objects.key(id));
-        }
+        self.contact_graph.doubt_all(id);
+        self.maybe_buried.push(self.objects.key(id));
         let character = self.objects[id].character;
         let world = self.disturb_zone(zone);
         world.has_characters |= character;
-        let body = world.insert_body(detached);
-        self.objects[id].place = Place::Live { zone, body, immobilized };
-        self.objects[id].awaiting_ground = false;
+        let body = world.insert_body(detached.moved_to(world.origin));
+        let object = &mut self.objects[id];
+        (object.place, object.scouted) = (Place::Live { zone, body }, None);
+        self.waiting.set(id, None);
         self.joints.relink_later(id);
     }
 
-    fn put_aside(&mut self, id: Id, detached: DetachedBody, mut contacts: Vec<Contact>) {
-        contacts.shrink_to_fit();
-        let parked = Arc::new(Parked { detached, contacts });
-        let leaf = self.parked.insert(id, &parked);
-        self.objects[id].place = Place::Parked { parked, leaf };
+    fn put_aside(&mut self, id: Id, detached: DetachedBody, contacts: Vec<Contact>, held: Option<Immobilized>) {
+        let parked = Arc::new(Parked { detached, contacts: contacts.into(), immobilized: held.map(Box::new) });
+        if parked.is_immobile() {
+            self.proxies.offer(self.objects.key(id));
+            self.joints.relink_later(id);
+        }
+        let slot = self.parked.insert(id, &parked);
+        self.objects[id].place = Place::Parked { parked, slot };
     }
 
     /// Takes a body out of its zone, or from among the parked. Its touches stay in the contact graph.
     fn take(&mut self, id: Id) -> DetachedBody {
-        self.loosen(id);
+        self.unlink_joints([id]);
+        if self.is_immobile(id) {
+            // Rapier would wake the sleepers beside its proxies.
+            self.park_neighbours(id);
+            self.drop_proxies(id);
+        }
         match std::mem::replace(&mut self.objects[id].place, Place::Nowhere) {
-            Place::Live { zone, body, .. } => self.disturb_zone(zone).remove_body(body),
-            Place::Parked { parked, leaf } => {
-                self.parked.remove(&parked, leaf);
+            Place::Live { zone, body } => self.disturb_zone(zone).remove_body(body),
+            Place::Parked { parked, slot } => {
+                self.parked.remove(&parked, slot);
                 Arc::unwrap_or_clone(parked).detached
             }
             Place::Chunk { .. } | Place::Nowhere => unreachable!("only a body is taken as one"),
         }
     }
 
-    /// Readies a body to leave its place without Rapier waking what is beside it.
-    fn loosen(&mut self, id: Id) {
-        self.unlink_joints(id);
-        if self.body(id).is_some_and(|(_, body)| body.is_fixed()) {
-            self.park_neighbours(id);
+    pub(super) fn copy_of(&self, id: Id) -> DetachedBody {
+        match &self.objects[id].place {
+            Place::Live { zone, body } => self.zone(*zone).copy_body(*body),
+            Place::Parked { parked, .. } => parked.detached.clone(),
+            Place::Chunk { .. } | Place::Nowhere => unreachable!("only a body is copied as one"),
         }
     }
 
@@ -391,7 +431,7 @@ impl Backend {
     /// Gives the chunk's collider new contents, and so a new key.
     pub fn swap_grid(&mut self, id: Id, new: Arc<GridShape>) -> Key {
         if let Place::Chunk { zone, collider, grid } = &mut self.objects[id].place {
-            self.zones[zone].chunk_shape(*collider).swap(new.clone());
+            self.zones.get(*zone).expect("a zone outlives its objects").chunk_shape(*collider).swap(new.clone());
             *grid = new;
         }
         self.objects.renew(id)

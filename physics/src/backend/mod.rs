@@ -14,6 +14,7 @@ mod contacts;
 mod coverage;
 mod frozen;
 mod ground;
+mod grouping;
 mod inspect;
 mod joint_desc;
 mod joints;
@@ -21,7 +22,10 @@ mod life;
 mod migration;
 mod parked;
 mod paths;
+mod place_index;
+mod probe;
 mod projectiles;
+mod proxies;
 mod results;
 mod search;
 mod shapes;
@@ -31,21 +35,23 @@ mod step;
 mod support;
 mod surfaces;
 mod threads;
+mod waiting;
 mod wake_parked;
 mod walk;
 mod writes;
 mod zone;
-
-use std::collections::{BTreeMap, BTreeSet};
+mod zones;
 
 use esker_ecs::prelude::Entity;
+use glam::Vec3;
 use rapier3d::prelude::IntegrationParameters;
 
 pub(crate) use bodies::Motion;
-pub(crate) use body_desc::{BodyComponents, BodyDesc, MAX_MASS};
+pub(crate) use body_desc::{BodyComponents, BodyDesc, MAX_MASS, Recipe};
 pub(crate) use body_params::{BodyParams, within_limits};
 pub(crate) use contact_graph::Touch;
-pub(crate) use coverage::Coverage;
+pub(crate) use coverage::{Coverage, GROUP_SPAN};
+pub(crate) use frozen::{FrozenBodies, FrozenBody, NEIGHBOUR_GAP};
 pub(crate) use ground::{Ground, Loaded, Terrain, TerrainHit, chunk_shape};
 pub(crate) use inspect::Stray;
 pub(crate) use joint_desc::JointDesc;
@@ -53,25 +59,34 @@ pub(crate) use life::BodyState;
 use life::{Object, Place};
 pub(crate) use search::{Part, WITHIN_SIGHT};
 pub(crate) use shapes::query_shape;
-pub(crate) use space::{chunks_touching, chunks_within, offset, place};
+pub(crate) use space::{chunks_touching, chunks_within, distance, offset, place};
 pub(crate) use threads::Threads;
+pub(crate) use waiting::Wait;
 pub(crate) use writes::BodyWrite;
 pub(crate) use zone::ZoneId;
 use zone::{Zone, id_in, owner_in};
 
 use crate::arena::{Arena, Id, Key};
+use crate::grouped::Grouped;
 
 #[derive(Clone, Default)]
 pub(crate) struct Backend {
     objects: Arena<Object>,
     joints: joints::Joints,
-    zones: BTreeMap<ZoneId, Zone>,
+    zones: zones::Zones,
+    migration: migration::Migration,
     coverage: Coverage,
     parked: parked::ParkedBodies,
+    proxies: proxies::Proxies,
     contact_graph: contact_graph::ContactGraph,
     ground: Ground,
-    frozen: frozen::FrozenIndex,
-    held: BTreeSet<Id>,
+    frozen: FrozenBodies,
+    waiting: Grouped<Id, Wait>,
+    /// How many objects are bodies.
+    bodies: usize,
+    /// How many things were looked at since this was last taken.
+    examined: usize,
+    gravity: Vec3,
     /// Bodies that may be inside terrain: new, moved by hand, or beside an edit.
     maybe_buried: Vec<Key>,
     /// Bodies whose state may not be the one that their markers show.
@@ -125,14 +140,28 @@ impl Backend {
         self.params.dt = seconds;
     }
 
+    pub fn frozen(&self) -> &FrozenBodies {
+        &self.frozen
+    }
+
+    /// Sets the world's gravity. A change wakes every body.
+    pub fn set_gravity(&mut self, gravity: Vec3) {
+        if std::mem::replace(&mut self.gravity, gravity) != gravity {
+            self.wake_all();
+        }
+    }
+
+    /// How many things were looked at since the last call.
+    pub fn take_examined(&mut self) -> usize {
+        std::mem::take(&mut self.examined)
+    }
+
     fn zone(&self, zone: ZoneId) -> &Zone {
-        &self.zones[&zone]
+        self.zones.get(zone).expect("a zone outlives its objects")
     }
 
     /// The zone, which will step this tick even if nothing in it is awake.
     fn disturb_zone(&mut self, zone: ZoneId) -> &mut Zone {
-        let zone = self.zones.get_mut(&zone).expect("a zone outlives its objects");
-        zone.disturbed = true;
-        zone
+        self.zones.disturb(zone)
     }
 }

@@ -31,10 +31,12 @@ pub(super) fn local_center<'a>(body: &RigidBody, main: impl FnOnce() -> &'a Coll
 impl Backend {
     /// Before the step.
     pub(super) fn note_starts(&mut self) -> Vec<Starts> {
-        let busy = self.zones.iter_mut().filter(|(_, zone)| zone.awake_count() > 0);
-        let starts = busy.map(|(id, zone)| {
+        let busy: Vec<ZoneId> =
+            self.zones.busy().filter(|(_, zone)| zone.awake_count() > 0).map(|(id, _)| id).collect();
+        let starts = busy.into_iter().map(|id| {
+            let zone = self.disturb_zone(id);
             let mut starts =
-                Starts { zone: *id, poses: Vec::with_capacity(zone.awake_count()), projectiles: Vec::new() };
+                Starts { zone: id, poses: Vec::with_capacity(zone.awake_count()), projectiles: Vec::new() };
             for handle in zone.awake() {
                 let body = &zone.bodies[handle];
                 starts.projectiles.extend(body.is_ccd_enabled().then_some(starts.poses.len()));

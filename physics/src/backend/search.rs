@@ -152,21 +152,16 @@ impl Backend {
 
     /// Makes what was added or moved in this tick findable before the step.
     pub fn list_colliders(&mut self) {
-        self.zones.values_mut().for_each(|zone| zone.list_colliders(&self.params));
+        self.zones.list_colliders(&self.params);
     }
 
     /// Visits every collider whose bounds, in the frame at `origin`, pass `test`, and some others.
     pub fn find<'a>(&'a self, origin: WorldPos, test: impl Fn(&Aabb) -> bool, mut visit: impl FnMut(Part<'a>)) {
-        for zone in self.zones.values() {
-            let shift = offset(zone.origin, origin);
-            if shift.abs().max_element() < WITHIN_SIGHT {
-                let leaves = zone.tree().leaves(|node| test(&node.aabb().translated(shift)));
-                for (collider, _) in leaves.filter_map(|leaf| zone.colliders.get_unknown_gen(leaf)) {
-                    visit(Part::new(collider, collider.parent().map(|parent| &zone.bodies[parent]), shift));
-                }
-            }
-        }
-        self.parked.view(origin).find(test, |id| self.parts(id, origin).for_each(&mut visit));
+        self.zones.near(origin, &test, |_, zone, shift| {
+            let found = zone.find(|bounds| test(&bounds.translated(shift)));
+            found.for_each(|(collider, body)| visit(Part::new(collider, body, shift)));
+        });
+        self.parked.find(origin, test, |id| self.parts(id, origin).for_each(&mut visit));
     }
 
     pub fn find_in<'a>(&'a self, origin: WorldPos, region: &Aabb, visit: impl FnMut(Part<'a>)) {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use super::{Backend, BodyState, Place, id_in};
+use super::{Backend, BodyState, id_in};
 use crate::arena::{Id, Key};
 
 /// A backlog of sleepers is parked over this many seconds, so that no tick stalls.
@@ -18,7 +18,7 @@ pub(super) struct SleepQueues {
     backlog: usize,
     /// Parked bodies whose touches must be found from their shapes, and whether to check that they are supported.
     pub unsettled: Vec<(Key, bool)>,
-    /// Static bodies that are new or changed, and whether they wake the parked bodies that they touch.
+    /// Immobile bodies that are new or changed, and whether they wake the parked bodies that they touch.
     pub arrivals: Vec<(Key, bool)>,
 }
 
@@ -61,15 +61,16 @@ impl Backend {
 
     /// The sleepers in Rapier that it would wake if this object were taken out: those in a pair with it, touching or not.
     fn sleeping_neighbours(&self, id: Id) -> Vec<Id> {
-        let (zone, colliders) = match self.objects[id].place() {
-            Place::Live { zone, body, .. } => (self.zone(*zone), self.zone(*zone).bodies[*body].colliders()),
-            Place::Chunk { zone, collider, .. } => (self.zone(*zone), std::slice::from_ref(collider)),
-            Place::Parked { .. } | Place::Nowhere => return Vec::new(),
-        };
-        let pairs = colliders.iter().flat_map(|collider| zone.narrow_phase.contact_pairs_with(*collider));
-        let sides = pairs.flat_map(|pair| [pair.collider1, pair.collider2]).filter_map(|side| zone.colliders.get(side));
-        let near = sides.map(|collider| id_in(collider.user_data)).chain(self.joints.partners(id));
-        near.filter(|other| *other != id && !self.is_parked(*other) && self.is_asleep(*other)).collect()
+        let homes = self.zone_of(id).into_iter().chain(self.proxies.zones_of(id)).map(|zone| self.zone(zone));
+        let mut near: Vec<Id> = self.joints.partners(id).collect();
+        for zone in homes.filter(|zone| !zone.is_abandoned()) {
+            let colliders = self.colliders_in(id, zone).into_iter().flatten();
+            let pairs = colliders.flat_map(|collider| zone.narrow_phase.contact_pairs_with(*collider));
+            let sides = pairs.flat_map(|pair| [pair.collider1, pair.collider2]);
+            near.extend(sides.filter_map(|side| zone.colliders.get(side)).map(|collider| id_in(collider.user_data)));
+        }
+        near.retain(|other| *other != id && self.state(*other) == Some(BodyState::Asleep));
+        near
     }
 
     pub(super) fn park_neighbours(&mut self, id: Id) {

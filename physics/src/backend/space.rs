@@ -49,15 +49,55 @@ pub(crate) fn chunks_touching(origin: WorldPos, region: &Aabb) -> impl Iterator<
         .filter_map(move |step| base?.checked_offset(step))
 }
 
+/// Whether part of a box lies within `radius` of its frame's origin.
+pub(super) fn within(bounds: &Aabb, radius: f32) -> bool {
+    bounds.mins.max(-bounds.maxs).max(Vec3::ZERO).length_squared() <= radius * radius
+}
+
+/// Whether part of a box lies further than `radius` from its frame's origin.
+pub(super) fn sticks_out(bounds: &Aabb, radius: f32) -> bool {
+    bounds.mins.abs().max(bounds.maxs.abs()).length_squared() > radius * radius
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Sphere {
+    pub center: WorldPos,
+    pub radius: f64,
+}
+
+impl Sphere {
+    fn reaches(self, chunk: ChunkCoord) -> bool {
+        distance_to_chunk(self.center, chunk) <= self.radius
+    }
+
+    /// The first and last z of some chunks in the row of `chunk` that it certainly reaches.
+    fn core_of_row(self, chunk: ChunkCoord) -> Option<[i64; 2]> {
+        let z = self.center.chunk()?.z;
+        let across = distance_to_chunk(self.center, ChunkCoord::new(chunk.x, chunk.y, z));
+        let half = ((self.radius.powi(2) - across.powi(2)).sqrt() / CHUNK - 1e-6).floor();
+        (half >= 0.0).then(|| [z - half as i64, z + half as i64])
+    }
+}
+
 /// Visits the chunks of `map` within `range` of `center`, in order, skipping over those that lie elsewhere.
 pub(crate) fn chunks_within<'a, V>(
     map: &'a BTreeMap<ChunkCoord, V>,
     center: WorldPos,
     range: f64,
+    visit: impl FnMut(ChunkCoord, &'a V),
+) {
+    chunks_between(map, Sphere { center, radius: range }, None, visit);
+}
+
+/// Visits the chunks of `map` that `outer` reaches and `inner` does not, in order, skipping over most of the others.
+pub(super) fn chunks_between<'a, V>(
+    map: &'a BTreeMap<ChunkCoord, V>,
+    outer: Sphere,
+    inner: Option<Sphere>,
     mut visit: impl FnMut(ChunkCoord, &'a V),
 ) {
-    let Some(middle) = center.chunk() else { return };
-    let span = (range / CHUNK) as i64 + 1;
+    let Some(middle) = outer.center.chunk().filter(|_| inner != Some(outer)) else { return };
+    let span = (outer.radius / CHUNK) as i64 + 1;
     let [low, high] = [-span, span].map(|step| ChunkCoord::new(middle.x + step, middle.y + step, middle.z + step));
     let mut cursor = low;
     while let Some((&at, _)) = map.range(cursor..).next().filter(|(at, _)| at.x <= high.x) {
@@ -66,9 +106,13 @@ pub(crate) fn chunks_within<'a, V>(
         } else if at.y > high.y {
             ChunkCoord::new(at.x + 1, low.y, low.z)
         } else {
-            let row = map.range(ChunkCoord::new(at.x, at.y, low.z)..=ChunkCoord::new(at.x, at.y, high.z));
-            row.filter(|(chunk, _)| distance_to_chunk(center, **chunk) <= range)
-                .for_each(|(chunk, value)| visit(*chunk, value));
+            let [skip_from, skip_to] = inner.and_then(|inner| inner.core_of_row(at)).unwrap_or([high.z + 1, high.z]);
+            let pieces = [(low.z, high.z.min(skip_from - 1)), (low.z.max(skip_to + 1), high.z)];
+            for (first, last) in pieces.into_iter().filter(|(first, last)| first <= last) {
+                let row = map.range(ChunkCoord::new(at.x, at.y, first)..=ChunkCoord::new(at.x, at.y, last));
+                row.filter(|(chunk, _)| outer.reaches(**chunk) && !inner.is_some_and(|inner| inner.reaches(**chunk)))
+                    .for_each(|(chunk, value)| visit(*chunk, value));
+            }
             ChunkCoord::new(at.x, at.y + 1, low.z)
         };
     }

@@ -6,7 +6,7 @@ use rapier3d::prelude::{
 };
 
 use super::id_in;
-use super::joints::Joints;
+use super::joints::Apart;
 use crate::api::materials::{Surface, VoxelSurfaces};
 use crate::geometry::GridCollider;
 
@@ -37,15 +37,15 @@ fn combine(surface: Surface, collider: &Collider) -> Surface {
 }
 
 /// What Rapier asks of us in a step.
-pub(super) struct Hooks<'a> {
-    pub surfaces: &'a VoxelSurfaces,
-    pub joints: &'a Joints,
+pub(super) struct Hooks {
+    pub surfaces: VoxelSurfaces,
+    pub apart: Apart,
 }
 
-impl PhysicsHooks for Hooks<'_> {
+impl PhysicsHooks for Hooks {
     fn filter_contact_pair(&self, context: &PairFilterContext) -> Option<SolverFlags> {
         let [a, b] = [context.collider1, context.collider2].map(|side| id_in(context.colliders[side].user_data));
-        (!self.joints.keep_apart(a, b)).then(SolverFlags::default)
+        (!self.apart.contains(a, b)).then(SolverFlags::default)
     }
 
     fn modify_solver_contacts(&self, context: &mut ContactModificationContext) {

@@ -1,16 +1,24 @@
 //! Chooses the threads that each zone steps on.
 //!
-//! Rapier's step spawns a task and blocks until it is done. Two steps on one pool can occupy all its workers and wait
-//! for ever, so no pool here runs two at once. A pool of one thread also spares a small scene the cost of splitting.
+//! On a pool of several threads, Rapier's step hands out tasks and waits for them. That stalls a small scene on a busy
+//! machine, and two steps on one pool can occupy all its workers and wait for ever. So light work stays on the calling
+//! thread, and no pool here runs two steps at once.
 
-use std::sync::{Mutex, PoisonError};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{Mutex, PoisonError, mpsc};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::Zone;
+use super::{Zone, ZoneId};
 
 /// With fewer awake bodies than this, a step is faster on one thread than on several.
 const WORTH_SPLITTING: usize = 400;
+/// Less work than this, counted in awake bodies, is done sooner than another thread wakes.
+const WORTH_HANDING_OVER: usize = 48;
+/// What a step costs whatever is in it, counted in awake bodies.
+const STEP_OVERHEAD: usize = 3;
+
+type Lent = Vec<(ZoneId, Box<Zone>)>;
 
 /// Pools that are started when first needed, with as many threads as the caller's rayon pool has.
 #[derive(Default)]
@@ -25,25 +33,40 @@ fn pool(threads: usize) -> ThreadPool {
 }
 
 impl Threads {
-    pub(super) fn step_all(&mut self, mut zones: Vec<&mut Zone>, step: impl Fn(&mut Zone) + Sync) {
+    pub(super) fn step_all(&mut self, mut zones: Lent, step: impl Fn(&mut Zone) + Send + Sync + 'static) -> Lent {
         let threads = rayon::current_num_threads();
-        if threads == 1 {
-            return zones.into_iter().for_each(step);
+        let work = |(_, zone): &(ZoneId, Box<Zone>)| zone.awake_count() + STEP_OVERHEAD;
+        let (total, largest) = (zones.iter().map(work).sum::<usize>(), zones.iter().map(work).max().unwrap_or(0));
+        if threads == 1 || largest < WORTH_SPLITTING && total - largest < WORTH_HANDING_OVER {
+            let in_a_pool = rayon::current_thread_index().is_some();
+            let may_wait = |(_, zone): &(ZoneId, Box<Zone>)| !zone.never_spawns();
+            let alone = in_a_pool && threads == 1
+                || !zones.iter().any(may_wait) && (in_a_pool || zones.iter().all(|(_, zone)| zone.is_trivial()));
+            if alone {
+                zones.iter_mut().for_each(|(_, zone)| step(zone));
+                return zones;
+            } else if !in_a_pool {
+                return as_only_worker(move || {
+                    zones.iter_mut().for_each(|(_, zone)| step(zone));
+                    zones
+                });
+            }
         }
-        zones.sort_by_key(|zone| std::cmp::Reverse(zone.awake_count()));
-        let total: usize = zones.iter().map(|zone| zone.awake_count()).sum();
-        if zones.first().is_some_and(|largest| largest.awake_count() >= WORTH_SPLITTING.max(total * 2 / 3)) {
+        let mut queue: Vec<&mut Zone> = zones.iter_mut().map(|(_, zone)| zone.as_mut()).collect();
+        queue.sort_by_key(|zone| std::cmp::Reverse(zone.awake_count()));
+        if largest >= WORTH_SPLITTING.max(total * 2 / 3) {
             self.wide.take_if(|wide| wide.current_num_threads() != threads);
-            let largest = zones.remove(0);
+            let largest = queue.remove(0);
             self.wide.get_or_insert_with(|| pool(threads)).install(|| step(largest));
         }
-        let lanes = zones.len().min(threads);
+        let lanes = queue.len().min(threads);
         while self.lanes.len() < lanes {
             self.lanes.push(pool(1));
         }
-        let queue = Mutex::new(zones.into_iter());
+        let queue = Mutex::new(queue.into_iter());
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         run_on_each(&self.lanes[..lanes], &|| std::iter::from_fn(next).for_each(&step));
+        zones
     }
 }
 
@@ -54,4 +77,19 @@ fn run_on_each(lanes: &[ThreadPool], work: &(impl Fn() + Sync)) {
             run_on_each(others, work);
         });
     }
+}
+
+/// Runs `work` on the calling thread, which is in no pool, as the only worker of a pool that ends with it.
+fn as_only_worker<R: Send + 'static>(work: impl FnOnce() -> R + Send + 'static) -> R {
+    let mut worker = None;
+    let keep = |thread| {
+        worker = Some(thread);
+        Ok(())
+    };
+    let pool = ThreadPoolBuilder::new().num_threads(1).spawn_handler(keep).build().expect("it starts no thread");
+    let (sender, outcome) = mpsc::sync_channel(1);
+    pool.spawn(move || _ = sender.send(catch_unwind(AssertUnwindSafe(work))));
+    drop(pool);
+    worker.expect("a pool has a worker").run();
+    outcome.recv().expect("a pool finishes its work before it ends").unwrap_or_else(|panic| resume_unwind(panic))
 }

@@ -2,10 +2,11 @@
 
 use esker_voxel::WorldPos;
 use glam::Vec3;
-use parry3d::bounding_volume::BoundingVolume;
+use parry3d::bounding_volume::{Aabb, BoundingVolume};
 use parry3d::query::ShapeCastOptions;
 
-use super::parked::ParkedView;
+use super::place_index::Tiles;
+use super::space::within;
 use super::{Backend, Touch, id_in};
 use crate::arena::Id;
 
@@ -23,45 +24,51 @@ impl Backend {
         self.sleep.arrivals.push((self.objects.key(id), wakes));
     }
 
-    /// Before the step: wakes the parked bodies that something awake touches, and links the joints of all that woke.
-    pub fn wake_parked(&mut self) {
-        let mut arrivals = std::mem::take(&mut self.sleep.arrivals);
-        arrivals.retain(|(key, _)| self.objects.get(*key).is_some() && !self.is_parked(key.id));
-        let mut met = Meetings::default();
-        for (key, wakes) in arrivals {
-            let origin = self.view(key.id).origin;
-            let from = met.touched.len();
-            self.meet(key.id, origin, &self.parked.view(origin), wakes, &mut met);
+    /// Before the step: wakes the parked bodies that something awake touches or is jointed to. Returns whether the
+    /// parked are fewer for it.
+    pub fn wake_parked(&mut self) -> bool {
+        let (mut met, parked_before) = (Meetings::default(), self.parked_count());
+        for (key, wakes) in std::mem::take(&mut self.sleep.arrivals) {
+            if self.objects.get(key).is_none() || self.is_parked(key.id) || self.parked.sleepers().is_empty() {
+                continue;
+            }
+            let (origin, from) = (self.position(key.id), met.touched.len());
+            let tiles = self.parked.sleepers().tiles(origin, |bounds| within(bounds, self.reach(key.id) + 1.0));
+            self.meet(key.id, origin, &tiles, wakes, &mut met);
             // A sleeper that was made in this same tick, on top of it, has met it already.
-            let known =
-                |parked: &mut Id| self.contact_graph.partners(Touch::Solid, *parked).any(|partner| partner == key.id);
+            let known = |parked: &mut Id| self.contact_graph.partners(Touch::Solid, *parked).any(|id| id == key.id);
             met.touched.extract_if(from.., known).for_each(drop);
         }
         loop {
             self.link_joints();
-            for zone in self.zones.values().filter(|zone| zone.awake_count() > 0) {
-                let parked = self.parked.view(zone.origin);
-                if !parked.is_empty() {
-                    zone.awake().for_each(|body| {
-                        self.meet(id_in(zone.bodies[body].user_data), zone.origin, &parked, true, &mut met)
-                    });
-                }
+            if !self.parked.sleepers().is_empty() {
+                self.meet_all(&mut met);
             }
             met.doubted.drain(..).for_each(|(a, b)| self.contact_graph.doubt(a, b));
             if met.touched.is_empty() {
-                break;
+                return self.parked_count() < parked_before;
             }
             met.touched.drain(..).for_each(|id| self.wake(id));
         }
     }
 
-    fn meet(&self, id: Id, origin: WorldPos, parked: &ParkedView, wakes: bool, met: &mut Meetings) {
-        met.doubted.extend(
-            self.contact_graph
-                .partners(Touch::Sensor, id)
-                .filter(|other| self.is_parked(*other))
-                .map(|other| (id, other)),
-        );
+    fn meet_all(&self, met: &mut Meetings) {
+        for (_, zone) in self.zones.busy().filter(|(_, zone)| zone.awake_count() > 0) {
+            let mut centers = Aabb::new_invalid();
+            zone.awake().for_each(|body| centers.take_point(zone.bodies[body].translation()));
+            let region = centers.loosened(self.coverage.widest() + self.top_travel() + 1.0);
+            let tiles = self.parked.sleepers().tiles(zone.origin, |bounds| bounds.intersects(&region));
+            for id in zone.awake().map(|body| id_in(zone.bodies[body].user_data)) {
+                if !tiles.is_empty() {
+                    self.meet(id, zone.origin, &tiles, true, met);
+                }
+                let sensed = self.contact_graph.partners(Touch::Sensor, id).filter(|other| self.is_parked(*other));
+                met.doubted.extend(sensed.map(|other| (id, other)));
+            }
+        }
+    }
+
+    fn meet(&self, id: Id, origin: WorldPos, parked: &Tiles<Id>, wakes: bool, met: &mut Meetings) {
         for part in self.parts(id, origin) {
             let sweep = part
                 .body

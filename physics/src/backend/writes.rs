@@ -1,12 +1,14 @@
 //! Passes the user's writes on to a body, whatever state it is in.
 
+use std::sync::Arc;
+
 use esker_voxel::WorldPos;
 use glam::Quat;
 use parry3d::math::Pose;
 use rapier3d::prelude::RigidBodyType;
 
 use super::body_params::set_velocity;
-use super::{Backend, BodyDesc, BodyParams, BodyState, Place, Touch, offset, within_limits};
+use super::{Backend, BodyDesc, BodyParams, Place, offset, within_limits};
 use crate::api::error::{Checked, MAX_SPEED};
 use crate::api::motion::{ExternalImpulse, Velocity};
 use crate::arena::Id;
@@ -34,23 +36,31 @@ impl Backend {
         if reshaped || write.wake || velocity.is_some() {
             self.disturb(id);
         }
-        let (zone, _) = self.coverage.nearest(position.unwrap_or_else(|| self.position(id)));
-        self.move_body(id, zone);
-        if let Some(desc) = desc {
-            self.rebuild(id, &desc);
+        let (remade, retuned) = (desc.is_some(), params.is_some());
+        if remade || retuned {
+            let recipe = Arc::make_mut(self.objects[id].recipe.as_mut().expect("only a body is written to"));
+            desc.into_iter().for_each(|desc| recipe.desc = desc);
+            params.into_iter().for_each(|params| recipe.params = params);
         }
-        let teleported = relocated && self.relocate(id, position, rotation);
-        if (velocity.is_some() || params.is_some())
-            && let Some(body) = self.body_mut(id)
-        {
-            params.inspect(|params| params.apply(body));
-            velocity.inspect(|velocity| set_velocity(body, *velocity));
+        let target = position.unwrap_or_else(|| self.position(id));
+        self.move_body(id, self.coverage.zone_for(target));
+        if remade || relocated && self.is_immobile(id) {
+            let rotation = rotation.or_else(|| self.motion(id).map(|motion| motion.rotation)).unwrap_or_default();
+            self.rebuild(id, (target, rotation));
+        }
+        let teleported = relocated && (self.is_immobile(id) || self.relocate(id, position, rotation));
+        if remade || retuned || velocity.is_some() {
+            let params = (remade || retuned).then(|| self.recipe(id).params);
+            if let Some(body) = self.body_mut(id) {
+                params.inspect(|params| params.apply(body));
+                velocity.inspect(|velocity| set_velocity(body, *velocity));
+            }
         }
         if write.force_sleep && !self.is_asleep(id) {
             self.force_sleep(id);
         }
         self.objects[id].marked_asleep = write.marked_asleep;
-        if self.state(id).is_some_and(|state| state == BodyState::Static || state.is_immobilized()) {
+        if self.is_immobile(id) {
             self.state_changes.push(self.objects.key(id));
             if reshaped {
                 self.announce(id, true);
@@ -99,12 +109,13 @@ impl Backend {
     fn disturb(&mut self, id: Id) {
         self.release(id);
         self.wake(id);
-        match self.body_mut(id) {
-            Some(body) if !body.is_fixed() => body.wake_up(true),
-            _ => {
-                let partners = self.contact_graph.partners(Touch::Solid, id).chain(self.joints.partners(id));
-                partners.collect::<Vec<_>>().into_iter().for_each(|partner| self.wake(partner));
-            }
+        let body = self.body_mut(id).map(|body| {
+            body.wake_up(true);
+            body.is_dynamic()
+        });
+        // Rapier wakes the rest of a dynamic body's pile.
+        if body != Some(true) {
+            self.partners(id).collect::<Vec<_>>().into_iter().for_each(|partner| self.wake(partner));
         }
     }
 

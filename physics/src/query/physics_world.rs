@@ -73,7 +73,7 @@ impl PhysicsWorld {
     /// Where the collider is relative to its island's origin, as Rapier sees it.
     pub fn collider_translation(&self, handle: ColliderHandle) -> Option<Vec3> {
         let (id, at) = (self.live(handle.0)?, self.collider_position(handle)?);
-        Some(offset(at, self.0.zone_origin(self.0.zone_of(id).unwrap_or_else(|| self.0.coverage().nearest(at).0))))
+        Some(offset(at, self.0.zone_origin(self.0.zone_of(id).unwrap_or_else(|| self.0.coverage().zone_for(at)))))
     }
 
     /// The body that the collider is attached to. A chunk's collider has none.

@@ -10,7 +10,7 @@ use crate::api::character::{CharacterController, CharacterState};
 use crate::api::joint::Joint;
 use crate::api::motion::{ExternalForce, ExternalImpulse, PreviousPose, Rotation, Velocity};
 use crate::api::options::{CollisionGroups, Damping, GravityScale, LockedAxes, NeverSleep, Projectile, Sensor};
-use crate::api::status::Sleeping;
+use crate::api::status::{Sleeping, UncheckedSupport};
 
 /// What a component means to a save.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,6 +43,7 @@ pub(super) fn visit(visitor: &mut impl Visitor) {
     visitor.component::<Velocity>("esker.Velocity", Accompanies);
     visitor.component::<PreviousPose>("esker.PreviousPose", Accompanies);
     visitor.component::<Sleeping>("esker.Sleeping", Accompanies);
+    visitor.component::<UncheckedSupport>("esker.UncheckedSupport", Accompanies);
     visitor.component::<ExternalForce>("esker.ExternalForce", Accompanies);
     visitor.component::<ExternalImpulse>("esker.ExternalImpulse", Accompanies);
     visitor.component::<ExtraColliders>("esker.ExtraColliders", Accompanies);

@@ -1,91 +1,30 @@
-//! Gives bodies to the entities that should have them, takes them from the rest, and passes on the user's writes.
+//! Gives bodies to the entities that should have them, and passes on the user's writes.
+
+use std::sync::Arc;
 
 use esker_ecs::prelude::*;
 use esker_voxel::WorldPos;
 use glam::Vec3;
 
 use super::changes::DirtyFlags;
-use super::{Tick, describe, writeback};
-use crate::api::body::PhysicsBody;
+use super::{Tick, describe, frozen, writeback};
 use crate::api::character::CharacterController;
 use crate::api::error::{Checked, report};
 use crate::api::handles::{ColliderHandle, RigidBodyHandle};
 use crate::api::motion::ExternalImpulse;
-use crate::api::options::NeverSleep;
-use crate::api::status::{Buried, Frozen, Held, Sleeping};
+use crate::api::status::{Sleeping, UncheckedSupport};
 use crate::arena::Id;
-use crate::backend::BodyWrite;
+use crate::backend::{Backend, BodyDesc, BodyParams, BodyWrite};
 use crate::scratch::recycle;
 
 /// The entity's body, if both its handles are there and are its own.
-fn own_body(tick: &Tick, entity: Entity) -> Option<Id> {
-    let key = tick.world.get::<RigidBodyHandle>(entity)?.0;
-    (tick.world.get(entity) == Some(&ColliderHandle(key))
-        && tick.backend.owns(entity, key)
-        && !tick.backend.is_terrain(key.id))
-    .then_some(key.id)
+pub(super) fn own_body(world: &World, backend: &Backend, entity: Entity) -> Option<Id> {
+    let key = world.get::<RigidBodyHandle>(entity)?.0;
+    let is_own = world.get(entity) == Some(&ColliderHandle(key)) && backend.owns(entity, key);
+    (is_own && !backend.is_terrain(key.id)).then_some(key.id)
 }
 
-/// Takes the handles from each entity that should not have them, and freezes or thaws it.
-pub(super) fn strip(tick: &mut Tick) {
-    let mut list = std::mem::take(&mut tick.memory.pending.bodies);
-    for &(entity, dirty) in &list {
-        tick.memory.joints.note_body(entity, &mut tick.memory.pending.joints);
-        if tick.world.contains(entity) {
-            strip_one(tick, entity, dirty);
-        }
-    }
-    list.retain(|(entity, _)| {
-        tick.world.get::<PhysicsBody>(*entity).is_some() && tick.world.get::<Frozen>(*entity).is_none()
-    });
-    tick.memory.pending.bodies = list;
-}
-
-fn strip_one(tick: &mut Tick, entity: Entity, dirty: DirtyFlags) {
-    let own = own_body(tick, entity);
-    let (Some(&at), Some(body)) = (tick.world.get::<WorldPos>(entity), describe::components(tick.world, entity)) else {
-        if drop_handles(tick, entity) | tick.remove::<Frozen>(entity) {
-            tick.remove::<Sleeping>(entity);
-        }
-        return;
-    };
-    let activation_margin = body.activation_margin();
-    let frozen = tick.world.get::<Frozen>(entity).is_some();
-    let at = match own {
-        Some(id) if !at.is_valid() => tick.backend.position(id),
-        _ => at,
-    };
-    let had_body = own.is_some() || !frozen && tick.world.get::<ColliderHandle>(entity).is_some();
-    if !at.is_valid() || tick.backend.coverage().body_zone(at, activation_margin, had_body).is_some() {
-        tick.remove::<Frozen>(entity);
-        if own.is_none() {
-            drop_handles(tick, entity);
-        }
-        return;
-    }
-    if let Some(id) = own {
-        if !dirty.contains(DirtyFlags::POSITION) {
-            tick.backend.prepare_freeze(id);
-        }
-        // A write or a blow in this same tick would have woken it.
-        if !(dirty - DirtyFlags::SLEEP).is_empty() {
-            tick.remove::<Sleeping>(entity);
-        }
-    }
-    drop_handles(tick, entity);
-    tick.put(entity, at);
-    tick.world.entity_mut(entity).insert(Frozen { at });
-    tick.backend.freeze(entity, at, activation_margin);
-}
-
-/// Returns whether it had any.
-fn drop_handles(tick: &mut Tick, entity: Entity) -> bool {
-    tick.remove::<Held>(entity);
-    tick.remove::<Buried>(entity);
-    tick.remove::<RigidBodyHandle>(entity) | tick.remove::<ColliderHandle>(entity)
-}
-
-/// Creates or updates the body of each entity that [`strip`] left.
+/// Creates or updates the body of each listed entity that is not frozen.
 pub(super) fn apply(tick: &mut Tick) {
     let mut list = std::mem::take(&mut tick.memory.pending.bodies);
     for &(entity, dirty) in &list {
@@ -101,11 +40,12 @@ pub(super) fn apply(tick: &mut Tick) {
         }
     }
     recycle(&mut list);
+    list.extend(tick.revisit.drain(..).map(|entity| (entity, DirtyFlags::empty())));
     tick.memory.pending.bodies = list;
 }
 
 /// Runs a check, and reports it if it fails.
-fn accept<T>(tick: &mut Tick, entity: Entity, check: impl FnOnce(&mut Tick) -> Checked<T>) -> Option<T> {
+pub(super) fn accept<T>(tick: &mut Tick, entity: Entity, check: impl FnOnce(&mut Tick) -> Checked<T>) -> Option<T> {
     check(tick).inspect_err(|invalid| report(tick.world, entity, *invalid)).ok()
 }
 
@@ -114,9 +54,31 @@ fn written<T>(tick: &mut Tick, entity: Entity, dirty: bool, read: fn(&World, Ent
     dirty.then(|| accept(tick, entity, |tick| read(tick.world, entity))).flatten()
 }
 
+/// What the user wrote of a body's recipe, as far as it passes its checks.
+pub(super) fn written_recipe(
+    tick: &mut Tick,
+    entity: Entity,
+    dirty: DirtyFlags,
+) -> (Option<BodyDesc>, Option<BodyParams>) {
+    let (remade, retuned) = (dirty.contains(DirtyFlags::DESC), dirty.intersects(DirtyFlags::PARAMS | DirtyFlags::DESC));
+    let (desc, params) =
+        (written(tick, entity, remade, describe::desc), written(tick, entity, retuned, describe::params));
+    if remade && desc.is_none() || retuned && params.is_none() {
+        tick.memory.refused.insert(entity);
+    }
+    (desc, params)
+}
+
 fn create(tick: &mut Tick, entity: Entity, dirty: DirtyFlags) -> Checked {
-    let world = &*tick.world;
-    let (desc, params) = (describe::desc(world, entity)?, describe::params(world, entity)?);
+    let (world, thawed) = (&*tick.world, tick.thawed.get(&entity));
+    let recipe = match thawed {
+        Some(recipe) => recipe.clone(),
+        None => Arc::new(describe::recipe(world, entity)?),
+    };
+    // A sleeper that comes back must still have its support. One that the user has put to sleep may hang anywhere.
+    let check_support =
+        world.get::<UncheckedSupport>(entity).is_some() || thawed.is_none() && !dirty.contains(DirtyFlags::SLEEP);
+    let is_static = recipe.desc.is_static();
     let motion = describe::motion(world, entity)?;
     let struck = world.get::<ExternalImpulse>(entity).is_some_and(|impulse| *impulse != ExternalImpulse::default());
     let steered = world
@@ -124,15 +86,15 @@ fn create(tick: &mut Tick, entity: Entity, dirty: DirtyFlags) -> Checked {
         .is_some_and(|controller| controller.walk != Vec3::ZERO || controller.jump != 0.0);
     let may_sleep = world.get::<Sleeping>(entity).is_some() && !struck && !steered;
 
-    let key = tick.backend.create(entity, &desc, params, motion, may_sleep);
+    let key = tick.backend.create(entity, recipe, motion, may_sleep);
     tick.world.entity_mut(entity).insert((RigidBodyHandle(key), ColliderHandle(key)));
     if tick.backend.is_asleep(key.id) {
-        // A sleeper that comes back must still have its support. One that the user has just made may hang anywhere.
-        tick.backend.settle_later(key.id, !dirty.contains(DirtyFlags::SLEEP));
+        tick.backend.settle_later(key.id, check_support);
     } else {
         tick.remove::<Sleeping>(entity);
     }
-    if desc.is_static() {
+    tick.remove::<UncheckedSupport>(entity);
+    if is_static {
         tick.backend.announce(key.id, dirty.contains(DirtyFlags::DESC));
     }
     if struck {
@@ -146,15 +108,16 @@ fn create(tick: &mut Tick, entity: Entity, dirty: DirtyFlags) -> Checked {
 fn update(tick: &mut Tick, entity: Entity, id: Id, dirty: DirtyFlags) {
     let marked_asleep = tick.world.get::<Sleeping>(entity).is_some();
     let sleep_written = dirty.contains(DirtyFlags::SLEEP);
+    let (desc, params) = written_recipe(tick, entity, dirty);
     let write = BodyWrite {
-        desc: written(tick, entity, dirty.contains(DirtyFlags::DESC), describe::desc),
-        params: written(tick, entity, dirty.intersects(DirtyFlags::PARAMS | DirtyFlags::DESC), describe::params),
+        desc,
+        params,
         position: written(tick, entity, dirty.contains(DirtyFlags::POSITION), describe::position),
         rotation: written(tick, entity, dirty.contains(DirtyFlags::ROTATION), describe::rotation),
         velocity: written(tick, entity, dirty.contains(DirtyFlags::VELOCITY), describe::velocity),
         wake: dirty.intersects(DirtyFlags::IMPULSE | DirtyFlags::STEERING | DirtyFlags::PARAMS)
             || sleep_written && !marked_asleep,
-        force_sleep: sleep_written && marked_asleep && tick.world.get::<NeverSleep>(entity).is_none(),
+        force_sleep: frozen::stops(tick.world, entity, dirty),
         marked_asleep,
     };
     let teleported = tick.backend.write(id, write);

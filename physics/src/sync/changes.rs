@@ -1,7 +1,7 @@
 //! Turns stamps and journals into lists of entities to look at.
 
 use esker_ecs::prelude::*;
-use esker_voxel::{ChunkCoord, ChunkVoxelData, WorldPos};
+use esker_voxel::{Anchor, ChunkCoord, ChunkVoxelData, WorldPos};
 
 use super::JointEndpoint;
 use crate::api::body::{ExtraColliders, PhysicsBody};
@@ -27,6 +27,11 @@ bitflags::bitflags! {
         const IMPULSE = 1 << 5;
         const SLEEP = 1 << 6;
         const STEERING = 1 << 7;
+
+        /// What changes the space that it takes up.
+        const PLACE = Self::POSITION.bits() | Self::ROTATION.bits() | Self::DESC.bits();
+        /// What wakes it.
+        const WAKING = !Self::SLEEP.bits();
     }
 }
 
@@ -41,7 +46,11 @@ pub(crate) struct Pending {
     pub joints: Vec<(Entity, bool)>,
     pub released_objects: Vec<(Entity, Key)>,
     pub released_joints: Vec<(Entity, Key)>,
-    pub thawed: Vec<(Entity, Frozen)>,
+    pub thawed: Vec<Entity>,
+    /// Each awake body that is about to touch a frozen one, with that one.
+    pub met_frozen: Vec<[Entity; 2]>,
+    /// Entities that may have become anchors, moved as anchors, or ceased to be.
+    pub anchors: Vec<Entity>,
 }
 
 impl Pending {
@@ -101,23 +110,35 @@ type Removals = (
 
 type Journal<T> = Removed<'static, 'static, T>;
 type Journals =
-    (Journal<RigidBodyHandle>, Journal<ColliderHandle>, Journal<ChunkCollider>, Journal<JointHandle>, Journal<Frozen>);
+    (Journal<RigidBodyHandle>, Journal<ColliderHandle>, Journal<ChunkCollider>, Journal<JointHandle>, Gone<Frozen>);
+
+type Anchors = (Any<(Or<(Changed<WorldPos>, Added<Anchor>)>, With<Anchor>)>, Gone<Anchor>, Gone<WorldPos>);
 
 /// The lockstep layer's cursors. They count from the making of the simulation, so no removal is missed.
 pub(super) struct Readers {
     stamps: SystemState<Stamps>,
     removals: SystemState<Removals>,
     journals: SystemState<Journals>,
+    /// These also see what the step wrote.
+    anchors: SystemState<Anchors>,
 }
 
 impl Readers {
     pub fn new(world: &mut World) -> Self {
-        Self { stamps: SystemState::new(world), removals: SystemState::new(world), journals: SystemState::new(world) }
+        Self {
+            stamps: SystemState::new(world),
+            removals: SystemState::new(world),
+            journals: SystemState::new(world),
+            anchors: SystemState::new(world),
+        }
     }
 
     pub fn collect(&mut self, world: &World, pending: &mut Pending) {
         self.read_stamps(world, pending);
         self.read_removals(world, pending);
+        let (moved, mut dropped, mut placeless) = self.anchors.get(world);
+        let placeless = placeless.read().filter(|entity| world.get::<Anchor>(*entity).is_some());
+        pending.anchors.extend(moved.iter().chain(dropped.read()).chain(placeless));
         let from = (pending.released_objects.len(), pending.released_joints.len(), pending.thawed.len());
         self.read_journals(world, pending);
         for &(entity, _) in &pending.released_objects[from.0..] {
@@ -125,7 +146,7 @@ impl Readers {
             pending.chunks.extend(world.get::<ChunkCoord>(entity).map(|_| entity));
         }
         pending.joints.extend(pending.released_joints[from.1..].iter().map(|(entity, _)| (*entity, false)));
-        pending.bodies.extend(pending.thawed[from.2..].iter().map(|(entity, _)| (*entity, DirtyFlags::empty())));
+        pending.bodies.extend(pending.thawed[from.2..].iter().map(|entity| (*entity, DirtyFlags::empty())));
     }
 
     /// Passes over what the run itself wrote, so that it is not mistaken for the user's.
@@ -143,7 +164,7 @@ impl Readers {
         pending.released_objects.extend(colliders.read().map(|gone| (gone.entity, gone.value.0)));
         pending.released_objects.extend(chunks.read().map(|gone| (gone.entity, gone.value.0)));
         pending.released_joints.extend(joints.read().map(|gone| (gone.entity, gone.value.0)));
-        pending.thawed.extend(frozen.read().map(|gone| (gone.entity, gone.value.clone())));
+        pending.thawed.extend(frozen.read());
     }
 
     fn read_stamps(&mut self, world: &World, pending: &mut Pending) {

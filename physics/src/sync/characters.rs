@@ -11,7 +11,7 @@ pub(super) fn walk(tick: &mut Tick) {
     for id in characters {
         let entity = tick.backend.owner(id);
         let (controller, state) = describe::steering_or_idle(tick.world, entity);
-        let Some(state) = tick.backend.walk(id, controller, state, tick.settings.gravity()) else { continue };
+        let Some(state) = tick.backend.walk(id, controller, state) else { continue };
         tick.put(entity, state);
         if controller.jump != 0.0 {
             tick.put(entity, CharacterController { jump: 0.0, ..controller });

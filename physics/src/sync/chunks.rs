@@ -78,7 +78,6 @@ pub(super) fn prepare(tick: &mut Tick) -> Work {
             change.after.as_ref().map(|now| Loaded { entity: now.entity, cells: Cells::cubes(now.voxels.clone()) });
         backend.ground_mut().replace(change.coord, now);
         stale.push(change.coord);
-        tick.holds_changed |= change.loaded_or_unloaded();
         if let Some(region) = if change.loaded_or_unloaded() { Some(WHOLE_CHUNK) } else { bounds_of(change.cells()) } {
             let reached = Face::ALL.into_iter().filter(|face| reaches(&region, *face));
             stale.extend(reached.filter_map(|face| change.coord.checked_offset(face.normal())));
@@ -92,6 +91,7 @@ pub(super) fn prepare(tick: &mut Tick) -> Work {
 
     stale.sort_unstable();
     stale.dedup();
+    tick.news.chunks.extend(&stale);
     for chunk in stale {
         let Some(entity) = backend.ground().chunks().get(&chunk).map(|loaded| loaded.entity) else { continue };
         let handle = world.get::<ChunkCollider>(entity).filter(|_| work.former.binary_search(&entity).is_err());
@@ -112,14 +112,9 @@ pub(super) fn prepare(tick: &mut Tick) -> Work {
 /// A place can turn from pending to air, or back, though physics never sees a chunk there. Its neighbours' walls and the
 /// bodies that wait for it depend on which it is.
 fn review_vacant(tick: &mut Tick, vacant: &[ChunkCoord]) {
-    let mut any_air = false;
+    tick.news.chunks.extend(vacant);
     for &place in vacant.iter().filter(|place| !tick.backend.ground().chunks().contains_key(place)) {
         tick.memory.pending.coords.extend(Face::ALL.into_iter().filter_map(|face| place.checked_offset(face.normal())));
-        any_air |= !tick.world.resource::<Streaming>().is_pending(place);
-    }
-    if any_air {
-        tick.backend.settle_awaiting();
-        tick.holds_changed = true;
     }
 }
 

@@ -11,7 +11,7 @@ use crate::api::character::{CharacterController, CharacterState};
 use crate::api::error::{Checked, MAX_SPEED, Problem, in_range, invalid, no_longer_than, unit_rotation};
 use crate::api::motion::{Rotation, Velocity};
 use crate::api::options::{GravityScale, NeverSleep, Projectile, Sensor};
-use crate::backend::{BodyComponents, BodyDesc, BodyParams, MAX_MASS, Motion, within_limits};
+use crate::backend::{BodyComponents, BodyDesc, BodyParams, MAX_MASS, Motion, Recipe, within_limits};
 
 /// `None` if the entity has no `PhysicsBody`.
 pub(crate) fn components(world: &World, entity: Entity) -> Option<BodyComponents<'_>> {
@@ -42,6 +42,14 @@ pub(crate) fn params(world: &World, entity: Entity) -> Checked<BodyParams> {
         force: world.get(entity).copied().unwrap_or_default(),
     };
     params.checked(required_components(world, entity))
+}
+
+pub(super) fn recipe(world: &World, entity: Entity) -> Checked<Recipe> {
+    Ok(Recipe { desc: desc(world, entity)?, params: params(world, entity)? })
+}
+
+pub(crate) fn activation_margin(world: &World, entity: Entity) -> f32 {
+    components(world, entity).map_or(0.0, |components| components.activation_margin())
 }
 
 pub(crate) fn motion(world: &World, entity: Entity) -> Checked<Motion> {

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use esker_ecs::prelude::*;
 
-use super::Tick;
+use super::bodies::own_body;
 use super::changes::merge;
+use super::{Tick, frozen};
 use crate::api::error::report;
-use crate::api::handles::{JointHandle, RigidBodyHandle};
+use crate::api::handles::JointHandle;
 use crate::api::joint::Joint;
-use crate::api::status::Frozen;
-use crate::arena::Id;
+use crate::api::status::{Frozen, Sleeping};
 use crate::backend::JointDesc;
 use crate::scratch::recycle;
 
@@ -21,7 +21,12 @@ pub(crate) struct JointEndpoint;
 /// The entities that each joint names, whether or not they have bodies.
 #[derive(Clone, Default)]
 pub(super) struct JointRequests {
-    by_joint: BTreeMap<Entity, [Entity; 2]>,
+    /// Those of its component, and of its last good form if they differ.
+    by_joint: BTreeMap<Entity, Vec<Entity>>,
+    /// The last form of each joint that passed its checks.
+    good: BTreeMap<Entity, JointDesc>,
+    /// Joints whose component is not that form.
+    refused: BTreeSet<Entity>,
     /// Each named entity, with each joint that names it.
     by_body: BTreeSet<(Entity, u64)>,
     /// Joints with one end frozen. The other end is held, or it would drift off and be wrenched back later.
@@ -38,47 +43,98 @@ impl JointRequests {
         joints.extend(self.naming(body).map(|joint| (joint, false)));
     }
 
+    pub fn ends(&self, joint: Entity) -> Option<[Entity; 2]> {
+        self.good(joint).map(|good| good.joint().bodies)
+    }
+
+    /// The entities that good joints tie to this one.
+    pub fn partners(&self, body: Entity) -> impl Iterator<Item = Entity> {
+        let ends = self.naming(body).filter_map(|joint| self.ends(joint)).filter(move |ends| ends.contains(&body));
+        ends.flatten().filter(move |end| *end != body)
+    }
+
+    pub fn good(&self, joint: Entity) -> Option<&JointDesc> {
+        self.good.get(&joint)
+    }
+
+    #[cfg(feature = "save")]
+    pub fn refused(&self) -> impl Iterator<Item = Entity> {
+        self.refused.iter().copied()
+    }
+
     pub fn any_stretched(&self) -> bool {
         !self.stretched.is_empty()
     }
 
     pub fn is_tied_to_frozen(&self, body: Entity) -> bool {
-        self.any_stretched() && self.naming(body).any(|joint| self.stretched.contains(&joint))
+        let ties_it =
+            |joint| self.stretched.contains(&joint) && self.ends(joint).is_some_and(|ends| ends.contains(&body));
+        self.any_stretched() && self.naming(body).any(ties_it)
     }
 }
 
 /// Records which entities a joint names. They are alive.
-fn request(tick: &mut Tick, joint: Entity, bodies: Option<[Entity; 2]>) {
-    if tick.memory.joints.by_joint.get(&joint) == bodies.as_ref() {
+fn request(tick: &mut Tick, joint: Entity, bodies: Vec<Entity>) {
+    if tick.memory.joints.by_joint.get(&joint).map_or(bodies.is_empty(), |known| *known == bodies) {
         return;
     }
     for body in tick.memory.joints.by_joint.remove(&joint).into_iter().flatten() {
         tick.memory.joints.by_body.remove(&(body, joint.to_bits()));
+        tick.news.joint_ends.push(body);
         if tick.memory.joints.naming(body).next().is_none() {
             tick.remove::<JointEndpoint>(body);
         }
     }
-    tick.memory.joints.by_joint.extend(bodies.map(|bodies| (joint, bodies)));
-    for body in bodies.into_iter().flatten() {
+    for &body in &bodies {
         tick.memory.joints.by_body.insert((body, joint.to_bits()));
         tick.put(body, JointEndpoint);
     }
+    tick.memory.joints.by_joint.extend((!bodies.is_empty()).then_some((joint, bodies)));
+}
+
+/// Checks the joints that the user wrote. One that is refused keeps its last good form.
+pub(super) fn take_writes(tick: &mut Tick) {
+    let list = std::mem::take(&mut tick.memory.pending.joints);
+    for &(entity, _) in list.iter().filter(|(_, written)| *written) {
+        let requests = &mut tick.memory.joints;
+        match tick.world.get::<Joint>(entity).map(JointDesc::new) {
+            Some(Ok(desc)) => {
+                requests.good.insert(entity, desc);
+                requests.refused.remove(&entity);
+            }
+            _ => _ = requests.refused.insert(entity),
+        }
+        update_request(tick, entity);
+    }
+    tick.memory.pending.joints = list;
+}
+
+/// Drops what names an entity that is gone, and records whom the joint names now.
+fn update_request(tick: &mut Tick, entity: Entity) {
+    let names_the_gone = |world: &World, joint: &Joint| !joint.bodies.iter().all(|body| world.contains(*body));
+    if tick.world.get::<Joint>(entity).is_some_and(|joint| names_the_gone(tick.world, joint)) {
+        tick.remove::<Joint>(entity);
+    }
+    let (written, requests) = (tick.world.get::<Joint>(entity), &mut tick.memory.joints);
+    if written.is_none() || requests.good(entity).is_some_and(|good| names_the_gone(tick.world, good.joint())) {
+        requests.good.remove(&entity);
+        requests.refused.remove(&entity);
+    }
+    let mut bodies: Vec<Entity> =
+        requests.ends(entity).into_iter().chain(written.map(|joint| joint.bodies)).flatten().collect();
+    bodies.sort_unstable();
+    bodies.dedup();
+    request(tick, entity, bodies);
 }
 
 pub(super) fn strip(tick: &mut Tick) {
     let mut list = std::mem::take(&mut tick.memory.pending.joints);
     merge(&mut list);
     for &(entity, _) in &list {
-        let mut joint = tick.world.get::<Joint>(entity).copied();
-        if joint.take_if(|joint| !joint.bodies.iter().all(|body| tick.world.contains(*body))).is_some() {
-            tick.remove::<Joint>(entity);
-        }
-        request(tick, entity, joint.map(|joint| joint.bodies));
+        update_request(tick, entity);
         let Some(handle) = tick.world.get::<JointHandle>(entity) else { continue };
-        let own = tick.backend.joint_owner(handle.0) == Some(entity);
-        let tied = own.then(|| tick.backend.joint_ends(handle.0.id));
-        // A joint that is refused keeps its last good form.
-        if !joint.zip(tied).is_some_and(|(joint, tied)| joint.bodies == tied || JointDesc::new(&joint).is_err()) {
+        let tied = (tick.backend.joint_owner(handle.0) == Some(entity)).then(|| tick.backend.joint_ends(handle.0.id));
+        if tied.is_none() || tied != tick.memory.joints.ends(entity) {
             tick.remove::<JointHandle>(entity);
         }
     }
@@ -88,43 +144,52 @@ pub(super) fn strip(tick: &mut Tick) {
 pub(super) fn apply(tick: &mut Tick) {
     let mut list = std::mem::take(&mut tick.memory.pending.joints);
     merge(&mut list);
-    for &(entity, written) in &list {
-        let joint = tick.world.get::<Joint>(entity).copied();
-        let stretched =
-            joint.is_some_and(|joint| joint.bodies.iter().any(|body| tick.world.get::<Frozen>(*body).is_some()));
-        match stretched {
-            true => _ = tick.memory.joints.stretched.insert(entity),
-            false => tick.holds_changed |= tick.memory.joints.stretched.remove(&entity),
+    tick.examined += list.len();
+    for &(entity, mut written) in &list {
+        if let Some(Err(invalid)) = tick.world.get::<Joint>(entity).filter(|_| written).map(JointDesc::new) {
+            report(tick.world, entity, invalid);
+            written = false;
         }
-        let handle = tick.world.get::<JointHandle>(entity).copied();
-        if let Some(joint) = joint.filter(|_| written || handle.is_none()) {
-            connect(tick, entity, &joint, handle, written);
+        let ends = tick.memory.joints.ends(entity);
+        tick.news.joint_ends.extend(ends.into_iter().flatten());
+        match ends.is_some_and(|ends| ends.iter().any(|end| tick.world.get::<Frozen>(*end).is_some())) {
+            true => tick.memory.joints.stretched.insert(entity),
+            false => tick.memory.joints.stretched.remove(&entity),
+        };
+        let Some(ends) = ends else { continue };
+        // Bodies that are spawned asleep together with their joint, as from a save, stay asleep.
+        if written && ends.iter().any(|end| slept_before(tick, *end)) {
+            ends.into_iter().for_each(|end| frozen::wake(tick, end));
         }
+        connect(tick, entity, ends, written);
     }
     recycle(&mut list);
     tick.memory.pending.joints = list;
 }
 
-fn connect(tick: &mut Tick, entity: Entity, joint: &Joint, handle: Option<JointHandle>, written: bool) {
-    let desc = match JointDesc::new(joint) {
-        Ok(desc) => desc,
-        Err(invalid) if written => return report(tick.world, entity, invalid),
-        Err(_) => return,
-    };
-    let [Some(first), Some(second)] =
-        joint.bodies.map(|body| tick.world.get::<RigidBodyHandle>(body).map(|handle| handle.0.id))
-    else {
-        return;
-    };
-    let ends: [Id; 2] = [first, second];
-    // Bodies that are spawned asleep together with their joint, as from a save, stay asleep.
-    if written && !ends.iter().all(|end| tick.backend.is_newly_asleep(*end) || !tick.backend.is_asleep(*end)) {
-        ends.into_iter().for_each(|end| tick.backend.wake(end));
-    }
-    match handle {
-        Some(handle) => tick.backend.update_joint(handle.0.id, desc),
+/// Whether the entity is asleep, live or frozen, and was a body before this tick.
+fn slept_before(tick: &Tick, entity: Entity) -> bool {
+    match own_body(tick.world, tick.backend, entity) {
+        Some(id) => {
+            tick.backend.is_asleep(id)
+                && (!tick.backend.is_newly_asleep(id)
+                    || tick.thawed.contains_key(&entity) && !tick.newly_frozen.contains(&entity))
+        }
         None => {
-            let key = tick.backend.add_joint(entity, ends, desc);
+            tick.world.get::<Frozen>(entity).and(tick.world.get::<Sleeping>(entity)).is_some()
+                && !tick.newly_frozen.contains(&entity)
+        }
+    }
+}
+
+fn connect(tick: &mut Tick, entity: Entity, ends: [Entity; 2], written: bool) {
+    let [Some(first), Some(second)] = ends.map(|end| own_body(tick.world, tick.backend, end)) else { return };
+    let desc = || tick.memory.joints.good[&entity].clone();
+    match tick.world.get::<JointHandle>(entity) {
+        Some(handle) if written => tick.backend.update_joint(handle.0.id, desc()),
+        Some(_) => {}
+        None => {
+            let key = tick.backend.add_joint(entity, [first, second], desc());
             tick.world.entity_mut(entity).insert(JointHandle(key));
         }
     }

@@ -2,15 +2,21 @@
 
 use esker_ecs::prelude::*;
 
+use super::changes::DirtyFlags;
 use super::{Tick, writeback};
 use crate::api::events::BurialEvent;
-use crate::api::status::{Buried, Held, Sleeping};
+use crate::api::status::{Buried, Held, Sleeping, UncheckedSupport};
 use crate::backend::BodyState;
 
 pub(super) fn update(tick: &mut Tick) {
     for (id, state) in tick.backend.take_state_changes() {
         let entity = tick.backend.owner(id);
         set(tick, entity, Sleeping, state.is_asleep());
+        set(tick, entity, UncheckedSupport, tick.backend.awaits_ground(id));
+        if state == BodyState::Awake {
+            let kept = tick.memory.outliers.members(entity);
+            tick.memory.pending.bodies.extend(kept.map(|outlier| (outlier, DirtyFlags::empty())));
+        }
         set(tick, entity, Held, state == BodyState::Held);
         if set(tick, entity, Buried, state == BodyState::Buried) {
             tick.world.write_message(BurialEvent { entity, buried: state == BodyState::Buried });

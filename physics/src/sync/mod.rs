@@ -9,27 +9,36 @@ mod changes;
 mod characters;
 mod chunks;
 pub(crate) mod describe;
+mod frozen;
 mod ground_check;
 mod joints;
 mod markers;
 mod release;
+mod residency;
+#[cfg(feature = "save")]
+mod substitutes;
 mod writeback;
 mod zones;
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
 use esker_ecs::prelude::*;
-use esker_voxel::{MapStatus, Streaming};
-use glam::Vec3;
+use esker_voxel::{MapStatus, Streaming, WorldPos};
 
 #[cfg(feature = "save")]
 pub(crate) use changes::DirtyFlags;
 pub(crate) use changes::Pending;
 pub(crate) use joints::JointEndpoint;
+#[cfg(feature = "save")]
+pub(crate) use substitutes::Substitutes;
 
 use crate::api::materials::VoxelSurfaces;
 use crate::api::motion::PreviousPose;
 use crate::api::settings::{PhysicsSettings, TickCount};
 use crate::api::stats::{Stats, stage};
-use crate::backend::{Backend, Threads};
+use crate::backend::{Backend, Recipe, Threads};
+use crate::grouped::Grouped;
 use crate::query::physics_world::PhysicsWorld;
 
 /// What the lockstep layer remembers from tick to tick, beside the [`Backend`].
@@ -37,18 +46,33 @@ use crate::query::physics_world::PhysicsWorld;
 pub(crate) struct Memory {
     pending: Pending,
     joints: joints::JointRequests,
-    gravity: Option<Vec3>,
+    /// Each body that is live though out of range, with the body in range that keeps it.
+    outliers: Grouped<Entity, Entity>,
+    /// Bodies that may hold a refused value, and go on with their last good one.
+    refused: BTreeSet<Entity>,
+    /// Where the island is while there is no anchor.
+    center: Option<WorldPos>,
     surfaces: bool,
     source_version: u64,
     map_loading: bool,
-    sleepers_await_map: bool,
+}
+
+impl Memory {
+    /// What awaits the next run.
+    pub fn pending(&self) -> &Pending {
+        &self.pending
+    }
+
+    /// Whether the body is live for the sake of another.
+    pub fn is_outlier(&self, entity: Entity) -> bool {
+        self.outliers.get(entity).is_some()
+    }
 }
 
 pub(crate) struct Lockstep {
     memory: Memory,
     changes: changes::Readers,
     actors: actors::Actors,
-    anchors: zones::Anchors,
     results: writeback::Results,
     threads: Threads,
 }
@@ -60,8 +84,14 @@ struct Tick<'a> {
     memory: &'a mut Memory,
     settings: PhysicsSettings,
     number: u64,
-    /// Whether something that holds a body may have gone: ground arrived, or a joint's partner.
-    holds_changed: bool,
+    examined: usize,
+    news: ground_check::News,
+    /// The last good recipe of each body that was frozen until this tick.
+    thawed: BTreeMap<Entity, Arc<Recipe>>,
+    /// Entities that were frozen in this tick without ever having had a body.
+    newly_frozen: BTreeSet<Entity>,
+    /// Bodies to look at again in the next tick.
+    revisit: Vec<Entity>,
 }
 
 impl Lockstep {
@@ -71,7 +101,6 @@ impl Lockstep {
             memory: Memory::default(),
             changes: changes::Readers::new(world),
             actors: actors::Actors::new(world),
-            anchors: zones::Anchors::new(world),
             results: writeback::Results::new(world),
             threads: Threads::default(),
         }
@@ -83,9 +112,10 @@ impl Lockstep {
         self.changes.collect(world, &mut self.memory.pending);
     }
 
-    /// What awaits the next run.
-    pub fn pending(&self) -> &Pending {
-        &self.memory.pending
+    /// What a save should hold in place of some components. [`Self::collect`] comes first.
+    #[cfg(feature = "save")]
+    pub fn substitutes(&self, world: &World) -> Substitutes {
+        Substitutes::new(world, &world.resource::<PhysicsWorld>().0, &self.memory)
     }
 
     pub fn memory(&self) -> &Memory {
@@ -116,19 +146,24 @@ impl Lockstep {
                 memory: &mut self.memory,
                 settings,
                 number,
-                holds_changed: false,
+                examined: 0,
+                news: ground_check::News::default(),
+                thawed: BTreeMap::new(),
+                newly_frozen: BTreeSet::new(),
+                revisit: Vec::new(),
             };
             let mut terrain;
 
             stage!(stats.times, reconcile, {
                 tick.read_settings();
-                stats.examined += self.anchors.follow(tick);
+                zones::follow_anchors(tick);
                 tick.memory.pending.tidy();
             });
             stage!(stats.times, colliders, terrain = chunks::prepare(tick));
             stage!(stats.times, reconcile, {
                 chunks::strip(tick, &terrain);
-                bodies::strip(tick);
+                joints::take_writes(tick);
+                residency::sort_out(tick);
                 joints::strip(tick);
                 release::drain(tick, &mut self.changes);
             });
@@ -138,21 +173,22 @@ impl Lockstep {
                 stats.chunks_rebuilt = chunks::commit(tick, &mut terrain);
             });
             stage!(stats.times, bodies, {
-                stats.examined += tick.memory.pending.bodies.len() + tick.memory.pending.joints.len();
                 bodies::apply(tick);
                 joints::apply(tick);
-                ground_check::settle_sleepers(tick);
-                ground_check::immobilize_and_release(tick);
+                ground_check::review(tick);
+                ground_check::immobilize(tick);
                 if time_passes {
                     characters::walk(tick);
                 }
                 tick.backend.park_due(number);
-                tick.backend.wake_parked();
+                if tick.backend.wake_parked() {
+                    ground_check::immobilize(tick);
+                }
             });
             stage!(stats.times, step, {
-                let keep_poses = tick.world.iter_component::<PreviousPose>().next().is_some();
+                let keep_poses = time_passes && tick.world.iter_component::<PreviousPose>().next().is_some();
                 let surfaces = tick.world.resource::<VoxelSurfaces>();
-                tick.backend.step(&mut self.threads, time_passes, keep_poses, settings.gravity(), surfaces);
+                tick.backend.step(&mut self.threads, time_passes, keep_poses, surfaces);
             });
             stage!(stats.times, writeback, {
                 stats.examined += self.results.write_back(tick);
@@ -160,6 +196,7 @@ impl Lockstep {
                 tick.backend.take_collisions(|events| _ = tick.world.write_message_batch(events));
                 self.changes.skip_own_writes(tick.world);
             });
+            stats.examined += tick.examined + tick.backend.take_examined();
         });
     }
 }
@@ -167,21 +204,18 @@ impl Lockstep {
 impl Tick<'_> {
     fn read_settings(&mut self) {
         self.backend.set_timestep(self.settings.timestep().as_secs_f32());
-        if self.memory.gravity.replace(self.settings.gravity()).is_some_and(|old| old != self.settings.gravity()) {
-            self.backend.wake_all();
-        }
+        self.backend.set_gravity(self.settings.gravity());
         let surfaces = !self.world.resource::<VoxelSurfaces>().is_empty();
         if std::mem::replace(&mut self.memory.surfaces, surfaces) != surfaces {
             self.backend.use_surfaces(surfaces);
         }
         let loading = matches!(self.world.resource::<MapStatus>(), MapStatus::Loading { .. });
-        self.holds_changed |= std::mem::replace(&mut self.memory.map_loading, loading) != loading;
+        self.news.map_loaded = std::mem::replace(&mut self.memory.map_loading, loading) && !loading;
         let version = self.world.resource::<Streaming>().source_version();
         if std::mem::replace(&mut self.memory.source_version, version) != version {
             // Which missing neighbours count as solid has changed, and so has what a sleeper may be waiting for.
             self.memory.pending.coords.extend(self.backend.ground().chunks().keys());
-            self.backend.settle_awaiting();
-            self.holds_changed = true;
+            self.news.source_changed = true;
         }
     }
 

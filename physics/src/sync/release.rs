@@ -20,9 +20,9 @@ fn still_holds(world: &World, backend: &Backend, entity: Entity, key: Key) -> bo
 
 pub(super) fn drain(tick: &mut Tick, readers: &mut Readers) {
     readers.read_journals(tick.world, &mut tick.memory.pending);
-    for (entity, was) in std::mem::take(&mut tick.memory.pending.thawed) {
-        if tick.world.get(entity) != Some(&was) {
-            tick.backend.thaw(entity, was.at);
+    for entity in std::mem::take(&mut tick.memory.pending.thawed) {
+        if tick.world.get::<Frozen>(entity).is_none() {
+            tick.thawed.extend(tick.backend.thaw(entity).and_then(|body| Some((entity, body.recipe?))));
         }
     }
     let objects = released_objects(tick);
@@ -38,9 +38,9 @@ pub(super) fn drain(tick: &mut Tick, readers: &mut Readers) {
     readers.read_journals(tick.world, &mut tick.memory.pending);
 
     let mut loosened = Vec::new();
-    for joint in released_joints(tick) {
-        let ends = tick.backend.remove_joint(joint);
-        // A body's freezing is no change to the world, so it wakes nothing.
+    let joints = released_joints(tick);
+    for ends in tick.backend.remove_joints(joints) {
+        // Freezing a body does not wake its partner: it will come back in the same place.
         if ends.iter().all(|end| tick.world.get::<Frozen>(tick.backend.owner(*end)).is_none()) {
             loosened.extend(ends.map(|end| tick.backend.key(end)));
         }

@@ -34,7 +34,8 @@ impl Results {
         for (entity, pose) in tick.backend.previous_poses() {
             previous.get_mut(entity).into_iter().for_each(|mut previous| _ = previous.set_if_neq(pose));
         }
-        let park_at = tick.settings.parking().then(|| tick.number + (PARK_AFTER / tick.backend.timestep()) as u64);
+        let park_at =
+            tick.settings.parking().then(|| tick.number.saturating_add((PARK_AFTER / tick.backend.timestep()) as u64));
         let outcome = tick.backend.finish_step(park_at, |entity, motion| {
             rotations.get_mut(entity).into_iter().for_each(|mut old| _ = old.set_if_neq(Rotation(motion.rotation)));
             velocities.get_mut(entity).into_iter().for_each(|mut old| _ = old.set_if_neq(motion.velocity));
@@ -43,6 +44,7 @@ impl Results {
             Some(std::mem::replace(&mut *position, motion.position))
         });
         tick.memory.pending.bodies.extend(outcome.at_edge.into_iter().map(|entity| (entity, DirtyFlags::empty())));
+        tick.memory.pending.met_frozen = outcome.met_frozen;
         // Each is made again, at rest where it last was.
         for (entity, field) in outcome.broken {
             report(tick.world, entity, InvalidValue { field, problem: Problem::NotFinite });

@@ -5,47 +5,55 @@ use esker_voxel::{Anchor, WorldPos};
 
 use super::changes::DirtyFlags;
 use super::{Tick, describe};
+use crate::api::error::{InvalidValue, Problem, report};
+use crate::api::handles::ChunkCollider;
 use crate::api::settings::{PhysicsIsland, PhysicsOrigin};
 
-type AnchorQuery = Query<'static, 'static, (Entity, &'static WorldPos), With<Anchor>>;
+/// Stands for the island's centre while there is no anchor.
+const CENTER: Entity = Entity::PLACEHOLDER;
 
-pub(super) struct Anchors {
-    query: SystemState<AnchorQuery>,
-    list: Vec<(Entity, WorldPos)>,
+pub(super) fn follow_anchors(tick: &mut Tick) {
+    let mut island = *tick.world.resource::<PhysicsIsland>();
+    let moves = anchor_moves(tick, island.center());
+    let Tick { world, backend, memory, .. } = tick;
+    for &(entity, _) in memory.pending.bodies.iter().filter(|(_, dirty)| dirty.contains(DirtyFlags::DESC)) {
+        backend.make_room_for(describe::components(world, entity).map_or(0.0, |body| body.moving_reach()));
+    }
+    let Some(displaced) = backend.follow(&moves, f64::from(island.radius())) else { return };
+    memory.pending.bodies.extend(displaced.bodies.into_iter().map(|entity| (entity, DirtyFlags::empty())));
+    memory.pending.coords.extend(displaced.left_chunks);
+    let bare = displaced.reached_chunks.into_iter().filter(|(_, entity)| world.get::<ChunkCollider>(*entity).is_none());
+    memory.pending.coords.extend(bare.map(|(chunk, _)| chunk));
+    for (anchor, distance) in displaced.imprecise {
+        report(
+            world,
+            anchor,
+            InvalidValue { field: "Anchor", problem: Problem::Imprecise { distance: distance as f32 } },
+        );
+    }
+    if let Some((first, middle)) = backend.coverage().first_zone() {
+        world.resource_mut::<PhysicsOrigin>().set_if_neq(PhysicsOrigin(backend.zone_origin(first)));
+        if !backend.coverage().has_anchor(CENTER) && island.set_center(middle).is_ok() {
+            world.resource_mut::<PhysicsIsland>().set_if_neq(island);
+        }
+    }
 }
 
-impl Anchors {
-    pub fn new(world: &mut World) -> Self {
-        Self { query: SystemState::new(world), list: Vec::new() }
-    }
+/// Each anchor that came, moved or went, with where it is now.
+fn anchor_moves(tick: &mut Tick, center: WorldPos) -> Vec<(Entity, Option<WorldPos>)> {
+    let (coverage, mut changed) = (tick.backend.coverage(), std::mem::take(&mut tick.memory.pending.anchors));
+    changed.sort_unstable();
+    changed.dedup();
+    let place = |anchor: Entity| tick.world.get::<Anchor>(anchor).and(tick.world.get::<WorldPos>(anchor).copied());
+    let mut moves: Vec<_> = changed.into_iter().map(|anchor| (anchor, place(anchor))).collect();
+    // An anchor with a position that is refused keeps its zone where it was.
+    moves.retain(|(anchor, at)| at.map_or(coverage.has_anchor(*anchor), |at| at.is_valid()));
 
-    /// Returns how many bodies it looked at.
-    pub fn follow(&mut self, tick: &mut Tick) -> usize {
-        let Tick { world, backend, memory, .. } = tick;
-        for &(entity, _) in memory.pending.bodies.iter().filter(|(_, dirty)| dirty.contains(DirtyFlags::DESC)) {
-            backend.make_room_for(describe::components(world, entity).map_or(0.0, |body| body.moving_reach()));
-        }
-        let mut zone = *world.resource::<PhysicsIsland>();
-        // An anchor with a position that is refused keeps its zone where it was.
-        let last_good = |(anchor, at): (Entity, &WorldPos)| match at.is_valid() {
-            true => Some((anchor, *at)),
-            false => backend.coverage().anchor_position(anchor).map(|at| (anchor, at)),
-        };
-        self.list.clear();
-        self.list.extend(self.query.get(world).iter().filter_map(last_good));
-        let anchored = !self.list.is_empty();
-        if !anchored {
-            self.list.push((Entity::PLACEHOLDER, zone.center()));
-        }
-        let Some(displaced) = backend.follow(&self.list, f64::from(zone.radius())) else { return 0 };
-        memory.pending.bodies.extend(displaced.bodies.into_iter().map(|entity| (entity, DirtyFlags::empty())));
-        memory.pending.coords.extend(displaced.chunks);
-        if let Some((first, middle)) = backend.coverage().first_zone() {
-            world.resource_mut::<PhysicsOrigin>().set_if_neq(PhysicsOrigin(backend.zone_origin(first)));
-            if anchored && zone.set_center(middle).is_ok() {
-                world.resource_mut::<PhysicsIsland>().set_if_neq(zone);
-            }
-        }
-        displaced.examined
+    let gone = moves.iter().filter(|(_, at)| at.is_none()).count();
+    let anchored = moves.len() > gone || coverage.anchor_count() > gone + usize::from(coverage.has_anchor(CENTER));
+    let center = (!anchored).then_some(center);
+    if std::mem::replace(&mut tick.memory.center, center) != center {
+        moves.insert(0, (CENTER, center));
     }
+    moves
 }

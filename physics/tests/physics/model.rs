@@ -1,6 +1,13 @@
-//! Plays random operations, valid and not, and checks the lockstep after every tick.
+//! Plays random operations, and checks the lockstep after every tick.
 //!
-//! `ESKER_OPERATIONS` sets how many. Each seed plays a thousand.
+//! The game here is hostile: it forges handles and writes nonsense, and the audit judges it. That in `world` is a
+//! plausible one with every feature at once, and `oracles` judges it. `ESKER_OPERATIONS` sets how many operations each
+//! plays, a thousand for each seed.
+
+#[cfg(feature = "save")]
+mod oracles;
+#[cfg(feature = "save")]
+mod world;
 
 use rayon::prelude::*;
 
@@ -234,6 +241,7 @@ impl Game {
             19 if self.dice.below(4) == 0 => self.change_source(),
             19 => self.change_map(),
             20 | 21 => self.move_islands(),
+            22 => self.rig.sync(),
             _ => self.edit_component(),
         }
     }
@@ -299,13 +307,23 @@ fn play(seed: u64) {
     assert_eq!((game.rig.counts(), game.rig.open.len()), ((0, 0), 0));
 }
 
-#[test]
-fn random_operations_leave_the_stores_in_step_after_every_tick() {
-    let operations =
-        std::env::var("ESKER_OPERATIONS").map_or(20_000, |count| count.parse().expect("ESKER_OPERATIONS is a number"));
+fn play_seeds(by_default: usize, play: fn(u64)) {
+    let count = |count: String| count.parse().expect("ESKER_OPERATIONS is a number");
+    let operations = std::env::var("ESKER_OPERATIONS").map_or(by_default, count);
     let on_one_thread = |seed| rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| play(seed));
     let failed = (0..(operations / PER_SEED) as u64)
         .into_par_iter()
         .find_first(|seed| std::panic::catch_unwind(|| on_one_thread(*seed)).is_err());
     assert_eq!(failed, None, "this seed fails");
+}
+
+#[test]
+fn random_operations_leave_the_stores_in_step_after_every_tick() {
+    play_seeds(20_000, play);
+}
+
+#[test]
+#[cfg(feature = "save")]
+fn a_game_with_every_feature_at_once_agrees_with_plain_oracles() {
+    play_seeds(6000, |seed| world::play(seed, PER_SEED));
 }

@@ -3,7 +3,8 @@
 use crate::rig::*;
 
 /// Plays a scene with and without parking, and compares who is awake after its first tick, what collides, and the end.
-fn same_with_parking(disturb: impl Fn(&mut Rig, &[Entity])) {
+/// Returns the tick in which the pile woke, and how many collisions with sensors began.
+fn same_with_parking(disturb: impl Fn(&mut Rig, &[Entity])) -> (Option<u32>, usize) {
     let [off, on] = [false, true].map(|parking| {
         let mut rig = Rig::floor();
         rig.settings().set_parking(parking);
@@ -22,38 +23,49 @@ fn same_with_parking(disturb: impl Fn(&mut Rig, &[Entity])) {
         }
         rig.run(1);
         assert!(bodies.iter().zip(handles).all(|(body, handle)| rig.of::<RigidBodyHandle>(*body) == handle));
-        (first_awake, rig.open.clone(), bodies.iter().map(|body| rig.at(*body)).collect::<Vec<_>>())
+        let sensed = rig
+            .collisions
+            .iter()
+            .filter(|event| event.sensor && event.started && bodies.iter().any(|body| event.other(*body).is_some()))
+            .count();
+        (first_awake, rig.open.clone(), bodies.iter().map(|body| rig.at(*body)).collect::<Vec<_>>(), sensed)
     });
-    assert_eq!((&on.0, &on.1), (&off.0, &off.1));
+    assert_eq!((&on.0, &on.1, on.3), (&off.0, &off.1, off.3));
+    assert!(on.0[..3].iter().all(|tick| *tick == on.0[0]), "the pile wakes as one");
     assert!(on.0[3].is_none(), "the other pile sleeps on");
     // A stack that lands scatters sideways by chance, so only the heights must agree closely.
     let alike = |(a, b): (&DVec3, &DVec3)| (a.y - b.y).abs() < 0.005 && a.distance(*b) < 0.2;
     assert!(on.2.iter().zip(&off.2).all(alike), "{:?} is not {:?}", on.2, off.2);
+    (on.0[0], on.3)
 }
 
 #[test]
 fn a_blow_wakes_the_pile_in_the_same_tick_as_without_parking() {
-    same_with_parking(|rig, _| _ = rig.spawn([0.5, 4.0, 0.5], PhysicsBody::dynamic(cube(0.2))));
+    let (woke, _) = same_with_parking(|rig, _| _ = rig.spawn([0.5, 4.0, 0.5], PhysicsBody::dynamic(cube(0.2))));
+    // A fall of 1.4 m takes 32 ticks.
+    assert!(woke.is_some_and(|tick| (31..=33).contains(&tick)), "{woke:?}");
 }
 
 #[test]
 fn a_near_miss_wakes_nothing() {
-    same_with_parking(|rig, _| _ = rig.spawn([-3.0, 0.2, 1.15], (slippery(cube(0.2)), moving(2.0, 0.0, 0.0))));
+    let pass =
+        |rig: &mut Rig, _: &[Entity]| _ = rig.spawn([-3.0, 0.2, 1.15], (slippery(cube(0.2)), moving(2.0, 0.0, 0.0)));
+    assert_eq!(same_with_parking(pass).0, None);
 }
 
 #[test]
 fn an_edit_wakes_the_pile_as_without_parking() {
-    same_with_parking(|rig, _| rig.fill([-1, -1, -1], [1, -1, 1], 0));
+    assert_eq!(same_with_parking(|rig, _| rig.fill([-1, -1, -1], [1, -1, 1], 0)).0, Some(0));
 }
 
 #[test]
 fn a_write_wakes_the_pile_as_without_parking() {
-    same_with_parking(|rig, bodies| rig.insert(bodies[2], moving(0.0, 2.0, 0.0)));
+    assert_eq!(same_with_parking(|rig, bodies| rig.insert(bodies[2], moving(0.0, 2.0, 0.0))).0, Some(0));
 }
 
 #[test]
 fn a_joint_wakes_the_pile_as_without_parking() {
-    same_with_parking(|rig, bodies| {
+    let (woke, _) = same_with_parking(|rig, bodies| {
         let hook = rig.spawn([0.5, 5.0, 0.5], PhysicsBody::fixed(ball(0.1)));
         rig.world_mut().spawn(Joint::new(
             hook,
@@ -61,16 +73,18 @@ fn a_joint_wakes_the_pile_as_without_parking() {
             JointKind::Spring { rest_length: 2.0, stiffness: 40.0, damping: 10.0 },
         ));
     });
+    assert_eq!(woke, Some(0));
 }
 
 #[test]
 fn a_sensor_passing_through_wakes_nothing_and_reports_as_without_parking() {
-    same_with_parking(|rig, _| {
+    let outcome = same_with_parking(|rig, _| {
         rig.spawn(
             [-3.0, 1.0, 0.5],
             (PhysicsBody::new(PhysicsBodyType::KinematicVelocityBased, cube(0.5)), Sensor, moving(3.7, 0.0, 0.0)),
         );
     });
+    assert_eq!(outcome, (None, 4), "it crosses the two lowest chests of each pile");
 }
 
 #[test]

@@ -11,6 +11,7 @@ use super::NeverSave;
 use super::kinds::{ResourceWatch, Rows, TypeRegistry, UnknownComponents, Value, Watch, watch};
 use super::terrain::Ground;
 use crate::state::catalog::Role;
+use crate::sync::Substitutes;
 
 /// One tick's difference from the save before it.
 pub(super) struct Delta {
@@ -97,7 +98,7 @@ impl Tracker {
         self.never.read_journal(world, |entity| world.contains(entity));
     }
 
-    pub fn capture(&mut self, world: &World) -> EcsDelta {
+    pub fn capture(&mut self, world: &World, substitutes: &Substitutes) -> EcsDelta {
         self.read_journals(world);
         let written = Vec::from_iter(self.columns.iter_mut().map(|column| column.written(world)));
         let (newcomers, gone) = self.update_members(world, &written);
@@ -106,8 +107,12 @@ impl Tracker {
             rows.extend(std::mem::take(&mut column.lost));
             rows.retain(|entity| self.stored.contains(entity));
             rows.extend(newcomers.iter().filter(|entity| kind.is_on(world, **entity)));
+            // The next save writes these rows again, as the substitute may no longer hold by then.
+            let is_saved = |entity: &Entity| self.stored.contains(entity) || newcomers.binary_search(entity).is_ok();
+            column.lost.extend(substitutes.entities(kind.type_id).filter(is_saved));
+            rows.extend(&column.lost);
             if !rows.is_empty() {
-                delta.components.push((kind.table.clone(), (kind.copy)(world, &rows)));
+                delta.components.push((kind.table.clone(), (kind.copy)(world, substitutes, &rows)));
             }
         }
         delta.kept.extend(

@@ -1,5 +1,6 @@
 //! The saved types, each erased to the few functions that saving and resuming need.
 
+use std::any::TypeId;
 use std::sync::Arc;
 
 use esker_ecs::prelude::*;
@@ -10,6 +11,7 @@ use serde::de::DeserializeOwned;
 use super::NeverSave;
 use super::format::{self, COMPONENT_PREFIX, Encoded};
 use crate::state::catalog::{self, Role, Visitor};
+use crate::sync::Substitutes;
 
 /// Copies of some entities' components, which encode themselves when called. `None` stands for a removal.
 pub(super) type Rows = Box<dyn FnOnce(&mut dyn FnMut(Entity, Option<Encoded>)) + Send>;
@@ -103,10 +105,11 @@ pub(super) type Row = (Entity, Vec<u8>);
 #[derive(Clone)]
 pub(super) struct ComponentKind {
     pub table: Arc<str>,
+    pub type_id: TypeId,
     pub role: Role,
     is_on: fn(&World, Entity) -> bool,
     pub watch: fn(&mut World) -> Box<dyn Watch>,
-    pub copy: fn(&World, &[Entity]) -> Rows,
+    pub copy: fn(&World, &Substitutes, &[Entity]) -> Rows,
     pub decode: fn(&[Row]) -> Decoded,
     pub remove: fn(&mut World, Entity),
 }
@@ -119,11 +122,13 @@ impl ComponentKind {
     fn with_form<T: Component, F: Form<T> + 'static>(name: &str, role: Role) -> Self {
         Self {
             table: format!("{COMPONENT_PREFIX}{name}").into(),
+            type_id: TypeId::of::<T>(),
             role,
             is_on: is_on::<T>,
             watch: watch::<T>,
-            copy: |world, entities| {
-                let copies = Vec::from_iter(entities.iter().map(|&entity| (entity, world.get(entity).map(F::of))));
+            copy: |world, substitutes, entities| {
+                let copies =
+                    Vec::from_iter(entities.iter().map(|&entity| (entity, substitutes.get(world, entity).map(F::of))));
                 Box::new(move |put| {
                     copies.into_iter().for_each(|(entity, copy)| put(entity, copy.as_ref().map(format::encode)))
                 })

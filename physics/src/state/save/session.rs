@@ -76,13 +76,13 @@ impl Session {
         world.flush();
         lockstep.collect(world);
         let chunks = voxels.drain_saved_chunks(world);
-        let mut ecs = self.tracker.capture(world);
+        let mut ecs = self.tracker.capture(world, &lockstep.substitutes(world));
         let inherited = self.inherited.drain(..).map(|(name, bytes)| (name, Some(Box::new(|| Ok(bytes)) as Value)));
         ecs.resources.splice(..0, inherited);
         let ticket = self.writer.send(Delta {
             tick: world.resource::<TickCount>().get(),
             ground: Ground::of(world),
-            unsettled: may_disturb_sleepers(world, lockstep.pending()),
+            unsettled: may_disturb_sleepers(world, lockstep.memory().pending()),
             queue: queued_edits_to_bytes(world),
             chunks,
             ecs,

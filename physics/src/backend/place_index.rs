@@ -1,0 +1,226 @@
+//! Files things by their bounds, anywhere in a world that is too large for one `f32` frame.
+//!
+//! Each thing is in the tree of a tile, whose frame keeps its bounds exact. Each tile is in the tree of a sector.
+
+use std::collections::BTreeMap;
+
+use esker_voxel::WorldPos;
+use glam::Vec3;
+use parry3d::bounding_volume::{Aabb, BoundingVolume};
+use parry3d::partitioning::Bvh;
+use smallvec::SmallVec;
+
+use super::space::snap;
+use super::{WITHIN_SIGHT, offset, place};
+use crate::arena::{Arena, Id};
+
+const TILE_METRES: i128 = 1024;
+/// More than twice [`WITHIN_SIGHT`], so that a search meets at most two sectors along each axis.
+const SECTOR_METRES: i128 = 1 << 25;
+/// The room that a tile's bounds leave for growth, and for rounding in its sector's frame.
+const TILE_SLACK: f32 = 32.0;
+/// Up to this many tiles are tried one by one.
+const FEW: usize = 4;
+
+#[derive(Clone)]
+struct Tree<T> {
+    bvh: Bvh,
+    /// The value at each leaf.
+    values: Vec<T>,
+    free: Vec<u32>,
+}
+
+impl<T> Default for Tree<T> {
+    fn default() -> Self {
+        Self { bvh: Bvh::new(), values: Vec::new(), free: Vec::new() }
+    }
+}
+
+impl<T: Copy> Tree<T> {
+    fn insert(&mut self, value: T, bounds: Aabb) -> u32 {
+        let leaf = self.free.pop().unwrap_or_else(|| {
+            self.values.push(value);
+            self.values.len() as u32 - 1
+        });
+        self.values[leaf as usize] = value;
+        self.bvh.insert(bounds, leaf);
+        leaf
+    }
+
+    /// Returns whether the tree is empty now.
+    fn remove(&mut self, leaf: u32) -> bool {
+        self.bvh.remove(leaf);
+        self.free.push(leaf);
+        self.free.len() == self.values.len()
+    }
+
+    fn find(&self, shift: Vec3, test: &impl Fn(&Aabb) -> bool) -> impl Iterator<Item = T> {
+        self.bvh.leaves(move |node| test(&node.aabb().translated(shift))).map(|leaf| self.values[leaf as usize])
+    }
+}
+
+#[derive(Clone)]
+struct Tile<T> {
+    center: WorldPos,
+    tree: Tree<T>,
+    /// They hold all that the tile has held.
+    bounds: Aabb,
+    leaf_in_sector: Option<u32>,
+}
+
+/// Where a thing is filed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Slot {
+    tile: Id,
+    leaf: u32,
+}
+
+#[derive(Clone)]
+pub(super) struct PlaceIndex<T> {
+    tiles: Arena<Tile<T>>,
+    by_center: BTreeMap<WorldPos, Id>,
+    sectors: BTreeMap<WorldPos, Tree<Id>>,
+    len: usize,
+}
+
+impl<T> Default for PlaceIndex<T> {
+    fn default() -> Self {
+        Self { tiles: Arena::default(), by_center: BTreeMap::new(), sectors: BTreeMap::new(), len: 0 }
+    }
+}
+
+/// Some tiles, placed in one frame for many searches.
+pub(super) struct Tiles<'a, T>(SmallVec<[(Vec3, &'a Tree<T>); 4]>);
+
+impl<T: Copy> Tiles<'_, T> {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Visits the things whose bounds, in the frame of these tiles, pass `test`.
+    pub fn find(&self, test: impl Fn(&Aabb) -> bool, mut visit: impl FnMut(T)) {
+        self.0.iter().for_each(|(shift, tree)| tree.find(*shift, &test).for_each(&mut visit));
+    }
+}
+
+impl<T: Copy> PlaceIndex<T> {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Files a thing whose `bounds` are in the frame at `origin`.
+    pub fn insert(&mut self, value: T, origin: WorldPos, bounds: Aabb) -> Slot {
+        let center = snap(place(origin, bounds.center()), TILE_METRES);
+        let bounds = bounds.translated(offset(origin, center)).loosened(1e-3);
+        let id = *self.by_center.entry(center).or_insert_with(|| {
+            self.tiles.insert(Tile { center, tree: Tree::default(), bounds, leaf_in_sector: None }).id
+        });
+        let tile = &mut self.tiles[id];
+        if tile.leaf_in_sector.is_none() || !tile.bounds.contains(&bounds) {
+            let sector = snap(center, SECTOR_METRES);
+            let tree = self.sectors.entry(sector).or_default();
+            tile.leaf_in_sector.inspect(|leaf| _ = tree.remove(*leaf));
+            tile.bounds.merge(&bounds.loosened(TILE_SLACK));
+            let in_sector = tile.bounds.translated(offset(center, sector)).loosened(TILE_SLACK);
+            tile.leaf_in_sector = Some(tree.insert(id, in_sector));
+        }
+        self.len += 1;
+        Slot { tile: id, leaf: tile.tree.insert(value, bounds) }
+    }
+
+    pub fn insert_point(&mut self, value: T, at: WorldPos) -> Slot {
+        self.insert(value, at, Aabb::new(Vec3::ZERO, Vec3::ZERO))
+    }
+
+    pub fn remove(&mut self, slot: Slot) {
+        self.len -= 1;
+        if self.tiles[slot.tile].tree.remove(slot.leaf) {
+            let tile = self.tiles.remove(slot.tile);
+            self.by_center.remove(&tile.center);
+            let sector = snap(tile.center, SECTOR_METRES);
+            if self.sectors.get_mut(&sector).zip(tile.leaf_in_sector).is_some_and(|(tree, leaf)| tree.remove(leaf)) {
+                self.sectors.remove(&sector);
+            }
+        }
+    }
+
+    /// What is filed there, if anything.
+    pub fn get(&self, slot: Slot) -> Option<T> {
+        let tree = &self.tiles.contains(slot.tile).then(|| &self.tiles[slot.tile])?.tree;
+        tree.bvh.leaf_node(slot.leaf).map(|_| tree.values[slot.leaf as usize])
+    }
+
+    /// The tiles whose bounds, in the frame at `origin`, pass `test`.
+    pub fn tiles(&self, origin: WorldPos, test: impl Fn(&Aabb) -> bool) -> Tiles<'_, T> {
+        let mut found = SmallVec::new();
+        let mut consider = |id: Id| {
+            let tile = &self.tiles[id];
+            let shift = offset(tile.center, origin);
+            if shift.abs().max_element() < WITHIN_SIGHT && test(&tile.bounds.translated(shift)) {
+                found.push((shift, &tile.tree));
+            }
+        };
+        if self.by_center.len() <= FEW {
+            self.by_center.values().for_each(|id| consider(*id));
+        } else {
+            let [low, high] =
+                [-1.0, 1.0].map(|side| snap(place(origin, Vec3::splat(side * WITHIN_SIGHT)), SECTOR_METRES));
+            let both = |low: i128, high: i128| std::iter::once(low).chain((high != low).then_some(high));
+            for (x, y) in both(low.x, high.x).flat_map(|x| both(low.y, high.y).map(move |y| (x, y))) {
+                for sector in both(low.z, high.z).map(|z| WorldPos::new(x, y, z)) {
+                    if let Some(tree) = self.sectors.get(&sector) {
+                        tree.find(offset(sector, origin), &test).for_each(&mut consider);
+                    }
+                }
+            }
+        }
+        Tiles(found)
+    }
+
+    /// Visits the things whose bounds, in the frame at `origin`, pass `test`. A box that holds one that passes must pass.
+    pub fn find(&self, origin: WorldPos, test: impl Fn(&Aabb) -> bool, visit: impl FnMut(T)) {
+        if !self.is_empty() {
+            self.tiles(origin, &test).find(test, visit);
+        }
+    }
+
+    /// As [`Self::find`], until `visit` gives an answer.
+    pub fn find_map<R>(
+        &self,
+        origin: WorldPos,
+        test: impl Fn(&Aabb) -> bool,
+        mut visit: impl FnMut(T) -> Option<R>,
+    ) -> Option<R> {
+        self.tiles(origin, &test).0.iter().find_map(|(shift, tree)| tree.find(*shift, &test).find_map(&mut visit))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::space::{distance, within};
+
+    #[test]
+    fn it_finds_what_a_search_of_everything_finds_across_tiles_and_sectors() {
+        let border = (SECTOR_METRES / 2) as f64;
+        let sites = [0.0, border, -border, 1e15].into_iter();
+        let points: Vec<WorldPos> = sites
+            .flat_map(|site| (-20..20).map(move |step| site + f64::from(step) * 301.0))
+            .map(|along| WorldPos::from_meters(along, 0.0, -along))
+            .collect();
+        let mut index = PlaceIndex::default();
+        let slots: Vec<Slot> = points.iter().enumerate().map(|(n, at)| index.insert_point(n, *at)).collect();
+        slots.iter().step_by(3).for_each(|slot| index.remove(*slot));
+        for center in &points {
+            let mut found = Vec::new();
+            index.find(*center, |bounds| within(bounds, 1000.0), |n| found.push(n));
+            found.sort_unstable();
+            let expected = (0..points.len()).filter(|n| n % 3 != 0 && distance(points[*n], *center) < 1000.0);
+            assert_eq!(found, expected.collect::<Vec<_>>());
+        }
+    }
+}

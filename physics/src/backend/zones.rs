@@ -1,0 +1,149 @@
+//! All the zones: which have work to do, and which lie where. Nothing here costs a tick anything for an idle zone.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use esker_voxel::WorldPos;
+use glam::Vec3;
+use parry3d::bounding_volume::{Aabb, BoundingVolume};
+use rapier3d::prelude::IntegrationParameters;
+
+use super::place_index::{PlaceIndex, Slot};
+use super::{WITHIN_SIGHT, Zone, ZoneId, offset};
+use crate::arena::Id;
+
+/// How much room a zone's filed bounds leave for its bodies to move, in metres.
+const BOUNDS_SLACK: f32 = 64.0;
+
+#[derive(Clone, Default)]
+pub(super) struct Zones {
+    all: BTreeMap<ZoneId, Box<Zone>>,
+    index: PlaceIndex<ZoneId>,
+    filed: BTreeMap<ZoneId, (Slot, Aabb)>,
+    /// The zones that will step.
+    busy: BTreeSet<ZoneId>,
+    /// The zones that stepped in this tick.
+    stepped: Vec<ZoneId>,
+    /// The zones that are being emptied.
+    abandoned: Vec<ZoneId>,
+}
+
+impl Zones {
+    pub fn len(&self) -> usize {
+        self.all.len()
+    }
+
+    pub fn get(&self, id: ZoneId) -> Option<&Zone> {
+        self.all.get(&id).map(Box::as_ref)
+    }
+
+    /// Oldest first.
+    pub fn iter(&self) -> impl Iterator<Item = (ZoneId, &Zone)> {
+        self.all.iter().map(|(id, zone)| (*id, zone.as_ref()))
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &Zone> {
+        self.all.values().map(Box::as_ref)
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Zone> {
+        self.all.values_mut().map(Box::as_mut)
+    }
+
+    pub fn busy(&self) -> impl Iterator<Item = (ZoneId, &Zone)> {
+        self.busy.iter().map(|id| (*id, self.all[id].as_ref()))
+    }
+
+    pub fn stepped(&self) -> impl Iterator<Item = (ZoneId, &Zone)> {
+        self.stepped.iter().map(|id| (*id, self.all[id].as_ref()))
+    }
+
+    pub fn for_each_stepped(&mut self, mut visit: impl FnMut(&mut Zone)) {
+        self.stepped.iter().for_each(|id| self.all.get_mut(id).into_iter().for_each(|zone| visit(zone)));
+    }
+
+    pub fn create(&mut self, id: ZoneId, origin: WorldPos) {
+        self.all.insert(id, Box::new(Zone::new(origin)));
+    }
+
+    /// The zone, which will step this tick even if nothing in it is awake.
+    pub fn disturb(&mut self, id: ZoneId) -> &mut Zone {
+        let zone = self.all.get_mut(&id).expect("a zone outlives its objects");
+        if !zone.is_abandoned() && !std::mem::replace(&mut zone.disturbed, true) {
+            self.busy.insert(id);
+        }
+        zone
+    }
+
+    /// From now on the zone never steps, and no search looks in it. It goes once its objects have left.
+    pub fn abandon(&mut self, id: ZoneId) {
+        self.disturb(id).abandon();
+        self.busy.remove(&id);
+        self.filed.remove(&id).into_iter().for_each(|(slot, _)| self.index.remove(slot));
+        self.abandoned.push(id);
+    }
+
+    /// Visits the zones that may hold something whose bounds, in the frame at `origin`, pass `test`. Each comes with
+    /// its own origin in that frame.
+    pub fn near<'a>(
+        &'a self,
+        origin: WorldPos,
+        test: &impl Fn(&Aabb) -> bool,
+        mut visit: impl FnMut(ZoneId, &'a Zone, Vec3),
+    ) {
+        let mut consider = |id: ZoneId, zone: &'a Zone| {
+            let shift = offset(zone.origin, origin);
+            if !zone.is_abandoned() && shift.abs().max_element() < WITHIN_SIGHT {
+                visit(id, zone, shift);
+            }
+        };
+        match self.all.len() {
+            ..=2 => self.iter().for_each(|(id, zone)| consider(id, zone)),
+            _ => self.index.find(origin, test, |id| consider(id, &self.all[&id])),
+        }
+    }
+
+    /// Makes what was added or moved in this tick findable before the step.
+    pub fn list_colliders(&mut self, params: &IntegrationParameters) {
+        for id in self.busy.iter().copied().collect::<Vec<_>>() {
+            if self.all.get_mut(&id).is_some_and(|zone| zone.list_colliders(params)) {
+                self.refile(id);
+            }
+        }
+    }
+
+    /// The proxies in busy zones whose need is due to be checked.
+    pub fn take_proxies_due(&mut self) -> Vec<(ZoneId, Id)> {
+        let mut due = Vec::new();
+        for id in &self.busy {
+            self.all.get_mut(id).into_iter().for_each(|zone| zone.take_proxies_due(|body| due.push((*id, body))));
+        }
+        due
+    }
+
+    /// Lends the busy zones to `step`, which gives them all back.
+    pub fn step_busy(&mut self, step: impl FnOnce(Vec<(ZoneId, Box<Zone>)>) -> Vec<(ZoneId, Box<Zone>)>) {
+        self.abandoned.retain(|id| self.all[id].has_residents() || self.all.remove(id).is_none());
+        self.stepped.clear();
+        self.stepped.extend(&self.busy);
+        if self.stepped.is_empty() {
+            return;
+        }
+        for (id, zone) in step(self.stepped.iter().filter_map(|id| self.all.remove_entry(id)).collect()) {
+            if zone.awake_count() == 0 {
+                self.busy.remove(&id);
+            }
+            self.all.insert(id, zone);
+            self.refile(id);
+        }
+    }
+
+    fn refile(&mut self, id: ZoneId) {
+        let zone = &self.all[&id];
+        let Some(bounds) = zone.bounds() else { return };
+        if self.filed.get(&id).is_none_or(|(_, filed)| !filed.contains(&bounds)) {
+            let bounds = bounds.loosened(BOUNDS_SLACK);
+            let slot = self.index.insert(id, zone.origin, bounds);
+            self.filed.insert(id, (slot, bounds)).into_iter().for_each(|(old, _)| self.index.remove(old));
+        }
+    }
+}
