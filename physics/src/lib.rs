@@ -10,6 +10,7 @@ mod api;
 mod arena;
 mod audit;
 mod backend;
+pub mod blocks;
 mod geometry;
 mod grouped;
 mod query;

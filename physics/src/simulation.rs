@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use esker_ecs::internal::{CommandHold, start_frame};
 use esker_ecs::prelude::*;
+use esker_voxel::blocks::BlockEdit;
 use esker_voxel::internal::VoxelPipeline;
 use esker_voxel::{Voxel, VoxelEdit, VoxelEdits, VoxelPos, voxel_at};
 
@@ -169,6 +170,11 @@ impl Simulation {
     /// Queues an edit for the next tick. Systems do the same through [`VoxelEdits`].
     pub fn edit(&mut self, edit: VoxelEdit) {
         self.world.resource_mut::<VoxelEdits>().push(edit);
+    }
+
+    /// Queues a stamp, or an edit that has a cause or picks what it overwrites, as [`Self::edit`] does.
+    pub fn block_edit(&mut self, edit: BlockEdit) {
+        self.world.resource_mut::<VoxelEdits>().push_block_edit(edit);
     }
 
     /// The voxel at a position, which is air where nothing is loaded. Systems use [`Terrain`](esker_voxel::Terrain).

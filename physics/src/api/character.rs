@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// Makes a [kinematic](crate::PhysicsBody::kinematic) body walk. Writing its `WorldPos` teleports it.
 ///
-/// It falls, slides along walls, climbs steps, rides kinematic platforms and pushes dynamic bodies. It keeps 1 cm
+/// It falls, swims, slides along walls, climbs steps and ladders, rides kinematic platforms and pushes dynamic bodies. It keeps 1 cm
 /// from what it touches, and y is always up for it.
 ///
 /// ```
@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CharacterController {
-    /// The velocity that it tries to keep, in m/s. The y part is ignored.
+    /// The velocity that it tries to keep, in m/s. The y part counts only in a fluid or on a ladder.
     pub walk: Vec3,
     /// The upward speed to jump with, in m/s. The next tick sets it to zero, and jumps if the character is grounded.
     pub jump: f32,

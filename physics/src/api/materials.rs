@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use esker_ecs::prelude::*;
 use esker_voxel::Voxel;
+use esker_voxel::blocks::Blocks;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -35,7 +36,7 @@ impl Surface {
     }
 }
 
-/// The [`Surface`] of each voxel material.
+/// The [`Surface`] of each voxel material. One that is set here overrides that of the material's block.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct VoxelSurfaces(#[serde(deserialize_with = "checked_surfaces")] BTreeMap<u16, Surface>);
 
@@ -61,6 +62,13 @@ impl VoxelSurfaces {
     /// The surface of a material.
     pub fn get(&self, material: Voxel) -> Surface {
         self.0.get(&material.0).copied().unwrap_or(Surface::TERRAIN)
+    }
+
+    /// The surface that contacts with a material have: the one set here, else that of its block.
+    pub(crate) fn in_force(&self, material: Voxel, blocks: &Blocks) -> Surface {
+        let of_block =
+            || blocks.get(material).surface().map(|(friction, restitution)| Surface::new(friction, restitution));
+        self.0.get(&material.0).copied().or_else(of_block).unwrap_or(Surface::TERRAIN)
     }
 
     pub(crate) fn is_empty(&self) -> bool {

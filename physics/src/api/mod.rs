@@ -4,6 +4,7 @@ pub(crate) mod body;
 pub(crate) mod character;
 pub(crate) mod error;
 pub(crate) mod events;
+pub(crate) mod fluids;
 pub(crate) mod handles;
 pub(crate) mod joint;
 pub(crate) mod materials;

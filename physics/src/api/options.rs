@@ -38,7 +38,8 @@ impl LockedAxes {
     pub const TRANSLATION: Self = Self { translation: [true; 3], rotation: [false; 3] };
 }
 
-/// Two bodies meet only if each is in a group that the other's filter has. Terrain is in every group.
+/// Two bodies meet only if each is in a group that the other's filter has. Terrain is in every group, unless
+/// its [`Block`](crate::blocks::Block) says otherwise.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CollisionGroups {
     /// One bit for each group that it is in.

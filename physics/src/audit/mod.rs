@@ -12,9 +12,8 @@ use crate::api::body::PhysicsBody;
 use crate::api::handles::{ChunkCollider, ColliderHandle, JointHandle, RigidBodyHandle};
 use crate::api::joint::Joint;
 use crate::arena::Key;
-use crate::backend::chunk_shape;
-use crate::backend::{Backend, JointDesc, Stray};
-use crate::geometry::{Cells, GridCollider};
+use crate::backend::{Backend, BlockTable, JointDesc, Loaded, Stray};
+use crate::geometry::GridCollider;
 use crate::query::physics_world::PhysicsWorld;
 use crate::sync::{Memory, describe};
 
@@ -173,29 +172,35 @@ impl Auditor<'_> {
     fn chunks(&mut self, in_flight: bool) {
         let (world, backend) = (self.world, self.backend);
         let streaming = world.resource::<Streaming>();
-        let written = world
-            .resource::<ChunkIndex>()
-            .iter()
-            .filter_map(|(chunk, entity)| Some((chunk, Cells::cubes(world.get::<ChunkVoxelData>(entity)?.clone()))));
+        let table = BlockTable::new(world.resource());
+        let written = world.resource::<ChunkIndex>().iter().filter_map(|(chunk, entity)| {
+            Some((chunk, Loaded::new(entity, world.get::<ChunkVoxelData>(entity)?, &table)))
+        });
         let written: AHashMap<_, _> = written.collect();
-        let seen = |chunk| backend.ground().chunks().get(&chunk).map(|loaded| &loaded.cells);
+        let seen = |chunk| backend.ground().chunks().get(&chunk);
         let beside = |chunk| if in_flight { seen(chunk) } else { written.get(&chunk) };
         let mut wanted = AHashSet::new();
         for (chunk, entity) in world.resource::<ChunkIndex>().iter() {
-            let Some(cells) = written.get(&chunk).filter(|_| backend.coverage().chunk_zone(chunk).is_some()) else {
+            let Some(own) = written.get(&chunk).filter(|_| backend.coverage().chunk_zone(chunk).is_some()) else {
                 continue;
             };
-            self.expect(seen(chunk) == Some(cells), entity, Subject::ChunkCollider, FaultKind::Differs);
-            let Some(shape) = chunk_shape(chunk, cells, beside, |chunk| streaming.is_pending(chunk)) else { continue };
+            self.expect(
+                seen(chunk).is_some_and(|seen| seen.is_like(own)),
+                entity,
+                Subject::ChunkCollider,
+                FaultKind::Differs,
+            );
+            let Some(shape) = own.shape(chunk, &table, beside, |chunk| streaming.is_pending(chunk)) else { continue };
             wanted.insert(entity);
             let handle = world.get::<ChunkCollider>(entity);
             self.expect(handle.is_some(), entity, Subject::ChunkCollider, FaultKind::Missing);
             if let Some(key) =
                 handle.map(|handle| handle.0).filter(|key| backend.owns(entity, *key) && backend.is_backed(key.id))
             {
-                let in_rapier = backend
-                    .parts(key.id, chunk.corner())
-                    .all(|part| GridCollider::of(part.shape()).is_some_and(|found| **found.grid() == shape));
+                let found = backend.parts(key.id, chunk.corner());
+                let found =
+                    found.filter_map(|part| Some((part.groups(), GridCollider::of(part.shape())?.grid().clone())));
+                let in_rapier = found.eq(shape.iter().cloned());
                 let in_place = backend.position(key.id) == chunk.corner()
                     && backend.zone_of(key.id) == backend.coverage().chunk_zone(chunk);
                 self.expect(in_rapier && in_place, entity, Subject::ChunkCollider, FaultKind::Differs);

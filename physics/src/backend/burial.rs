@@ -29,6 +29,7 @@ impl Backend {
         let origin = self.view(id).origin;
         let Some(terrain) = self.terrain(origin, |_| true) else { return false };
         self.parts(id, origin).find(Part::is_stopped_by_terrain).is_some_and(|part| {
+            let terrain = terrain.meeting(part.groups());
             let solid_at = |point: Vec3| terrain.contains((part.pose * point).as_dvec3());
             let center = part.body.map_or(Vec3::ZERO, |body| local_center(body, || part.collider));
             let half = part.shape().compute_local_aabb().half_extents();
@@ -41,7 +42,7 @@ impl Backend {
 
     /// Whether a voxel is solid with no face open, so that no collider is there to push a body out.
     pub(super) fn is_deep_rock(&self, voxel: VoxelPos) -> bool {
-        let solid = |voxel: VoxelPos| self.ground.voxel(voxel).is_solid();
+        let solid = |voxel: VoxelPos| self.ground.is_rock(voxel);
         solid(voxel) && Face::ALL.into_iter().all(|face| voxel.checked_offset(face.normal()).is_some_and(solid))
     }
 }

@@ -2,6 +2,7 @@
 
 use glam::Vec3;
 
+use super::medium::Effort;
 use super::walk::Walker;
 use super::{Backend, id_in};
 use crate::api::character::{CharacterController, CharacterState};
@@ -20,7 +21,8 @@ impl Backend {
 
     /// Moves a character for one tick, and pushes what is in its way. [`Self::list_colliders`] comes first.
     pub fn walk(&mut self, id: Id, controller: CharacterController, state: CharacterState) -> Option<CharacterState> {
-        let gravity = self.pull(id).y;
+        let Effort { controller, state, gravity } =
+            self.through_medium(id, Effort { controller, state, gravity: self.pull(id).y });
         let stride = Walker::new(self, id, controller)?.stride(state, gravity);
         let body = self.body_mut(id)?;
         // Rounding in the casts must not keep a character that stands still awake.

@@ -6,10 +6,12 @@ use esker_ecs::prelude::Entity;
 use esker_voxel::ChunkCoord;
 use rapier3d::prelude::{ActiveHooks, Collider, SharedShape};
 
+use super::body_desc::interaction_groups;
 use super::surfaces::collider_builder;
 use super::zone::tag;
-use super::{Backend, Place, ZoneId};
+use super::{Backend, ChunkShape, Place, ZoneId};
 use crate::api::materials::Surface;
+use crate::api::options::CollisionGroups;
 use crate::arena::{Id, Key};
 use crate::geometry::{GridCollider, GridShape};
 
@@ -18,16 +20,24 @@ fn hooks(surfaces: bool) -> ActiveHooks {
     if surfaces { ActiveHooks::MODIFY_SOLVER_CONTACTS } else { ActiveHooks::empty() }
 }
 
+fn colliders(shape: &ChunkShape, tag: u128, surfaces: bool) -> Vec<Collider> {
+    let collider = |(groups, grid): &(CollisionGroups, Arc<GridShape>)| {
+        let builder = collider_builder(SharedShape::new(GridCollider::new(grid.clone())), Surface::TERRAIN);
+        builder.collision_groups(interaction_groups(*groups)).active_hooks(hooks(surfaces)).user_data(tag).build()
+    };
+    shape.iter().map(collider).collect()
+}
+
 /// Terrain is the one grid that belongs to no body.
 pub(super) fn is_terrain(collider: &Collider) -> bool {
     collider.parent().is_none() && GridCollider::of(collider.shape()).is_some()
 }
 
 impl Backend {
-    /// What its collider holds, if that is a grid.
-    pub fn grid(&self, id: Id) -> Option<&Arc<GridShape>> {
+    /// What its colliders hold, if it is a chunk.
+    pub fn shape(&self, id: Id) -> Option<&ChunkShape> {
         match self.objects[id].place() {
-            Place::Chunk { grid, .. } => Some(grid),
+            Place::Chunk { shape, .. } => Some(shape),
             _ => None,
         }
     }
@@ -42,21 +52,34 @@ impl Backend {
         owner: Entity,
         chunk: ChunkCoord,
         zone: ZoneId,
-        grid: Arc<GridShape>,
+        shape: ChunkShape,
         surfaces: bool,
     ) -> Key {
         let key = self.new_object(owner);
-        let shape = SharedShape::new(GridCollider::new(grid.clone()));
-        let collider =
-            collider_builder(shape, Surface::TERRAIN).active_hooks(hooks(surfaces)).user_data(tag(key.id, owner));
-        self.put_chunk(key.id, chunk.corner(), zone, collider.build(), grid);
+        self.put_chunk(key.id, chunk.corner(), zone, colliders(&shape, tag(key.id, owner), surfaces), shape);
         key
+    }
+
+    /// Gives a chunk a new shape, and so a new key. Its colliders stay in Rapier unless their groups change.
+    pub fn reshape_chunk(&mut self, id: Id, chunk: ChunkCoord, zone: ZoneId, shape: ChunkShape, surfaces: bool) -> Key {
+        if self.shape(id).is_some_and(|old| !old.iter().map(|layer| layer.0).eq(shape.iter().map(|layer| layer.0))) {
+            self.take_chunk(id);
+            self.put_chunk(
+                id,
+                chunk.corner(),
+                zone,
+                colliders(&shape, tag(id, self.owner(id)), surfaces),
+                shape.clone(),
+            );
+            self.contact_graph.doubt_all(id);
+        }
+        self.swap_shape(id, shape)
     }
 
     pub fn move_chunk(&mut self, id: Id, chunk: ChunkCoord, to: ZoneId) {
         if self.zone_of(id) != Some(to) {
-            let (collider, grid) = self.take_chunk(id);
-            self.put_chunk(id, chunk.corner(), to, collider, grid);
+            let (colliders, shape) = self.take_chunk(id);
+            self.put_chunk(id, chunk.corner(), to, colliders, shape);
         }
     }
 
@@ -73,8 +96,10 @@ impl Backend {
     /// A copy that shares the chunks' grids, and reinstates them in the shapes that it shares with this backend.
     pub fn reinstated(&self) -> Self {
         for (_, object) in self.objects.iter() {
-            if let Place::Chunk { zone, collider, grid } = object.place() {
-                self.zone(*zone).chunk_shape(*collider).swap(grid.clone());
+            if let Place::Chunk { zone, colliders, shape } = object.place() {
+                for (collider, (_, grid)) in colliders.iter().zip(shape.iter()) {
+                    self.zone(*zone).chunk_shape(*collider).swap(grid.clone());
+                }
             }
         }
         self.clone()

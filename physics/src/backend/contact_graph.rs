@@ -124,7 +124,7 @@ impl Backend {
         let is_here = |home: &ZoneId| std::ptr::eq(self.zone(*home), zone);
         match self.objects[id].place() {
             Place::Live { zone: home, body } => is_here(home).then(|| zone.bodies[*body].colliders()),
-            Place::Chunk { zone: home, collider, .. } => is_here(home).then(|| std::slice::from_ref(collider)),
+            Place::Chunk { zone: home, colliders, .. } => is_here(home).then_some(&colliders[..]),
             Place::Parked { .. } | Place::Nowhere => zone.proxy(id).map(|proxy| zone.bodies[proxy].colliders()),
         }
     }

@@ -72,7 +72,7 @@ impl Backend {
             }
             for (handle, found) in world.colliders.iter() {
                 let known = match place(found.user_data) {
-                    Some(&Place::Chunk { zone, collider, .. }) => (zone, collider) == (here, handle),
+                    Some(Place::Chunk { zone, colliders, .. }) => *zone == here && colliders.contains(&handle),
                     _ => found.parent().is_some_and(|parent| is_body(found.user_data, parent)),
                 };
                 let stray = if is_terrain(found) { Stray::ChunkCollider } else { Stray::Collider };
@@ -98,9 +98,10 @@ impl Backend {
                     .and_then(|world| world.bodies.get(*body));
                 body.is_some_and(|body| body.is_enabled() && !body.colliders().is_empty())
             }
-            Place::Chunk { zone, collider, .. } => {
-                self.zones.get(*zone).is_some_and(|world| !world.is_abandoned() && world.colliders.contains(*collider))
-            }
+            Place::Chunk { zone, colliders, .. } => self
+                .zones
+                .get(*zone)
+                .is_some_and(|world| !world.is_abandoned() && colliders.iter().all(|it| world.colliders.contains(*it))),
             Place::Parked { parked, slot } => self.parked.holds(parked, *slot, id),
             Place::Nowhere => false,
         }

@@ -26,11 +26,10 @@ use super::place_index::Slot;
 use super::proxies::Scouted;
 use super::space::snap;
 use super::zone::tag;
-use super::{Backend, FrozenBody, Motion, Recipe, Wait, ZoneId, offset};
+use super::{Backend, ChunkShape, FrozenBody, Motion, Recipe, Wait, ZoneId, offset};
 use crate::api::motion::Velocity;
 use crate::api::touch::Contact;
 use crate::arena::{Id, Key};
-use crate::geometry::GridShape;
 
 /// Where a body with handles is in its life. A frozen body has no object, only an entry in the frozen index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +73,8 @@ pub(super) struct Object {
     pub newly_asleep: bool,
     /// Whether it sleeps because the user said so, and may therefore hang in mid-air.
     pub forced_asleep: bool,
+    /// Whether it was in fluid when it was last awake, and so has the forces of that.
+    pub wet: bool,
     pub scouted: Option<Scouted>,
 }
 
@@ -88,6 +89,7 @@ impl Object {
             marked_asleep: false,
             newly_asleep: false,
             forced_asleep: false,
+            wet: false,
             scouted: None,
         }
     }
@@ -103,8 +105,8 @@ pub(super) enum Place {
     Live { zone: ZoneId, body: RigidBodyHandle },
     /// A body that sleeps or cannot move, out of Rapier's sight.
     Parked { parked: Arc<Parked>, slot: Slot },
-    /// A grid's collider. `grid` is what its shape holds, kept here too so that a snapshot has it.
-    Chunk { zone: ZoneId, collider: ColliderHandle, grid: Arc<GridShape> },
+    /// A chunk's colliders. `shape` is what they hold, kept here too so that a snapshot has it.
+    Chunk { zone: ZoneId, colliders: Box<[ColliderHandle]>, shape: ChunkShape },
     /// Between two places, within one call.
     Nowhere,
 }
@@ -411,28 +413,37 @@ impl Backend {
         id: Id,
         corner: WorldPos,
         zone: ZoneId,
-        mut collider: Collider,
-        grid: Arc<GridShape>,
+        colliders: Vec<Collider>,
+        shape: ChunkShape,
     ) {
         let world = self.disturb_zone(zone);
-        collider.set_translation(offset(corner, world.origin));
-        let collider = world.insert_collider(collider);
-        self.objects[id].place = Place::Chunk { zone, collider, grid };
+        let insert = |mut collider: Collider| {
+            collider.set_translation(offset(corner, world.origin));
+            world.insert_collider(collider)
+        };
+        self.objects[id].place = Place::Chunk { zone, colliders: colliders.into_iter().map(insert).collect(), shape };
     }
 
-    pub(super) fn take_chunk(&mut self, id: Id) -> (Collider, Arc<GridShape>) {
+    pub(super) fn take_chunk(&mut self, id: Id) -> (Vec<Collider>, ChunkShape) {
         self.park_neighbours(id);
         match std::mem::replace(&mut self.objects[id].place, Place::Nowhere) {
-            Place::Chunk { zone, collider, grid } => (self.disturb_zone(zone).remove_collider(collider), grid),
+            Place::Chunk { zone, colliders, shape } => {
+                let zone = self.disturb_zone(zone);
+                (colliders.iter().map(|collider| zone.remove_collider(*collider)).collect(), shape)
+            }
             _ => unreachable!("only a chunk is taken as one"),
         }
     }
 
-    /// Gives the chunk's collider new contents, and so a new key.
-    pub fn swap_grid(&mut self, id: Id, new: Arc<GridShape>) -> Key {
-        if let Place::Chunk { zone, collider, grid } = &mut self.objects[id].place {
-            self.zones.get(*zone).expect("a zone outlives its objects").chunk_shape(*collider).swap(new.clone());
-            *grid = new;
+    /// Gives the chunk's colliders new contents, and so a new key. The new shape must have the same groups.
+    pub(super) fn swap_shape(&mut self, id: Id, new: ChunkShape) -> Key {
+        if let Place::Chunk { zone, colliders, shape } = &mut self.objects[id].place {
+            let zone = self.zones.get(*zone).expect("a zone outlives its objects");
+            colliders
+                .iter()
+                .zip(new.iter())
+                .for_each(|(collider, (_, grid))| zone.chunk_shape(*collider).swap(grid.clone()));
+            *shape = new;
         }
         self.objects.renew(id)
     }

@@ -3,9 +3,11 @@
 //! This is the only module that imports Rapier, and nothing here reads the ECS. An object knows its owner, and the
 //! owner's handle component knows the object. No map leads from an entity to its object.
 
+mod blocks;
 mod bodies;
 mod body_desc;
 mod body_params;
+mod buoyancy;
 mod burial;
 mod characters;
 mod chunks;
@@ -15,10 +17,13 @@ mod coverage;
 mod frozen;
 mod ground;
 mod grouping;
+mod immersion;
 mod inspect;
 mod joint_desc;
 mod joints;
+mod layers;
 mod life;
+mod medium;
 mod migration;
 mod parked;
 mod paths;
@@ -52,9 +57,10 @@ pub(crate) use body_params::{BodyParams, within_limits};
 pub(crate) use contact_graph::Touch;
 pub(crate) use coverage::{Coverage, GROUP_SPAN};
 pub(crate) use frozen::{FrozenBodies, FrozenBody, NEIGHBOUR_GAP};
-pub(crate) use ground::{Ground, Loaded, Terrain, TerrainHit, chunk_shape};
+pub(crate) use ground::{Ground, Terrain, TerrainHit, chunk_shape};
 pub(crate) use inspect::Stray;
 pub(crate) use joint_desc::JointDesc;
+pub(crate) use layers::{BlockTable, ChunkShape, Firmness, Layer, Loaded};
 pub(crate) use life::BodyState;
 use life::{Object, Place};
 pub(crate) use search::{Part, WITHIN_SIGHT};

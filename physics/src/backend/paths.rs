@@ -80,10 +80,12 @@ impl Backend {
                 continue;
             }
             let (direction, length) = (to - from).as_dvec3().normalize_and_length();
+            let part = Part::new(main(), Some(body), Vec3::ZERO);
             if length > 0.0
-                && let Some((distance, hit)) = terrain.cast_ray(from.as_dvec3(), direction, 0.0, length.min(1e3))
+                && let Some((distance, hit)) =
+                    terrain.meeting(part.groups()).cast_ray(from.as_dvec3(), direction, 0.0, length.min(1e3))
                 && let Some(normal) = hit.face.map(|face| face.normal().as_vec3())
-                && Part::new(main(), Some(body), Vec3::ZERO).is_stopped_by_terrain()
+                && part.is_stopped_by_terrain()
             {
                 crossed.push((*handle, (direction * (distance - length)).as_vec3() + normal * CLEARANCE, normal));
             }

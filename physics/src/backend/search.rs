@@ -8,7 +8,7 @@ use parry3d::math::Pose;
 use parry3d::query::{QueryDispatcher, Ray, ShapeCastHit, ShapeCastOptions};
 use parry3d::shape::Shape;
 use rapier3d::prelude::{Collider, RigidBody};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::body_desc::interaction_groups;
 use super::chunks::is_terrain;
@@ -73,6 +73,11 @@ impl<'a> Part<'a> {
         self.collider.is_sensor()
     }
 
+    pub fn groups(&self) -> CollisionGroups {
+        let groups = self.collider.collision_groups();
+        CollisionGroups::new(groups.memberships.bits(), groups.filter.bits())
+    }
+
     /// Whether a body in these groups would meet it.
     pub fn meets(&self, groups: CollisionGroups) -> bool {
         self.collider.collision_groups().test(interaction_groups(groups))
@@ -130,9 +135,13 @@ impl Backend {
                     colliders: detached.colliders.iter().collect(),
                 }
             }
-            Place::Chunk { zone, collider, .. } => {
+            Place::Chunk { zone, colliders, .. } => {
                 let zone = self.zone(*zone);
-                View { origin: zone.origin, body: None, colliders: smallvec![&zone.colliders[*collider]] }
+                View {
+                    origin: zone.origin,
+                    body: None,
+                    colliders: colliders.iter().map(|handle| &zone.colliders[*handle]).collect(),
+                }
             }
             Place::Nowhere => unreachable!("nothing is looked at while it is being moved"),
         }

@@ -17,7 +17,8 @@ impl Backend {
         let params = IntegrationParameters { dt, contact_clustering: false, ..self.params };
         self.zones.step_busy(|mut zones| {
             zones.iter_mut().for_each(|(_, zone)| zone.fit_broad_phase(&params));
-            let hooks = Hooks { surfaces: surfaces.clone(), apart: self.joints.apart() };
+            let hooks =
+                Hooks { surfaces: surfaces.clone(), blocks: self.ground.blocks().clone(), apart: self.joints.apart() };
             threads.step_all(zones, move |zone| {
                 zone.note_awake(keep_poses);
                 zone.step(gravity, &params, &hooks);

@@ -79,7 +79,7 @@ impl Backend {
                 probed.append(&mut group);
                 still
             } else {
-                self.stands(id)
+                self.is_afloat(id) || self.stands(id)
             };
             if !supported {
                 self.wake(id);
@@ -115,6 +115,7 @@ impl Backend {
             self.is_asleep(id)
                 && !(self.objects[id].forced_asleep || self.waits_for(id).is_some())
                 && !unsettled.contains(&id)
+                && !self.is_afloat(id)
                 // Under a weaker pull, drag can keep a falling body slow enough to sleep.
                 && self.pull(id).length() > 0.5 + 0.2 * self.recipe(id).params.damping.linear
         };

@@ -1,5 +1,6 @@
 //! Friction and restitution: how two surfaces combine, and which one a contact with a grid has.
 
+use esker_voxel::blocks::Blocks;
 use rapier3d::prelude::{
     ActiveEvents, CoefficientCombineRule, Collider, ColliderBuilder, ContactModificationContext, PairFilterContext,
     PhysicsHooks, SharedShape, SolverFlags,
@@ -39,6 +40,7 @@ fn combine(surface: Surface, collider: &Collider) -> Surface {
 /// What Rapier asks of us in a step.
 pub(super) struct Hooks {
     pub surfaces: VoxelSurfaces,
+    pub blocks: Blocks,
     pub apart: Apart,
 }
 
@@ -64,7 +66,7 @@ impl PhysicsHooks for Hooks {
         for contact in manifold.solver_contacts.iter() {
             let point = if grid_is_first { contact.anchor1 } else { contact.anchor2 };
             if let Some(material) = grid.material_under(pose.inverse_transform_point(point), normal) {
-                let surface = combine(self.surfaces.get(material), body);
+                let surface = combine(self.surfaces.in_force(material, &self.blocks), body);
                 friction += surface.friction;
                 restitution += surface.restitution;
                 count += 1.0;

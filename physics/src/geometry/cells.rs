@@ -23,7 +23,6 @@ pub(crate) struct Cells {
     bricks: u64,
 }
 
-#[derive(PartialEq)]
 struct Shapes {
     cubes: Rows,
     shaped: Rows,
@@ -44,13 +43,13 @@ impl Cells {
 
     /// The cells in `cubes` are full, those in `shaped` hold the `boxes` of their material, and the rest hold nothing,
     /// whatever their material. No cell may be in both masks.
-    #[cfg_attr(not(test), expect(dead_code, reason = "every material is a cube so far"))]
     pub fn shaped(voxels: ChunkVoxelData, cubes: &Rows, shaped: &Rows, boxes: MaterialBoxes) -> Self {
         let occupied = std::array::from_fn(|row| cubes[row] | shaped[row]);
         let shapes = Shapes { cubes: *cubes, shaped: *shaped, occupied, boxes };
         Self { voxels, bricks: bricks(&shapes.occupied), shapes: Some(Arc::new(shapes)) }
     }
 
+    #[cfg(test)]
     pub fn voxels(&self) -> &ChunkVoxelData {
         &self.voxels
     }
@@ -105,6 +104,17 @@ impl Cells {
 
 impl PartialEq for Cells {
     fn eq(&self, other: &Self) -> bool {
-        self.voxels == other.voxels && self.shapes == other.shapes
+        // The boxes of a material that is not here make no difference.
+        let alike = |(ours, theirs): (&Arc<Shapes>, &Arc<Shapes>)| {
+            let mut materials = self.voxels.materials().map(|material| usize::from(material.0));
+            let boxes =
+                |shapes: &Shapes, material: usize| shapes.boxes.get(material).filter(|it| !it.is_empty()).cloned();
+            ours.cubes == theirs.cubes
+                && ours.shaped == theirs.shaped
+                && materials.all(|it| boxes(ours, it) == boxes(theirs, it))
+        };
+        self.voxels == other.voxels
+            && self.has_shapes() == other.has_shapes()
+            && self.shapes.as_ref().zip(other.shapes.as_ref()).is_none_or(alike)
     }
 }

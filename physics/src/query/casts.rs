@@ -9,11 +9,13 @@ use crate::api::body::PhysicsShape;
 use crate::api::options::CollisionGroups;
 use crate::backend::Part;
 
-/// What a query may find. The default is terrain and all solid colliders.
+/// What a query may find. The default is solid terrain and all solid colliders.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct HitFilter {
     pub(super) excluded: Option<Entity>,
-    groups: CollisionGroups,
+    pub(super) groups: CollisionGroups,
+    pub(super) passable: bool,
+    pub(super) fluids: bool,
     sensors: bool,
     no_terrain: bool,
     pub(super) no_bodies: bool,
@@ -36,6 +38,19 @@ impl HitFilter {
     #[must_use]
     pub fn with_sensors(self) -> Self {
         Self { sensors: true, ..self }
+    }
+
+    /// Finds [fluids](crate::blocks::Block::fluid) too. A ray that starts in one hits it at once.
+    #[must_use]
+    pub fn with_fluids(self) -> Self {
+        Self { fluids: true, ..self }
+    }
+
+    /// Finds [passable](crate::blocks::Block::passable) blocks too, by the shape that they are drawn in. Fluids are not
+    /// among them.
+    #[must_use]
+    pub fn with_passable_blocks(self) -> Self {
+        Self { passable: true, ..self }
     }
 
     /// Leaves out the voxels.

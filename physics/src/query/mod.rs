@@ -5,4 +5,5 @@ pub(crate) mod contacts;
 pub(crate) mod outlines;
 pub(crate) mod physics_world;
 pub(crate) mod search;
+mod soft;
 pub(crate) mod unknown;

@@ -13,13 +13,14 @@ use super::casts::{Hit, HitFilter, VoxelHit};
 use super::physics_world::PhysicsWorld;
 use crate::api::body::PhysicsShape;
 use crate::api::error::{Checked, Problem, in_range, invalid, unit_rotation, unit_vector};
+use crate::api::options::CollisionGroups;
 use crate::backend::{
-    Backend, Part, Terrain, TerrainHit, WITHIN_SIGHT, chunk_shape, chunks_within, offset, place, query_shape,
+    Backend, Layer, Part, Terrain, TerrainHit, WITHIN_SIGHT, chunks_within, offset, place, query_shape,
 };
 use crate::geometry::{core_point, crossing};
 
 /// A ray walks the terrain for this many metres. Beyond that it walks only where the broad phase has a chunk.
-const NEAR: f32 = 96.0;
+pub(super) const NEAR: f32 = 96.0;
 /// The rays that one thread takes at a time.
 const RAYS_PER_TASK: usize = 128;
 
@@ -129,7 +130,8 @@ impl<'a> Search<'a> {
             Some(terrain_hit(hit, distance as f32, point, normal))
         };
         let near = on_terrain(0.0, limit.min(NEAR));
-        let (limit, goes_far) = near.map_or((limit, limit > NEAR), |hit| (hit.distance, false));
+        let near = near.or_else(|| self.far_soft_ray(origin, direction, limit, on_terrain));
+        let (limit, goes_far) = near.map_or((limit, limit > NEAR), |hit| (hit.distance, hit.distance > NEAR));
         if !goes_far && (self.filter.no_bodies || !self.backend.has_bodies()) {
             return near;
         }
@@ -176,17 +178,23 @@ impl<'a> Search<'a> {
         {
             return Some(terrain_hit(hit, 0.0, origin.offset_by(core), -direction));
         }
+        let soft =
+            terrain.as_ref().and_then(|terrain| self.soft_cast(terrain, &*shape, &pose, origin, direction, limit));
+        let limit = soft.map_or(limit, |hit| hit.distance);
         let (bounds, admits) = (shape.compute_aabb(&pose), |part: &Part| self.admits(part));
-        self.backend.first_hit_among(origin, &bounds, direction, limit, admits, |part, limit| {
-            let hit = part.cast(&*shape, &pose, direction, ShapeCastOptions::with_max_time_of_impact(limit))?;
-            let (distance, point, normal) = (hit.time_of_impact, hit.witness1, hit.normal1.normalize_or(-direction));
-            let terrain = terrain.as_ref().filter(|_| part.is_terrain());
-            let hit = match terrain.and_then(|terrain| terrain.voxel_at(point.as_dvec3(), normal.as_dvec3())) {
-                Some(voxel) => terrain_hit(voxel, distance, place(origin, point), normal),
-                None => self.body_hit(part, distance, place(origin, point), normal),
-            };
-            Some((distance, hit))
-        })
+        self.backend
+            .first_hit_among(origin, &bounds, direction, limit, admits, |part, limit| {
+                let hit = part.cast(&*shape, &pose, direction, ShapeCastOptions::with_max_time_of_impact(limit))?;
+                let (distance, point, normal) =
+                    (hit.time_of_impact, hit.witness1, hit.normal1.normalize_or(-direction));
+                let terrain = terrain.as_ref().filter(|_| part.is_terrain());
+                let hit = match terrain.and_then(|terrain| terrain.voxel_at(point.as_dvec3(), normal.as_dvec3())) {
+                    Some(voxel) => terrain_hit(voxel, distance, place(origin, point), normal),
+                    None => self.body_hit(part, distance, place(origin, point), normal),
+                };
+                Some((distance, hit))
+            })
+            .or(soft)
     }
 
     /// The colliders that a shape overlaps, in order of entity and then of collider.
@@ -196,22 +204,23 @@ impl<'a> Search<'a> {
         };
         let (backend, mut found, mut with_collider) = (self.backend, Vec::new(), Vec::new());
         backend.find_in(position, &convex.compute_aabb(&pose), |part| {
-            with_collider.extend(part.is_terrain().then(|| part.owner()));
+            with_collider.extend((part.is_terrain() && part.groups() == CollisionGroups::ALL).then(|| part.owner()));
             if self.admits(&part) && part.overlaps(&*convex, &pose) {
                 found.push(Overlap { entity: part.owner(), extra_collider: backend.extra_index(&part) });
             }
         });
         with_collider.sort_unstable();
-        // Deep rock has no collider.
+        // Deep rock has no collider, and nor has a fluid or a passable block.
+        let terrain = self.terrain(position);
         chunks_within(backend.ground().chunks(), position, f64::from(shape.reach()), |chunk, loaded| {
+            let Some(terrain) = terrain.as_ref().filter(|_| self.sees(chunk, loaded)) else { return };
             let in_chunk = pose.append_translation(offset(position, chunk.corner()));
-            if self.filter.admits_terrain()
-                && with_collider.binary_search(&loaded.entity).is_err()
-                && self.admits_entity(loaded.entity)
-                && backend.coverage().chunk_zone(chunk).is_some()
-                && chunk_shape(chunk, &loaded.cells, |_| None, |_| false)
-                    .is_some_and(|grid| grid.overlaps(&*convex, &in_chunk))
-            {
+            let plain = with_collider.binary_search(&loaded.entity).is_err().then_some(Layer::PLAIN);
+            let mut grids = plain
+                .into_iter()
+                .chain(terrain.other_layers())
+                .filter_map(|layer| self.lone_grid(chunk, loaded, layer));
+            if grids.any(|grid| grid.overlaps(&*convex, &in_chunk)) {
                 found.push(Overlap { entity: loaded.entity, extra_collider: None });
             }
         });
@@ -220,7 +229,7 @@ impl<'a> Search<'a> {
         found
     }
 
-    fn admits_entity(&self, entity: Entity) -> bool {
+    pub(super) fn admits_entity(&self, entity: Entity) -> bool {
         self.filter.excluded != Some(entity)
             && !self.excluded.contains(&entity)
             && self.predicate.is_none_or(|predicate| predicate(entity))
@@ -231,7 +240,9 @@ impl<'a> Search<'a> {
     }
 
     fn terrain(&self, origin: WorldPos) -> Option<Terrain<'a, impl Fn(Entity) -> bool>> {
-        self.filter.admits_terrain().then(|| self.backend.terrain(origin, |chunk| self.admits_entity(chunk)))?
+        let terrain =
+            self.filter.admits_terrain().then(|| self.backend.terrain(origin, |chunk| self.admits_entity(chunk)))??;
+        Some(terrain.meeting(self.filter.groups).with_soft(self.filter.passable, self.filter.fluids))
     }
 
     fn body_hit(&self, part: &Part, distance: f32, point: WorldPos, normal: Vec3) -> Hit {
@@ -246,7 +257,7 @@ impl<'a> Search<'a> {
     }
 }
 
-fn terrain_hit(hit: TerrainHit, distance: f32, point: WorldPos, normal: Vec3) -> Hit {
+pub(super) fn terrain_hit(hit: TerrainHit, distance: f32, point: WorldPos, normal: Vec3) -> Hit {
     let axis = normal.abs().max_position();
     let face = hit.face.unwrap_or(Face::ALL[2 * axis + usize::from(normal[axis] > 0.0)]);
     let voxel = Some(VoxelHit { position: hit.position, face, material: hit.material });

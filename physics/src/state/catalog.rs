@@ -1,12 +1,14 @@
 //! Esker's own components that hold state, listed once for saves, snapshots and the hash.
 
 use esker_ecs::prelude::*;
+use esker_voxel::blocks::BlockEntity;
 use esker_voxel::{Anchor, LocalPos, MapSpawned, Npc, Player, PrimaryMap, StreamingRange, WorldPos};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::api::body::{ExtraColliders, PhysicsBody};
 use crate::api::character::{CharacterController, CharacterState};
+use crate::api::fluids::Submerged;
 use crate::api::joint::Joint;
 use crate::api::motion::{ExternalForce, ExternalImpulse, PreviousPose, Rotation, Velocity};
 use crate::api::options::{CollisionGroups, Damping, GravityScale, LockedAxes, NeverSleep, Projectile, Sensor};
@@ -35,6 +37,7 @@ pub(super) fn visit(visitor: &mut impl Visitor) {
     visitor.component::<PrimaryMap>("esker.PrimaryMap", Defines);
     visitor.component::<Player>("esker.Player", Defines);
     visitor.component::<Npc>("esker.Npc", Defines);
+    visitor.component::<BlockEntity>("esker.BlockEntity", Defines);
     visitor.component::<MapSpawned>("esker.MapSpawned", Accompanies);
     visitor.component::<WorldPos>("esker.WorldPos", Accompanies);
     visitor.component::<LocalPos>("esker.LocalPos", Accompanies);
@@ -44,6 +47,7 @@ pub(super) fn visit(visitor: &mut impl Visitor) {
     visitor.component::<PreviousPose>("esker.PreviousPose", Accompanies);
     visitor.component::<Sleeping>("esker.Sleeping", Accompanies);
     visitor.component::<UncheckedSupport>("esker.UncheckedSupport", Accompanies);
+    visitor.component::<Submerged>("esker.Submerged", Accompanies);
     visitor.component::<ExternalForce>("esker.ExternalForce", Accompanies);
     visitor.component::<ExternalImpulse>("esker.ExternalImpulse", Accompanies);
     visitor.component::<ExtraColliders>("esker.ExtraColliders", Accompanies);

@@ -7,7 +7,7 @@ use esker_voxel::WorldPos;
 use glam::Vec3;
 
 use super::changes::DirtyFlags;
-use super::{Tick, describe, frozen, writeback};
+use super::{Tick, describe, fluids, frozen, writeback};
 use crate::api::character::CharacterController;
 use crate::api::error::{Checked, report};
 use crate::api::handles::{ColliderHandle, RigidBodyHandle};
@@ -39,6 +39,7 @@ pub(super) fn apply(tick: &mut Tick) {
             accept(tick, entity, |tick| describe::steering(tick.world, entity));
         }
     }
+    fluids::review(tick, list.iter().map(|(entity, _)| *entity));
     recycle(&mut list);
     list.extend(tick.revisit.drain(..).map(|entity| (entity, DirtyFlags::empty())));
     tick.memory.pending.bodies = list;

@@ -1,7 +1,6 @@
 //! Keeps each chunk's collider true to its voxels, and wakes the bodies that a change concerns.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use esker_ecs::prelude::*;
 use esker_voxel::internal::{ChunkChange, take_changes};
@@ -13,8 +12,8 @@ use rayon::prelude::*;
 use super::Tick;
 use crate::api::handles::ChunkCollider;
 use crate::arena::Id;
-use crate::backend::{Backend, BodyState, Loaded, ZoneId, chunk_shape};
-use crate::geometry::{Cells, GridShape, any_within, bounds_of, reaches};
+use crate::backend::{Backend, BodyState, ChunkShape, Loaded, ZoneId};
+use crate::geometry::{any_within, bounds_of, reaches};
 
 /// A changed voxel concerns the bodies within this many metres: those in the cells beside it, and no others.
 const CONCERN: f32 = 0.5;
@@ -27,7 +26,7 @@ const WHOLE_CHUNK: Aabb = Aabb { mins: Vec3::ZERO, maxs: Vec3::splat(CHUNK_SIZE 
 enum Verdict {
     Absent,
     Unchanged,
-    Rebuilt(Arc<GridShape>),
+    Rebuilt(ChunkShape),
 }
 
 struct Job {
@@ -74,8 +73,7 @@ pub(super) fn prepare(tick: &mut Tick) -> Work {
     let mut stale = std::mem::take(&mut pending.coords);
     stale.extend(filed.iter().flatten());
     for change in news.chunks {
-        let now =
-            change.after.as_ref().map(|now| Loaded { entity: now.entity, cells: Cells::cubes(now.voxels.clone()) });
+        let now = change.after.as_ref().map(|now| Loaded::new(now.entity, &now.voxels, backend.ground().table()));
         backend.ground_mut().replace(change.coord, now);
         stale.push(change.coord);
         if let Some(region) = if change.loaded_or_unloaded() { Some(WHOLE_CHUNK) } else { bounds_of(change.cells()) } {
@@ -119,14 +117,12 @@ fn review_vacant(tick: &mut Tick, vacant: &[ChunkCoord]) {
 }
 
 fn judge(backend: &Backend, streaming: &Streaming, job: &Job) -> Verdict {
-    let loaded = |chunk: ChunkCoord| backend.ground().chunks().get(&chunk).map(|loaded| &loaded.cells);
-    let cells = job.zone.and_then(|_| loaded(job.chunk));
-    match cells.and_then(|cells| chunk_shape(job.chunk, cells, loaded, |chunk| streaming.is_pending(chunk))) {
+    let (loaded, table) = (|chunk: ChunkCoord| backend.ground().chunks().get(&chunk), backend.ground().table());
+    let own = job.zone.and_then(|_| loaded(job.chunk));
+    match own.and_then(|own| own.shape(job.chunk, table, loaded, |chunk| streaming.is_pending(chunk))) {
         None => Verdict::Absent,
-        Some(shape) if job.current.and_then(|id| backend.grid(id)).is_some_and(|old| **old == shape) => {
-            Verdict::Unchanged
-        }
-        Some(shape) => Verdict::Rebuilt(Arc::new(shape)),
+        Some(shape) if job.current.and_then(|id| backend.shape(id)) == Some(&shape) => Verdict::Unchanged,
+        Some(shape) => Verdict::Rebuilt(shape),
     }
 }
 
@@ -146,7 +142,10 @@ pub(super) fn disturb_bodies(tick: &mut Tick, work: &Work) {
         let mut near = BTreeMap::new();
         tick.backend.find_in(change.coord.corner(), &region.loosened(2.0 * CONCERN), |part| {
             if !part.is_terrain() && tick.backend.state(part.id) != Some(BodyState::Static) {
-                *near.entry(part.id).or_default() |= any_within(change.cells(), &part.bounds().loosened(CONCERN));
+                let mut concern = part.bounds().loosened(CONCERN);
+                // A fluid fills its cell or not, depending on the cell above.
+                concern.maxs.y += if tick.backend.ground().has_had_fluids() { CONCERN } else { 0.0 };
+                *near.entry(part.id).or_default() |= any_within(change.cells(), &concern);
             }
         });
         let streamed_out = change.loaded_or_unloaded() && tick.world.resource::<Streaming>().is_pending(change.coord);
@@ -170,10 +169,10 @@ pub(super) fn commit(tick: &mut Tick, work: &mut Work) -> usize {
         if let Some(id) = current {
             tick.backend.move_chunk(id, chunk, zone);
         }
-        if let Verdict::Rebuilt(grid) = verdict {
+        if let Verdict::Rebuilt(shape) = verdict {
             let key = match current {
-                Some(id) => tick.backend.swap_grid(id, grid),
-                None => tick.backend.add_chunk(entity, chunk, zone, grid, tick.memory.surfaces),
+                Some(id) => tick.backend.reshape_chunk(id, chunk, zone, shape, tick.memory.surfaces),
+                None => tick.backend.add_chunk(entity, chunk, zone, shape, tick.memory.surfaces),
             };
             tick.put(entity, ChunkCollider(key));
             rebuilt += 1;

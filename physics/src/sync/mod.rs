@@ -9,6 +9,7 @@ mod changes;
 mod characters;
 mod chunks;
 pub(crate) mod describe;
+mod fluids;
 mod frozen;
 mod ground_check;
 mod joints;
@@ -24,6 +25,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use esker_ecs::prelude::*;
+use esker_voxel::blocks::Blocks;
 use esker_voxel::{MapStatus, Streaming, WorldPos};
 
 #[cfg(feature = "save")]
@@ -163,6 +165,7 @@ impl Lockstep {
             stage!(stats.times, reconcile, {
                 chunks::strip(tick, &terrain);
                 joints::take_writes(tick);
+                fluids::forget_former_bodies(tick);
                 residency::sort_out(tick);
                 joints::strip(tick);
                 release::drain(tick, &mut self.changes);
@@ -184,6 +187,7 @@ impl Lockstep {
                 if tick.backend.wake_parked() {
                     ground_check::immobilize(tick);
                 }
+                fluids::float(tick);
             });
             stage!(stats.times, step, {
                 let keep_poses = time_passes && tick.world.iter_component::<PreviousPose>().next().is_some();
@@ -205,7 +209,8 @@ impl Tick<'_> {
     fn read_settings(&mut self) {
         self.backend.set_timestep(self.settings.timestep().as_secs_f32());
         self.backend.set_gravity(self.settings.gravity());
-        let surfaces = !self.world.resource::<VoxelSurfaces>().is_empty();
+        self.backend.ground_mut().define(self.world.resource::<Blocks>());
+        let surfaces = !self.world.resource::<VoxelSurfaces>().is_empty() || self.backend.ground().table().has_surfaces;
         if std::mem::replace(&mut self.memory.surfaces, surfaces) != surfaces {
             self.backend.use_surfaces(surfaces);
         }

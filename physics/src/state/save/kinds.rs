@@ -4,6 +4,7 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use esker_ecs::prelude::*;
+use esker_voxel::blocks::Blocks;
 use esker_voxel::{ChunkCoord, NpcIdCounter};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -40,6 +41,12 @@ impl TypeRegistry {
         catalog::visit(&mut kinds);
         kinds.components.push(ComponentKind::with_form::<ChildOf, Parent>("esker.ChildOf", Role::Accompanies));
         kinds.resources.push(ResourceKind::new::<NpcIdCounter>("esker.NpcIdCounter"));
+        // Merged, so that a material which a later version of the game adds keeps its block.
+        let merge = |bytes: &[u8]| -> Decoded {
+            let saved: Blocks = format::decode(bytes)?;
+            Ok(Box::new(move |world| world.resource_mut::<Blocks>().merge(&saved)))
+        };
+        kinds.resources.push(ResourceKind { decode: merge, ..ResourceKind::new::<Blocks>("esker.Blocks") });
         kinds
     }
 
