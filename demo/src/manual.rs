@@ -14,6 +14,7 @@ pages! {
     coming_from_bevy: "docs/coming-from-bevy.md",
     large_worlds: "docs/large-worlds.md",
     maps: "docs/maps.md",
+    movement: "docs/movement.md",
     performance: "docs/performance.md",
     physics: "docs/physics.md",
     saves: "docs/saves.md",

@@ -31,6 +31,29 @@ pub mod queries {
     pub use crate::query::unknown::UnknownGround;
 }
 
+/// Planets, stations and other gravity that depends on the place.
+///
+/// [`PhysicsWorld::gravity_at`] tells the sum at a point.
+pub mod gravity {
+    pub use crate::api::gravity::{AlignWithGravity, GravitySource};
+}
+
+/// The events of joints.
+pub mod joints {
+    pub use crate::api::joint::JointBrokeEvent;
+}
+
+/// What a character stands on, and its move as a pure function: [`PhysicsWorld::move_character`].
+pub mod movement {
+    pub use crate::api::character::Footing;
+    pub use crate::query::movement::Mover;
+}
+
+/// Cars and other bodies on ray-cast wheels.
+pub mod vehicles {
+    pub use crate::api::vehicle::{Vehicle, VehicleControls, VehicleState, Wheel, WheelState};
+}
+
 mod exports {
     pub use crate::api::body::{ExtraCollider, ExtraColliders, PhysicsBody, PhysicsBodyType, PhysicsShape};
     pub use crate::api::character::{CharacterController, CharacterState};

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use esker_ecs::ScheduleSet;
 use esker_ecs::internal::{CommandHold, start_frame};
 use esker_ecs::prelude::*;
 use esker_voxel::blocks::BlockEdit;
 use esker_voxel::internal::VoxelPipeline;
 use esker_voxel::{Voxel, VoxelEdit, VoxelEdits, VoxelPos, voxel_at};
+use sync_wrapper::SyncWrapper;
 
 use crate::api::materials::VoxelSurfaces;
 use crate::api::settings::{PhysicsIsland, PhysicsOrigin, PhysicsSettings, TickCount};
@@ -36,15 +38,17 @@ pub enum Stage {
 /// A tick uses as many threads as the rayon pool that it is called in, and gives the same results with any number.
 pub struct Simulation {
     pub(crate) world: World,
-    pub(crate) voxels: VoxelPipeline,
+    pub(crate) voxels: SyncWrapper<VoxelPipeline>,
     pub(crate) lockstep: Lockstep,
     pub(crate) persistence: Persistence,
-    before_physics: Schedule,
-    after_physics: Schedule,
+    before_physics: SyncWrapper<Schedule>,
+    after_physics: SyncWrapper<Schedule>,
     /// Time that [`Self::advance`] has been given and has not yet simulated.
     backlog: Duration,
     last_tick: Stats,
 }
+
+const _: fn(&Simulation) -> &(dyn Send + Sync) = |sim| sim;
 
 impl Default for Simulation {
     fn default() -> Self {
@@ -63,12 +67,12 @@ impl Simulation {
         world.init_resource::<VoxelSurfaces>();
         world.insert_resource(PhysicsWorld(Backend::default()));
         Self {
-            voxels: VoxelPipeline::new(&mut world),
+            voxels: SyncWrapper::new(VoxelPipeline::new(&mut world)),
             lockstep: Lockstep::new(&mut world),
             persistence: Persistence::new(&mut world),
             world,
-            before_physics: Schedule::default(),
-            after_physics: Schedule::default(),
+            before_physics: SyncWrapper::default(),
+            after_physics: SyncWrapper::default(),
             backlog: Duration::ZERO,
             last_tick: Stats::default(),
         }
@@ -83,15 +87,15 @@ impl Simulation {
             stage!(stats.times, systems, {
                 self.prepare_systems();
                 start_frame(&mut self.world);
-                self.before_physics.run(&mut self.world);
+                self.before_physics.get_mut().run(&mut self.world);
             });
             stage!(stats.times, terrain, self.update_terrain());
             self.lockstep.run(&mut self.world, true, &mut stats);
-            if !self.after_physics.is_empty() {
-                stage!(stats.times, systems, self.after_physics.run(&mut self.world));
+            if !self.after_physics.get_mut().is_empty() {
+                stage!(stats.times, systems, self.after_physics.get_mut().run(&mut self.world));
                 stage!(stats.times, reconcile, self.lockstep.collect(&mut self.world));
             }
-            stage!(stats.times, derived, self.voxels.update_derived(&mut self.world));
+            stage!(stats.times, derived, self.voxels.get_mut().update_derived(&mut self.world));
             stage!(stats.times, reconcile, self.world.flush());
         });
         self.last_tick = stats;
@@ -113,7 +117,7 @@ impl Simulation {
         stage!(stats.times, total, {
             stage!(stats.times, terrain, self.update_terrain());
             self.lockstep.run(&mut self.world, false, &mut stats);
-            stage!(stats.times, derived, self.voxels.update_derived(&mut self.world));
+            stage!(stats.times, derived, self.voxels.get_mut().update_derived(&mut self.world));
             stage!(stats.times, reconcile, self.world.flush());
         });
         self.last_tick = stats;
@@ -121,12 +125,12 @@ impl Simulation {
     }
 
     fn update_terrain(&mut self) {
-        self.voxels.update_terrain(&mut self.world);
+        self.voxels.get_mut().update_terrain(&mut self.world);
     }
 
     /// New systems' readers count from here, so that those after physics miss nothing of their first tick.
     fn prepare_systems(&mut self) {
-        for schedule in [&mut self.before_physics, &mut self.after_physics] {
+        for schedule in [self.before_physics.get_mut(), self.after_physics.get_mut()] {
             if let Err(error) = schedule.initialize(&mut self.world) {
                 panic!("{error}");
             }
@@ -145,11 +149,21 @@ impl Simulation {
 
     /// Adds systems that run in every tick, before or after physics.
     pub fn add_systems<M>(&mut self, stage: Stage, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) -> &mut Self {
-        match stage {
-            Stage::BeforePhysics => self.before_physics.add_systems(systems),
-            Stage::AfterPhysics => self.after_physics.add_systems(systems),
-        };
+        self.schedule(stage).add_systems(systems);
         self
+    }
+
+    /// Orders the system sets of one stage, or gives them conditions.
+    pub fn configure_sets<M>(&mut self, stage: Stage, sets: impl IntoScheduleConfigs<ScheduleSet, M>) -> &mut Self {
+        self.schedule(stage).configure_sets(sets);
+        self
+    }
+
+    fn schedule(&mut self, stage: Stage) -> &mut Schedule {
+        match stage {
+            Stage::BeforePhysics => self.before_physics.get_mut(),
+            Stage::AfterPhysics => self.after_physics.get_mut(),
+        }
     }
 
     /// The entities, components and resources.

@@ -5,3 +5,7 @@ pub use crate::mesh::MeshCounts;
 pub use crate::pipeline::{VoxelPipeline, VoxelSnapshot, register_snapshot_types};
 pub use crate::saving::{SavedChunk, load_queued_edits, queued_edits_to_bytes, voxel_hash, voxel_state_hash};
 pub use crate::world::{ChunkChange, LoadedChunk, TerrainChanges, follow_changes, has_changes, take_changes};
+
+pub use pastey::paste;
+
+pub use crate::__setters as setters;

@@ -27,6 +27,7 @@ pub mod map;
 mod mesh;
 mod pipeline;
 mod saving;
+mod setters;
 mod streaming;
 mod ties;
 mod world;

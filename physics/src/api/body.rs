@@ -1,6 +1,7 @@
 //! What a body is made of: its type, its shapes and their surfaces.
 
 use esker_ecs::prelude::*;
+use esker_voxel::internal::setters;
 use glam::{Quat, Vec3};
 use serde::{Deserialize, Serialize};
 
@@ -46,15 +47,62 @@ pub enum PhysicsShape {
         /// At least four points that do not lie in one plane.
         points: Vec<Vec3>,
     },
+    /// An upright cylinder with flat ends.
+    Cylinder {
+        /// Half its height.
+        half_height: f32,
+        /// Its radius.
+        radius: f32,
+    },
+    /// A cone with its tip up. Its centre is half-way from the base to the tip.
+    Cone {
+        /// Half its height.
+        half_height: f32,
+        /// The radius of its base.
+        radius: f32,
+    },
 }
 
 impl PhysicsShape {
+    /// A [`Self::Cuboid`] with these half extents.
+    pub const fn cuboid(half_x: f32, half_y: f32, half_z: f32) -> Self {
+        Self::Cuboid { half_extents: Vec3::new(half_x, half_y, half_z) }
+    }
+
+    /// A [`Self::Sphere`].
+    pub const fn sphere(radius: f32) -> Self {
+        Self::Sphere { radius }
+    }
+
+    /// A [`Self::Capsule`].
+    pub const fn capsule(half_height: f32, radius: f32) -> Self {
+        Self::Capsule { half_height, radius }
+    }
+
+    /// A [`Self::Cylinder`].
+    pub const fn cylinder(half_height: f32, radius: f32) -> Self {
+        Self::Cylinder { half_height, radius }
+    }
+
+    /// A [`Self::Cone`].
+    pub const fn cone(half_height: f32, radius: f32) -> Self {
+        Self::Cone { half_height, radius }
+    }
+
+    /// A [`Self::ConvexHull`].
+    pub fn convex_hull(points: impl IntoIterator<Item = Vec3>) -> Self {
+        Self::ConvexHull { points: points.into_iter().collect() }
+    }
+
     /// How far the shape extends from its centre.
     pub(crate) fn reach(&self) -> f32 {
         match self {
             Self::Capsule { half_height, radius } => half_height + radius,
             Self::Cuboid { half_extents } => half_extents.length(),
             Self::Sphere { radius } => *radius,
+            Self::Cylinder { half_height, radius } | Self::Cone { half_height, radius } => {
+                Vec3::new(*radius, *half_height, 0.0).length()
+            }
             Self::ConvexHull { points } => points.iter().map(|point| point.length()).fold(0.0, f32::max),
         }
     }
@@ -127,17 +175,7 @@ impl ExtraCollider {
         Self { sensor: true, ..Self::new(shape, offset) }
     }
 
-    /// Sets [`Self::mass`].
-    #[must_use]
-    pub fn with_mass(self, mass: f32) -> Self {
-        Self { mass, ..self }
-    }
-
-    /// Sets [`Self::rotation`].
-    #[must_use]
-    pub fn with_rotation(self, rotation: Quat) -> Self {
-        Self { rotation, ..self }
-    }
+    setters!(shape: PhysicsShape, offset: Vec3, rotation: Quat, mass: f32, sensor: bool);
 }
 
 /// Colliders attached to the body beside the one in its [`PhysicsBody`].

@@ -5,6 +5,8 @@ use glam::{Quat, Vec3};
 
 /// The highest speed of any body, in m/s. A faster [`Velocity`](crate::Velocity) is refused.
 pub const MAX_SPEED: f32 = 400.0;
+pub(crate) const MIN_MASS: f32 = 1e-6;
+pub(crate) const MAX_MASS: f32 = 1e12;
 
 /// What is wrong with a value.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]

@@ -1,6 +1,7 @@
 //! Joints, which tie two entities' bodies together.
 
 use esker_ecs::prelude::*;
+use esker_voxel::internal::setters;
 use glam::{Quat, Vec3};
 use serde::{Deserialize, Serialize};
 
@@ -40,7 +41,9 @@ pub enum JointKind {
 
 /// Drives what a joint leaves free. Positions are metres along a slider, and radians otherwise.
 ///
-/// Stiffness and damping are accelerations per unit of error, so they suit bodies of any mass.
+/// Stiffness and damping are accelerations per unit of error, so they suit bodies of any mass. From a damping of 40,
+/// which both constructors give, a motor is a servo: it bears any load up to [`Self::max_force`]. With less it is a
+/// spring, which sags under a load. With neither stiffness nor damping it does nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Motor {
@@ -67,6 +70,8 @@ impl Motor {
         Self { target_position: target, stiffness: 400.0, damping: 40.0, ..Self::velocity(0.0) }
     }
 
+    setters!(target_position: f32, target_velocity: f32, stiffness: f32, damping: f32);
+
     /// Sets [`Self::max_force`]. A motor that is too weak to brake in time overshoots, unless the body has
     /// [`Damping`](crate::Damping).
     #[must_use]
@@ -78,7 +83,7 @@ impl Motor {
 /// Ties two bodies together. Put it on an entity of its own, or on one of the two.
 ///
 /// It waits until both entities have bodies, and follows a body that is made again. When either entity is despawned,
-/// this component is removed.
+/// this component is removed. Naming a chunk, or an entity that is gone already, is an error.
 ///
 /// ```
 /// use esker_physics::prelude::*;
@@ -105,12 +110,16 @@ pub struct Joint {
     pub anchors: [Vec3; 2],
     /// The second body's orientation in the first one's frame, with the joint at zero.
     pub rest_rotation: Quat,
-    /// The lowest and highest position of a hinge or a slider, or of each axis of a ball and socket.
+    /// The lowest and highest position of a hinge or a slider, or of each axis of a ball and socket. A hinge with
+    /// limits, or with a motor that has stiffness, counts its turns: its positions run up to a whole turn each way.
     pub limits: Option<[f32; 2]>,
     /// Drives a hinge, a slider, or each axis of a ball and socket.
     pub motor: Option<Motor>,
     /// Whether the two bodies collide with each other. By default they do only on a rope or a spring.
     pub collide: bool,
+    /// The force, in newtons, above which it breaks: it is removed, with a [`JointBrokeEvent`].
+    #[serde(default)]
+    pub break_force: Option<f32>,
 }
 
 impl Joint {
@@ -124,7 +133,16 @@ impl Joint {
             limits: None,
             motor: None,
             collide: matches!(kind, JointKind::Rope { .. } | JointKind::Spring { .. }),
+            break_force: None,
         }
+    }
+
+    setters!(kind: JointKind, rest_rotation: Quat, collide: bool, break_force: Some(f32));
+
+    /// Sets [`Self::bodies`].
+    #[must_use]
+    pub fn with_bodies(self, first: Entity, second: Entity) -> Self {
+        Self { bodies: [first, second], ..self }
     }
 
     /// Sets [`Self::anchors`].
@@ -145,3 +163,19 @@ impl Joint {
         Self { motor: Some(motor), ..self }
     }
 }
+
+/// A joint bore more than its [`break_force`](Joint::break_force), and its component was removed.
+#[derive(Message, Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct JointBrokeEvent {
+    /// The entity that had the joint.
+    pub entity: Entity,
+    /// The two that it tied.
+    pub bodies: [Entity; 2],
+    /// The force that broke it, in newtons.
+    pub force: f32,
+}
+
+/// The angle of a hinge that counts its turns, to the nearest radian. Poses alone cannot tell a save that.
+#[derive(Component, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct HingeCenter(pub i32);

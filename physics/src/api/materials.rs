@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use esker_ecs::prelude::*;
 use esker_voxel::Voxel;
 use esker_voxel::blocks::Blocks;
+use esker_voxel::internal::setters;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -28,6 +29,8 @@ impl Surface {
     pub const fn new(friction: f32, restitution: f32) -> Self {
         Self { friction, restitution }
     }
+
+    setters!(friction: f32, restitution: f32);
 
     pub(crate) fn checked(self, friction: &'static str, restitution: &'static str) -> Checked<Self> {
         in_range(friction, self.friction, 0.0, 100.0)?;

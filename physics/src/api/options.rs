@@ -3,7 +3,9 @@
 use esker_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-/// Drag: the share of its velocity that a dynamic body loses each second.
+/// Drag on a dynamic body, as a rate: each second its velocity shrinks to about e to the power of minus that.
+///
+/// With 1 it keeps 37 % after a second, and with 2, 14 %. A body that falls ends at its gravity divided by the rate.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Damping {
     /// Drag on moving, from 0 to 10⁶.

@@ -149,7 +149,8 @@ impl Auditor<'_> {
         }
         for (entity, joint) in world.iter_component::<Joint>() {
             let ready = joint.bodies.iter().all(|body| world.get::<RigidBodyHandle>(*body).is_some())
-                && JointDesc::new(joint).is_ok();
+                && JointDesc::new(joint).is_ok()
+                && !self.memory.is_crowded_out(entity);
             self.expect(
                 !ready || world.get::<JointHandle>(entity).is_some(),
                 entity,

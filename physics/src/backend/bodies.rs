@@ -96,9 +96,9 @@ impl Backend {
     /// The acceleration that a body would have if nothing touched it.
     pub(super) fn pull(&self, id: Id) -> Vec3 {
         let Recipe { desc, params } = self.recipe(id).as_ref();
-        let weight = self.gravity * params.gravity_scale;
+        let weight = self.gravity_on(id);
         match self.body(id) {
-            _ if self.is_character(id) => weight * Vec3::Y,
+            _ if self.is_character(id) => weight * if params.aligned { Vec3::ONE } else { Vec3::Y },
             Some((_, body)) if body.is_dynamic() => {
                 let pull = weight + params.force.force / desc.components().total_mass();
                 Vec3::select(params.locks.translation.into(), Vec3::ZERO, pull)

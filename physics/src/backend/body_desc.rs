@@ -5,7 +5,8 @@ use glam::{Quat, Vec3};
 use parry3d::bounding_volume::{Aabb, BoundingVolume};
 use parry3d::math::Pose;
 use rapier3d::prelude::{
-    ActiveCollisionTypes, Collider, Group, InteractionGroups, InteractionTestMode, RigidBodyType, SharedShape,
+    ActiveCollisionTypes, ActiveHooks, Collider, Group, InteractionGroups, InteractionTestMode, RigidBodyType,
+    SharedShape,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -13,14 +14,15 @@ use super::BodyParams;
 use super::shapes::{MAX_SIZE, extra_shape, main_shape};
 use super::surfaces::collider_builder;
 use crate::api::body::{ExtraCollider, PhysicsBody, PhysicsBodyType};
-use crate::api::error::{Checked, Problem, in_range, invalid, no_longer_than, unit_rotation};
+use crate::api::error::{Checked, MAX_MASS, MIN_MASS, Problem, in_range, invalid, no_longer_than, unit_rotation};
 use crate::api::materials::Surface;
 use crate::api::options::CollisionGroups;
+use crate::api::vehicle::{Vehicle, Wheel};
 
 /// Chunk colliders must extend this far beyond the bodies, so it cannot be as large as a static body's.
 const MAX_MOVING_REACH: f32 = 256.0;
-const MIN_MASS: f32 = 1e-6;
-pub(crate) const MAX_MASS: f32 = 1e12;
+/// Half the width of the box round a wheel's ray.
+const WHEEL_WIDTH: f32 = 0.01;
 
 /// The components that say what a body is made of, as the user wrote them.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +32,7 @@ pub(crate) struct BodyComponents<'a> {
     pub groups: CollisionGroups,
     pub sensor: bool,
     pub character: bool,
+    pub vehicle: Option<&'a Vehicle>,
 }
 
 /// Clamps a number that has not been checked. NaN becomes `min`.
@@ -38,10 +41,15 @@ fn confine(value: f32, min: f32, max: f32) -> f32 {
 }
 
 impl BodyComponents<'_> {
+    fn wheels(&self) -> &[Wheel] {
+        self.vehicle.map_or(&[], |vehicle| &vehicle.wheels)
+    }
+
     /// How far the colliders extend from the body's centre.
     fn reach(&self) -> f32 {
         let extras = self.extras.iter().map(|extra| extra.offset.length() + extra.shape.reach());
-        extras.fold(self.body.shape.reach(), f32::max)
+        let wheels = self.wheels().iter().map(|wheel| wheel.mount.length() + wheel.length() + 2.0 * WHEEL_WIDTH);
+        extras.chain(wheels).fold(self.body.shape.reach(), f32::max)
     }
 
     /// How far the body extends, if it can move and its size is allowed.
@@ -76,13 +84,14 @@ pub(crate) struct BodyDesc {
     groups: CollisionGroups,
     sensor: bool,
     character: bool,
+    vehicle: Option<Box<Vehicle>>,
     /// Each collider's shape, the main one first.
     shapes: SmallVec<[SharedShape; 1]>,
 }
 
 impl BodyDesc {
     pub fn new(components: BodyComponents) -> Checked<Self> {
-        let BodyComponents { body, extras, groups, sensor, character } = components;
+        let BodyComponents { body, extras, groups, sensor, character, vehicle } = components;
         match body.body_type {
             PhysicsBodyType::Dynamic => in_range("PhysicsBody.mass", body.mass, MIN_MASS, MAX_MASS)?,
             _ => in_range("PhysicsBody.mass", body.mass, f32::MIN, f32::MAX)?,
@@ -94,6 +103,10 @@ impl BodyDesc {
                 Problem::Mismatch("must be KinematicPositionBased on an entity with a CharacterController"),
             );
         }
+        if vehicle.is_some() && body.body_type != PhysicsBodyType::Dynamic {
+            return invalid("PhysicsBody.body_type", Problem::Mismatch("must be Dynamic on an entity with a Vehicle"));
+        }
+        vehicle.map_or(Ok(()), Vehicle::check)?;
         let mut shapes = smallvec![main_shape(&body.shape)?];
         for extra in extras {
             extra_pose(extra)?;
@@ -103,13 +116,21 @@ impl BodyDesc {
         if body.body_type != PhysicsBodyType::Static {
             in_range("PhysicsBody.shape", components.reach(), 0.0, MAX_MOVING_REACH)?;
         }
-        Ok(Self { body: body.clone(), extras: extras.into(), groups, sensor, character, shapes })
+        Ok(Self {
+            body: body.clone(),
+            extras: extras.into(),
+            groups,
+            sensor,
+            character,
+            vehicle: vehicle.cloned().map(Box::new),
+            shapes,
+        })
     }
 
     /// The components that it was made from.
     pub fn components(&self) -> BodyComponents<'_> {
         let Self { ref body, ref extras, groups, sensor, character, .. } = *self;
-        BodyComponents { body, extras, groups, sensor, character }
+        BodyComponents { body, extras, groups, sensor, character, vehicle: self.vehicle.as_deref() }
     }
 
     pub fn is_static(&self) -> bool {
@@ -131,13 +152,21 @@ impl BodyDesc {
         (centroid(0) * self.body.mass + extras.sum::<Vec3>()) / self.components().total_mass()
     }
 
-    /// Round its solid colliders, from its centre.
+    /// Round its solid colliders and its wheels, from its centre.
     pub fn solid_bounds(&self, rotation: Quat) -> Option<Aabb> {
         let extras = self.extras.iter().map(|extra| extra_pose(extra).ok().filter(|_| !extra.sensor));
         let poses = std::iter::once((!self.sensor).then_some(Pose::IDENTITY)).chain(extras);
         let turn = Pose::from_parts(Vec3::ZERO, rotation);
         let each = poses.zip(&self.shapes).filter_map(|(pose, shape)| Some(shape.compute_aabb(&(turn * pose?))));
-        each.reduce(|all, one| all.merged(&one))
+        let wheels = self.wheel_boxes().map(|(pose, shape)| shape.compute_aabb(&(turn * pose)));
+        each.chain(wheels).reduce(|all, one| all.merged(&one))
+    }
+
+    fn wheel_boxes(&self) -> impl Iterator<Item = (Pose, SharedShape)> {
+        self.vehicle.iter().flat_map(|vehicle| &vehicle.wheels).map(|wheel| {
+            let half = wheel.length() / 2.0;
+            (Pose::from_translation(wheel.mount - Vec3::Y * half), SharedShape::cuboid(WHEEL_WIDTH, half, WHEEL_WIDTH))
+        })
     }
 
     pub(super) fn body_type(&self) -> RigidBodyType {
@@ -163,6 +192,7 @@ impl BodyDesc {
                 .sensor(sensor)
                 .collision_groups(interaction_groups(self.groups))
                 .active_collision_types(types)
+                .active_hooks(if self.character { ActiveHooks::MODIFY_SOLVER_CONTACTS } else { ActiveHooks::empty() })
                 .user_data(tag)
         };
         let mass = if self.body.body_type == PhysicsBodyType::Dynamic { self.body.mass } else { 1.0 };
@@ -170,7 +200,11 @@ impl BodyDesc {
             let pose = extra_pose(extra).expect("the description was checked");
             collider(shape, extra.mass, extra.sensor).position(pose).build()
         });
-        std::iter::once(collider(&self.shapes[0], mass, self.sensor).build()).chain(extras).collect()
+        // These meet nothing. They make a search by place find the vehicle where only its wheels are.
+        let wheels = self.wheel_boxes().map(|(pose, shape)| {
+            collider(&shape, 0.0, true).collision_groups(InteractionGroups::none()).position(pose).build()
+        });
+        std::iter::once(collider(&self.shapes[0], mass, self.sensor).build()).chain(extras).chain(wheels).collect()
     }
 }
 

@@ -18,6 +18,8 @@ pub(crate) struct BodyParams {
     pub locks: LockedAxes,
     pub never_sleep: bool,
     pub projectile: bool,
+    /// Whether a character stands against its gravity.
+    pub aligned: bool,
     pub force: ExternalForce,
 }
 
@@ -46,6 +48,9 @@ impl BodyParams {
         );
         set_velocity(body, Velocity { linear: body.linvel(), angular: body.angvel() });
         body.enable_ccd(self.projectile);
+        // Rapier's gyroscopic forces ignore locks, and by default it limits spin to an eighth of a turn in a step.
+        body.enable_gyroscopic_forces(self.locks.rotation == [false; 3]);
+        body.set_allow_fast_rotation(true);
         let thresholds = if self.never_sleep {
             rapier::RigidBodyActivation::cannot_sleep()
         } else {
@@ -55,6 +60,11 @@ impl BodyParams {
         activation.normalized_linear_threshold = thresholds.normalized_linear_threshold;
         activation.angular_threshold = thresholds.angular_threshold;
         activation.time_until_sleep = if self.never_sleep { f32::MAX } else { thresholds.time_until_sleep };
+        self.apply_force(body);
+    }
+
+    /// Leaves the body with no force but the user's.
+    pub(super) fn apply_force(&self, body: &mut RigidBody) {
         body.reset_forces(false);
         body.reset_torques(false);
         body.add_force(self.force.force, false);

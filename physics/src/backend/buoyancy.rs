@@ -1,7 +1,6 @@
 //! Gives each awake body the lift and the drag of the fluid that it is in.
 //!
-//! Both are forces that last the step, and stay on a body that falls asleep, so that one which is woken within a step
-//! does not drop. On a body that is far lighter than the fluid they would overshoot, so it carries some of the fluid
+//! Both are loads. On a body that is far lighter than the fluid they would overshoot, so it carries some of the fluid
 //! along as added mass. The solver sees that too, which keeps the depth right under any cargo.
 
 use esker_ecs::prelude::Entity;
@@ -37,14 +36,14 @@ impl Backend {
                 self.float(id, felt.as_ref());
                 self.objects[id].wet = felt.is_some();
             }
-            report(self.owner(id), immersion.map(|immersion| self.describe(id, &immersion)));
+            report(self.owner(id), immersion.map(|immersion| self.describe(self.position(id), &immersion)));
         }
     }
 
     /// What a body is in, whatever its state. A static one is in nothing.
     pub fn submerged(&self, id: Id) -> Option<Submerged> {
         let immersion = self.immersion(id).filter(|_| self.state(id) != Some(BodyState::Static))?;
-        Some(self.describe(id, &immersion))
+        Some(self.describe(self.position(id), &immersion))
     }
 
     /// Whether fluid holds the body up where it is, or would lift it if nothing held it down.
@@ -64,13 +63,14 @@ impl Backend {
         }
     }
 
-    fn is_free(&self, id: Id) -> bool {
+    /// Whether it touches nothing, and has no joint.
+    pub(super) fn is_free(&self, id: Id) -> bool {
         self.contact_graph.partners(Touch::Solid, id).next().is_none() && self.joints.of(id).next().is_none()
     }
 
     fn lift(&self, id: Id, immersion: &Immersion) -> Lift {
         let (recipe, fluid) = (self.recipe(id), immersion.fluid);
-        let up = -self.gravity * recipe.params.gravity_scale;
+        let up = -self.gravity_on(id);
         let center = self.body(id).map_or(Vec3::ZERO, |(_, body)| body.rotation() * recipe.desc.center_of_mass());
         Lift {
             force: up * fluid.volume,
@@ -91,13 +91,13 @@ impl Backend {
     fn float(&mut self, id: Id, immersion: Option<&Immersion>) {
         let Some((_, body)) = self.body(id).filter(|(_, body)| body.is_dynamic()) else { return };
         let (recipe, dt) = (self.recipe(id), self.params.dt);
-        let (mut force, mut torque) = (recipe.params.force.force, recipe.params.force.torque);
+        let (mut force, mut torque) = (Vec3::ZERO, Vec3::ZERO);
         let (own, mass) = (body.mass_properties().local_mprops, recipe.desc.components().total_mass());
         // The added mass has the body's own shape, so this does not depend on it.
         let gyration = own.principal_inertia() / own.mass();
         let (mut added, mut kept, mut restless) = (0.0, 1.0, false);
         if let Some(immersion) = immersion {
-            let (lift, up) = (self.lift(id, immersion), -self.gravity * recipe.params.gravity_scale);
+            let lift = self.lift(id, immersion);
             // Tipping is stiffer than sinking, where the waterline is further out than the mass.
             let leverage = (self.reach(id) * self.reach(id) / gyration.max_element()).max(3.0);
             let tipping = lift.stiffness * leverage + lift.force.length() / gyration.max_element().sqrt();
@@ -110,7 +110,10 @@ impl Backend {
             let (frame, velocity) = (body.rotation() * own.principal_inertia_local_frame, body.linvel() * kept);
             let spin = frame * (gyration * (frame.inverse() * body.angvel() * kept));
             let bobbing = dt * lift.stiffness * (mass + added * leverage) / (mass + added);
-            force += lift.force + up * added - velocity * immersion.drag - Vec3::Y * velocity.y * bobbing;
+            force += lift.force
+                - self.gravity * recipe.params.gravity_scale * added
+                - velocity * immersion.drag
+                - Vec3::Y * velocity.y * bobbing;
             torque += lift.torque - spin * (immersion.drag + dt * tipping);
             // At the top of a slow bob it is still for long enough to be taken for asleep.
             restless = self.is_free(id) && !self.is_balanced(id, &lift, 1.0) && !body.is_sleeping();
@@ -123,12 +126,9 @@ impl Backend {
         }
         body.set_linvel(body.linvel() * kept, false);
         body.set_angvel(body.angvel() * kept, false);
-        body.reset_forces(false);
-        body.reset_torques(false);
-        body.add_force(force, false);
-        body.add_torque(torque, false);
         if restless {
             body.wake_up(true);
         }
+        self.load(id, force, torque);
     }
 }

@@ -107,6 +107,7 @@ impl Backend {
         for (a, b, entered) in doubted.drain(..) {
             if a != b && self.objects.contains(a) && self.objects.contains(b) {
                 let [solid, sensor] = self.touches_in_rapier(a, b).unwrap_or_else(|| self.touches_by_shape(a, b));
+                let solid = solid || self.wheels_touch(a, b);
                 if self.record(Touch::Solid, a, b, solid) && !solid {
                     self.lost_touch([a, b]);
                 }

@@ -98,6 +98,7 @@ impl Backend {
         self.paired_parts(a, b, |_, part, other, touch| {
             found[touch as usize] |= part.touches(other, touch, self.margin())
         });
+        found[Touch::Solid as usize] |= self.wheels_touch(a, b);
         found
     }
 
@@ -110,6 +111,7 @@ impl Backend {
                 });
             }
         });
+        self.wheel_contacts(a, b, |contact| contacts.push(contact));
     }
 
     fn contacts_in_rapier(&self, a: Id, b: Id, contacts: &mut Vec<Contact>) -> Option<()> {

@@ -1,7 +1,7 @@
 //! Measures how much of a body is in which fluid.
 
 use esker_voxel::blocks::Fluid;
-use esker_voxel::{Voxel, VoxelPos};
+use esker_voxel::{Voxel, VoxelPos, WorldPos};
 use glam::{IVec3, Vec2, Vec3, Vec3Swizzles};
 use parry3d::bounding_volume::Aabb;
 use smallvec::SmallVec;
@@ -55,12 +55,23 @@ impl Backend {
     /// As it would be if the body were lower by this many metres.
     pub(super) fn immersion_lowered(&self, id: Id, lower: f32) -> Option<Immersion> {
         let (origin, body) = self.body(id).filter(|_| self.ground.has_had_fluids())?;
-        let base = place(origin, body.translation()).voxel()?;
+        self.immersion_of(|| self.parts(id, origin), origin, body.translation(), lower)
+    }
+
+    /// For the parts of a body whose position is `center`, all in the frame at `origin`.
+    pub(super) fn immersion_of<'a, P: Iterator<Item = Part<'a>>>(
+        &self,
+        parts: impl Fn() -> P,
+        origin: WorldPos,
+        center: Vec3,
+        lower: f32,
+    ) -> Option<Immersion> {
+        let base = place(origin, center).voxel()?;
         // The body's position within its cell, without the rounding to millimetres.
-        let within = (body.translation().as_dvec3() - base.corner().offset_from(origin)?).as_vec3() - Vec3::Y * lower;
+        let within = (center.as_dvec3() - base.corner().offset_from(origin)?).as_vec3() - Vec3::Y * lower;
         let solid = || {
-            let parts = self.parts(id, origin).filter(|part| !part.is_sensor());
-            parts.map(|part| Part { pose: part.pose.append_translation(-body.translation()), ..part })
+            let parts = parts().filter(|part| !part.is_sensor());
+            parts.map(|part| Part { pose: part.pose.append_translation(-center), ..part })
         };
         let (mut immersion, mut cursor) =
             (Immersion { bottom: f32::MAX, ..Immersion::default() }, self.ground.cursor());
@@ -81,7 +92,7 @@ impl Backend {
 
     /// For a body that has just come out: no lift and no drag, but the waterline that it would fall back on within a step.
     pub(super) fn skim(&self, id: Id) -> Option<Immersion> {
-        let below = self.immersion_lowered(id, 2.0 * self.gravity.length() * self.params.dt * self.params.dt)?;
+        let below = self.immersion_lowered(id, 2.0 * self.gravity_on(id).length() * self.params.dt * self.params.dt)?;
         Some(Immersion {
             fluid: Displaced { waterline: below.fluid.waterline, ..Displaced::default() },
             ..Immersion::default()
@@ -89,7 +100,7 @@ impl Backend {
     }
 
     /// What the game is told of a body's immersion.
-    pub(super) fn describe(&self, id: Id, immersion: &Immersion) -> Submerged {
+    pub(super) fn describe(&self, position: WorldPos, immersion: &Immersion) -> Submerged {
         let (blocks, (_, material, mut top), mut cursor) = (self.ground.blocks(), immersion.most, self.ground.cursor());
         let mut fill = 1.0;
         for above in (0..SOUNDING).map_while(|up| immersion.most.2.checked_offset(IVec3::Y * (up + 1))) {
@@ -100,7 +111,7 @@ impl Backend {
             }
             top = above;
         }
-        let depth = offset(top.corner(), self.position(id)).y + fill - immersion.bottom;
+        let depth = offset(top.corner(), position).y + fill - immersion.bottom;
         Submerged { material, fraction: immersion.fraction, depth: depth.max(0.0) }
     }
 }

@@ -8,24 +8,34 @@ use rapier3d::prelude::{GenericJoint, ImpulseJointHandle, RigidBodyHandle};
 
 use super::zone::tag;
 use super::{Backend, JointDesc, Place, Wait, ZoneId, distance};
+use crate::api::error::{Checked, Problem, invalid};
+use crate::api::joint::Joint;
 use crate::arena::{Arena, Id, Key};
 
 /// A joint has no effect between zones, unless its bodies are within this many metres of each other.
 const CLOSE: f32 = 64.0;
+/// The most joints on a body that can move. Adding or removing one makes Rapier look at all the others.
+const MOST_JOINTS: u32 = 2048;
 
 #[derive(Clone)]
 pub(crate) struct JointRecord {
     pub owner: Entity,
     pub ends: [Id; 2],
-    desc: Box<JointDesc>,
+    pub(super) desc: Box<JointDesc>,
+    /// For a hinge that counts its turns, its last known angle to the nearest radian.
+    pub(super) center: Option<i32>,
     pub live: Option<(ZoneId, ImpulseJointHandle)>,
     /// When it was last put into Rapier, as a count of all such times.
     linked_at: u64,
 }
 
 impl JointRecord {
-    pub(super) fn data(&self) -> GenericJoint {
-        self.desc.data()
+    pub(super) fn joint(&self) -> &Joint {
+        self.desc.joint()
+    }
+
+    pub(super) fn data(&self, center: Option<i32>) -> GenericJoint {
+        self.desc.data(center)
     }
 }
 
@@ -107,10 +117,29 @@ impl Backend {
         self.joints.records[joint].ends.map(|end| self.owner(end))
     }
 
-    pub fn add_joint(&mut self, owner: Entity, ends: [Id; 2], desc: JointDesc) -> Key {
-        let key =
-            self.joints.records.insert(JointRecord { owner, ends, desc: Box::new(desc), live: None, linked_at: 0 });
+    /// Refuses a further joint on a body that has as many as it can.
+    pub fn check_room_for_joint(&self, body: Id) -> Checked {
+        if self.objects[body].joints >= MOST_JOINTS && !self.recipe(body).desc.is_static() {
+            return invalid(
+                "Joint.bodies",
+                Problem::Mismatch("names a body that can move and has 2,048 joints already"),
+            );
+        }
+        Ok(())
+    }
+
+    pub fn add_joint(&mut self, owner: Entity, ends: [Id; 2], desc: JointDesc, center: Option<i32>) -> Key {
+        self.note_joint_features(&desc);
+        let key = self.joints.records.insert(JointRecord {
+            owner,
+            ends,
+            desc: Box::new(desc),
+            center,
+            live: None,
+            linked_at: 0,
+        });
         self.joints.apart.count(&self.joints.records[key.id], 1);
+        ends.into_iter().for_each(|end| self.objects[end].joints += 1);
         self.joints.by_body.extend(ends.map(|end| (end, key.id)));
         self.joints.unlinked.push(key.id);
         self.recheck_ends(ends);
@@ -118,16 +147,23 @@ impl Backend {
     }
 
     pub fn update_joint(&mut self, joint: Id, desc: JointDesc) {
+        self.note_joint_features(&desc);
         self.unlink(joint);
         let record = &mut self.joints.records[joint];
         let (ends, contacts_changed) = (record.ends, record.desc.joint().collide != desc.joint().collide);
         self.joints.apart.count(record, -1);
+        record.center = record.center.filter(|_| desc.counts_turns());
         *record.desc = desc;
         self.joints.apart.count(record, 1);
         self.joints.unlinked.push(joint);
         if contacts_changed {
             self.recheck_ends(ends);
         }
+    }
+
+    fn note_joint_features(&mut self, desc: &JointDesc) {
+        self.in_use.gentle_drives |= desc.joint().motor.is_some();
+        self.in_use.watched_joints |= desc.counts_turns() || desc.joint().break_force.is_some();
     }
 
     /// Returns the two bodies of each.
@@ -137,6 +173,7 @@ impl Backend {
             let record = self.joints.records.remove(joint);
             self.joints.apart.count(&record, -1);
             record.ends.into_iter().for_each(|end| _ = self.joints.by_body.remove(&(end, joint)));
+            record.ends.into_iter().for_each(|end| self.objects[end].joints -= 1);
             self.recheck_ends(record.ends);
             record.ends
         };
@@ -188,12 +225,12 @@ impl Backend {
                 if self.is_asleep(live) { self.park(live) } else { self.wake(other) }
             } else if self.zone_of(other).map_or_else(|| self.is_near(other, live, zone), |home| home == zone) {
                 let [first, second] = ends.map(|end| self.handle_in(zone, end));
-                let record = &self.joints.records[joint];
-                let data = GenericJoint { user_data: tag(joint, record.owner), ..record.data() };
+                let (record, center) = (&self.joints.records[joint], self.hinge_center(joint));
+                let data = GenericJoint { user_data: tag(joint, record.owner), ..record.data(center) };
                 let handle = self.disturb_zone(zone).joints.insert(first, second, data, false);
                 self.joints.links += 1;
                 let record = &mut self.joints.records[joint];
-                (record.live, record.linked_at) = (Some((zone, handle)), self.joints.links);
+                (record.live, record.linked_at, record.center) = (Some((zone, handle)), self.joints.links, center);
             } else if self.are_close(live, other) {
                 // A long group reaches from one zone into another. No Rapier world has both ends, so they would part.
                 for end in ends {

@@ -129,8 +129,10 @@ pub(crate) struct Loaded {
     /// The plain layer.
     pub cells: Cells,
     /// The other layers that it has, in order. Each is made when it is first asked for.
-    others: Option<Arc<[(Layer, OnceLock<Cells>)]>>,
+    others: Option<Arc<[LazyLayer]>>,
 }
+
+type LazyLayer = (Layer, OnceLock<Cells>);
 
 /// A chunk's colliders: one for each solid layer that something could touch.
 pub(crate) type ChunkShape = Arc<[(CollisionGroups, Arc<GridShape>)]>;

@@ -67,6 +67,14 @@ pub(super) struct Object {
     /// How far its colliders extend from its centre.
     pub reach: f32,
     pub character: bool,
+    pub vehicle: bool,
+    pub joints: u32,
+    /// For how long a position-based body has had nowhere to go, in seconds.
+    pub idle: f32,
+    /// The round of loads that it bears, or zero.
+    pub loaded_in: u32,
+    /// Where a gently driven body was when it was last about to sleep.
+    pub milestone: Option<Box<Pose>>,
     /// Whether the owner has the `Sleeping` marker.
     pub marked_asleep: bool,
     /// Whether it was added asleep in this tick.
@@ -86,6 +94,11 @@ impl Object {
             recipe: None,
             reach: 0.0,
             character: false,
+            vehicle: false,
+            joints: 0,
+            idle: 0.0,
+            loaded_in: 0,
+            milestone: None,
             marked_asleep: false,
             newly_asleep: false,
             forced_asleep: false,
@@ -167,6 +180,7 @@ impl Backend {
         let pose = Pose::from_parts(offset(at.position, origin), at.rotation);
         let mut body = RigidBodyBuilder::new(recipe.desc.body_type()).pose(pose).build();
         recipe.params.apply(&mut body);
+        self.in_use.gentle_drives |= recipe.params.may_drive_gently();
         set_velocity(&mut body, at.velocity);
         let asleep = may_sleep && zone.is_some() && !(recipe.params.never_sleep || body.is_moving());
         let object =
@@ -348,6 +362,8 @@ impl Backend {
         let object = &mut self.objects[id];
         let desc = &object.recipe.as_ref().expect("a body has a recipe").desc;
         (object.reach, object.character) = (desc.reach(), desc.components().character);
+        object.vehicle = desc.components().vehicle.is_some();
+        self.in_use.vehicles |= object.vehicle;
         body.set_body_type(desc.body_type(), true);
         body.user_data = tag(id, object.owner);
         DetachedBody { origin, colliders: desc.colliders(body.user_data), body }

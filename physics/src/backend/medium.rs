@@ -1,7 +1,7 @@
 //! Swimming and climbing: how water or a ladder changes a character's move.
 
+use esker_voxel::WorldPos;
 use glam::{IVec3, Vec3};
-use parry3d::bounding_volume::Aabb;
 
 use super::{Backend, Layer, Part, place};
 use crate::api::character::{CharacterController, CharacterState};
@@ -17,13 +17,15 @@ const SLOWING: f32 = 0.4;
 const RESPONSE: f32 = 8.0;
 /// The vertical speed at which it drifts towards floating, in m/s for each share of it that is too deep or too high.
 const DRIFT: f32 = 5.0;
+/// The share of its momentum that a swimmer or a climber keeps from one tick to the next.
+const CLINGING: f32 = 0.9;
 
 /// What a character's move starts from.
 #[derive(Clone, Copy)]
 pub(super) struct Effort {
     pub controller: CharacterController,
     pub state: CharacterState,
-    /// Along y. It is zero while something else decides the vertical speed.
+    /// Upwards. It is zero while something else decides the vertical speed.
     pub gravity: f32,
 }
 
@@ -40,15 +42,18 @@ impl Effort {
     }
 
     fn rising_at(self, vertical_speed: f32) -> Self {
-        Self { state: CharacterState { vertical_speed, ..self.state }, gravity: 0.0, ..self }
+        let momentum = if self.state.momentum.length() > 0.05 { self.state.momentum * CLINGING } else { Vec3::ZERO };
+        Self { state: CharacterState { vertical_speed, momentum, ..self.state }, gravity: 0.0, ..self }
     }
 }
 
 impl Backend {
-    pub(super) fn through_medium(&self, id: Id, mut effort: Effort) -> Effort {
-        let immersion = self.immersion(id);
+    /// For a character whose collider is `own`, in the frame at its `position`.
+    pub(super) fn through_medium(&self, position: WorldPos, own: &Part, mut effort: Effort) -> Effort {
+        let wet = || self.immersion_of(|| std::iter::once(*own), position, own.pose.translation, 0.0);
+        let immersion = self.ground.has_had_fluids().then(wet).flatten();
         effort.controller.walk *= Vec3::splat(1.0 - SLOWING * immersion.map_or(0.0, |it| it.fraction)).with_y(1.0);
-        if self.is_on_ladder(id) {
+        if self.is_on_ladder(position, own) {
             match effort.wish().or(effort.against_a_wall().map(|(_, speed)| speed)) {
                 Some(speed) => return effort.rising_at(speed),
                 None if immersion.is_none() => return effort.rising_at(0.0),
@@ -60,7 +65,12 @@ impl Backend {
         };
         let (fraction, speed) = (immersion.fraction, effort.state.vertical_speed);
         if let Some((ahead, _)) = effort.against_a_wall()
-            && self.has_low_bank(id, ahead, self.describe(id, &immersion).depth + effort.controller.step_height)
+            && self.has_low_bank(
+                position,
+                own,
+                ahead,
+                self.describe(position, &immersion).depth + effort.controller.step_height,
+            )
         {
             // Its feet leave the water fast enough to rise by a step.
             return effort.rising_at((2.0 * effort.gravity.abs() * effort.controller.step_height.max(0.5)).sqrt());
@@ -75,20 +85,16 @@ impl Backend {
 
     /// Whether a character that does nothing stays where it is, with no ground under it.
     pub(super) fn medium_holds(&self, id: Id) -> bool {
-        self.immersion(id).map_or_else(|| self.is_on_ladder(id), |immersion| (immersion.fraction - AFLOAT).abs() < 0.05)
-    }
-
-    fn main_part(&self, id: Id) -> Option<(Part<'_>, Aabb)> {
-        self.parts(id, self.view(id).origin).next().map(|part| (part, part.bounds()))
+        let origin = self.view(id).origin;
+        let hangs = || self.parts(id, origin).next().is_some_and(|own| self.is_on_ladder(origin, &own));
+        self.immersion(id).map_or_else(hangs, |immersion| (immersion.fraction - AFLOAT).abs() < 0.05)
     }
 
     /// Whether the box round its lower half reaches into a climbable cell.
-    fn is_on_ladder(&self, id: Id) -> bool {
-        let Some((part, bounds)) = self.ground.table().has_ladders.then(|| self.main_part(id)).flatten() else {
-            return false;
-        };
+    fn is_on_ladder(&self, origin: WorldPos, part: &Part) -> bool {
+        let Some(bounds) = self.ground.table().has_ladders.then(|| part.bounds()) else { return false };
         let corners = [bounds.mins, bounds.maxs.with_y(bounds.center().y)];
-        let [Some(first), Some(last)] = corners.map(|corner| place(self.view(id).origin, corner).voxel()) else {
+        let [Some(first), Some(last)] = corners.map(|corner| place(origin, corner).voxel()) else {
             return false;
         };
         let size = IVec3::new((last.x - first.x) as i32, (last.y - first.y) as i32, (last.z - first.z) as i32) + 1;
@@ -101,11 +107,10 @@ impl Backend {
     }
 
     /// Whether the terrain `ahead` of it is open at this height above its feet.
-    fn has_low_bank(&self, id: Id, ahead: Vec3, height: f32) -> bool {
-        self.main_part(id).is_some_and(|(_, bounds)| {
-            let beyond = bounds.center() + ahead * (bounds.half_extents().with_y(0.0).length() + 0.25);
-            let cell = place(self.view(id).origin, beyond.with_y(bounds.mins.y + height + 0.05)).voxel();
-            cell.is_some_and(|cell| !self.ground.is_rock(cell))
-        })
+    fn has_low_bank(&self, origin: WorldPos, own: &Part, ahead: Vec3, height: f32) -> bool {
+        let bounds = own.bounds();
+        let beyond = bounds.center() + ahead * (bounds.half_extents().with_y(0.0).length() + 0.25);
+        let cell = place(origin, beyond.with_y(bounds.mins.y + height + 0.05)).voxel();
+        cell.is_some_and(|cell| !self.ground.is_rock(cell))
     }
 }

@@ -9,22 +9,29 @@ mod body_desc;
 mod body_params;
 mod buoyancy;
 mod burial;
+mod character_mass;
 mod characters;
 mod chunks;
 mod contact_graph;
 mod contacts;
 mod coverage;
 mod frozen;
+mod gentle;
+mod gravity;
 mod ground;
 mod grouping;
 mod immersion;
 mod inspect;
 mod joint_desc;
+mod joint_watch;
 mod joints;
+mod kinematics;
 mod layers;
 mod life;
+mod loads;
 mod medium;
 mod migration;
+mod obstacles;
 mod parked;
 mod paths;
 mod place_index;
@@ -37,9 +44,12 @@ mod shapes;
 mod sleep;
 mod space;
 mod step;
+mod steps;
 mod support;
 mod surfaces;
 mod threads;
+mod tyres;
+mod vehicles;
 mod waiting;
 mod wake_parked;
 mod walk;
@@ -52,14 +62,17 @@ use glam::Vec3;
 use rapier3d::prelude::IntegrationParameters;
 
 pub(crate) use bodies::Motion;
-pub(crate) use body_desc::{BodyComponents, BodyDesc, MAX_MASS, Recipe};
+pub(crate) use body_desc::{BodyComponents, BodyDesc, Recipe};
 pub(crate) use body_params::{BodyParams, within_limits};
+pub(crate) use characters::Character;
 pub(crate) use contact_graph::Touch;
 pub(crate) use coverage::{Coverage, GROUP_SPAN};
 pub(crate) use frozen::{FrozenBodies, FrozenBody, NEIGHBOUR_GAP};
+pub(crate) use gravity::PlacedSource;
 pub(crate) use ground::{Ground, Terrain, TerrainHit, chunk_shape};
 pub(crate) use inspect::Stray;
 pub(crate) use joint_desc::JointDesc;
+pub(crate) use joint_watch::JointNews;
 pub(crate) use layers::{BlockTable, ChunkShape, Firmness, Layer, Loaded};
 pub(crate) use life::BodyState;
 use life::{Object, Place};
@@ -74,6 +87,15 @@ use zone::{Zone, id_in, owner_in};
 
 use crate::arena::{Arena, Id, Key};
 use crate::grouped::Grouped;
+
+/// The features that a world has used. Each takes a pass over the awake bodies, which other worlds are spared.
+#[derive(Clone, Copy, Default)]
+struct InUse {
+    loads: bool,
+    gentle_drives: bool,
+    watched_joints: bool,
+    vehicles: bool,
+}
 
 #[derive(Clone, Default)]
 pub(crate) struct Backend {
@@ -93,6 +115,9 @@ pub(crate) struct Backend {
     /// How many things were looked at since this was last taken.
     examined: usize,
     gravity: Vec3,
+    sources: gravity::Sources,
+    load_round: u32,
+    in_use: InUse,
     /// Bodies that may be inside terrain: new, moved by hand, or beside an edit.
     maybe_buried: Vec<Key>,
     /// Bodies whose state may not be the one that their markers show.

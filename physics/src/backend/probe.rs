@@ -36,6 +36,9 @@ impl Backend {
         {
             if self.state(id).is_some() {
                 let mut copy = self.copy_of(id).moved_to(origin);
+                if self.objects[id].loaded_in == 0 {
+                    copy.body.add_force(self.attraction(id), false);
+                }
                 match group.contains(&id) {
                     true => copy.body.wake_up(true),
                     false => copy.body.set_body_type(RigidBodyType::Fixed, false),
@@ -52,7 +55,7 @@ impl Backend {
         for joint in group.iter().flat_map(|member| self.joints.of(*member)).collect::<BTreeSet<_>>() {
             let record = &self.joints.records[joint];
             let [first, second] = record.ends.map(|end| copies[&end].1);
-            zone.joints.insert(first, second, record.data(), false);
+            zone.joints.insert(first, second, record.data(self.hinge_center(joint)), false);
         }
         let params = IntegrationParameters { dt: TIMESTEP, ..self.params };
         (0..STEPS).for_each(|_| zone.step(self.gravity, &params, &()));

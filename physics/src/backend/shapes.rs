@@ -34,6 +34,12 @@ fn shape(shape: &PhysicsShape, fields: &ShapeFields) -> Checked<SharedShape> {
         PhysicsShape::Capsule { half_height, radius } => {
             SharedShape::capsule_y(size(fields.half_height, *half_height)?, size(fields.radius, *radius)?)
         }
+        PhysicsShape::Cylinder { half_height, radius } => {
+            SharedShape::cylinder(size(fields.half_height, *half_height)?, size(fields.radius, *radius)?)
+        }
+        PhysicsShape::Cone { half_height, radius } => {
+            SharedShape::cone(size(fields.half_height, *half_height)?, size(fields.radius, *radius)?)
+        }
         PhysicsShape::Cuboid { half_extents } => {
             let [x, y, z] = half_extents.to_array().map(|half| size(fields.half_extents, half));
             SharedShape::cuboid(x?, y?, z?)

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
+use rapier3d::prelude::RigidBodyType;
+
 use super::{Backend, BodyState, id_in};
 use crate::arena::{Id, Key};
 
@@ -57,6 +59,24 @@ impl Backend {
                 self.park(id);
             }
         }
+    }
+
+    /// Puts to sleep the position-based bodies that have stood still for long enough. Rapier waits for a velocity of
+    /// exactly zero, which rounding denies to one that is turned.
+    pub fn rest_kinematic_bodies(&mut self) {
+        let mut rested = Vec::new();
+        for (zone_id, zone) in self.zones.busy() {
+            for (handle, body) in zone.awake().map(|handle| (handle, &zone.bodies[handle])) {
+                if body.body_type() == RigidBodyType::KinematicPositionBased && body.position() == body.next_position()
+                {
+                    let idle = &mut self.objects[id_in(body.user_data)].idle;
+                    *idle += self.params.dt;
+                    let is_due = body.is_moving() && *idle > body.activation().time_until_sleep;
+                    rested.extend(is_due.then_some((zone_id, handle)));
+                }
+            }
+        }
+        rested.into_iter().for_each(|(zone, body)| self.disturb_zone(zone).force_sleep(body));
     }
 
     /// The sleepers in Rapier that it would wake if this object were taken out: those in a pair with it, touching or not.

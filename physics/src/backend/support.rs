@@ -112,9 +112,9 @@ impl Backend {
     pub fn hovering(&self) -> Vec<Id> {
         let unsettled: BTreeSet<Id> = self.sleep.unsettled.iter().map(|(key, _)| key.id).collect();
         let needs_support = |id: Id| {
+            let excused = || self.objects[id].forced_asleep || self.waits_for(id).is_some() || unsettled.contains(&id);
             self.is_asleep(id)
-                && !(self.objects[id].forced_asleep || self.waits_for(id).is_some())
-                && !unsettled.contains(&id)
+                && !excused()
                 && !self.is_afloat(id)
                 // Under a weaker pull, drag can keep a falling body slow enough to sleep.
                 && self.pull(id).length() > 0.5 + 0.2 * self.recipe(id).params.damping.linear

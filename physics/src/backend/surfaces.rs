@@ -1,13 +1,15 @@
 //! Friction and restitution: how two surfaces combine, and which one a contact with a grid has.
 
 use esker_voxel::blocks::Blocks;
+use glam::Vec3;
 use rapier3d::prelude::{
-    ActiveEvents, CoefficientCombineRule, Collider, ColliderBuilder, ContactModificationContext, PairFilterContext,
-    PhysicsHooks, SharedShape, SolverFlags,
+    ActiveEvents, ActiveHooks, CoefficientCombineRule, Collider, ColliderBuilder, ContactModificationContext,
+    PairFilterContext, PhysicsHooks, SharedShape, SolverFlags,
 };
 
 use super::id_in;
 use super::joints::Apart;
+use super::obstacles::{GRAZING, SKIN};
 use crate::api::materials::{Surface, VoxelSurfaces};
 use crate::geometry::GridCollider;
 
@@ -52,6 +54,13 @@ impl PhysicsHooks for Hooks {
 
     fn modify_solver_contacts(&self, context: &mut ContactModificationContext) {
         let (first, second) = (&context.colliders[context.collider1], &context.colliders[context.collider2]);
+        // Of all bodies, only characters have this hook.
+        let is_character =
+            |it: &Collider| it.parent().is_some() && it.active_hooks().contains(ActiveHooks::MODIFY_SOLVER_CONTACTS);
+        if is_character(first) || is_character(second) {
+            let up = if is_character(first) { first.rotation() * Vec3::NEG_Y } else { second.rotation() * Vec3::Y };
+            return level_edges(context, up);
+        }
         let (grid, collider, body, grid_is_first) =
             match (GridCollider::of(first.shape()), GridCollider::of(second.shape())) {
                 (Some(grid), _) => (grid, first, second, true),
@@ -76,5 +85,16 @@ impl PhysicsHooks for Hooks {
             *manifold.friction = friction / count;
             *manifold.restitution = restitution / count;
         }
+    }
+}
+
+/// A character passes a skin above the edges of what it walks onto. Their slanted normals would make the solver sweep
+/// those bodies ahead of it. `level` is the normal that the pair has when the character stands on the other.
+fn level_edges(context: &mut ContactModificationContext, level: Vec3) {
+    let Some(manifold) = context.rigid_mut() else { return };
+    let normal = *manifold.normal;
+    let is_clear = manifold.solver_contacts.iter().all(|it| (it.anchor2 - it.anchor1).dot(normal) > SKIN / 4.0);
+    if is_clear && normal.dot(level) > GRAZING {
+        *manifold.normal = level;
     }
 }

@@ -41,6 +41,7 @@ impl Backend {
             let recipe = Arc::make_mut(self.objects[id].recipe.as_mut().expect("only a body is written to"));
             desc.into_iter().for_each(|desc| recipe.desc = desc);
             params.into_iter().for_each(|params| recipe.params = params);
+            self.in_use.gentle_drives |= recipe.params.may_drive_gently();
         }
         let target = position.unwrap_or_else(|| self.position(id));
         self.move_body(id, self.coverage.zone_for(target));
@@ -109,6 +110,7 @@ impl Backend {
     fn disturb(&mut self, id: Id) {
         self.release(id);
         self.wake(id);
+        self.objects[id].idle = 0.0;
         let body = self.body_mut(id).map(|body| {
             body.wake_up(true);
             body.is_dynamic()

@@ -2,6 +2,7 @@
 
 pub(crate) mod casts;
 pub(crate) mod contacts;
+pub(crate) mod movement;
 pub(crate) mod outlines;
 pub(crate) mod physics_world;
 pub(crate) mod search;

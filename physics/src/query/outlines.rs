@@ -41,6 +41,8 @@ fn edges(shape: &dyn Shape) -> Vec<[Vec3; 2]> {
         TypedShape::Ball(ball) => ball.to_outline(ROUNDNESS),
         TypedShape::Cuboid(cuboid) => cuboid.to_outline(),
         TypedShape::Capsule(capsule) => capsule.to_outline(ROUNDNESS),
+        TypedShape::Cylinder(cylinder) => cylinder.to_outline(ROUNDNESS),
+        TypedShape::Cone(cone) => cone.to_outline(ROUNDNESS),
         TypedShape::ConvexPolyhedron(hull) => {
             let sides = hull.edges_adj_to_face().iter().map(|edge| hull.edges()[*edge as usize].vertices);
             let mut sides: Vec<[u32; 2]> = sides.collect();

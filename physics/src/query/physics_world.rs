@@ -86,6 +86,12 @@ impl PhysicsWorld {
         self.live(handle.0).map(|id| self.0.parts(id, self.0.position(id)).count())
     }
 
+    /// The gravity at a point, in m/s²: the world's, and that of every [source](crate::gravity::GravitySource) as the
+    /// last tick began.
+    pub fn gravity_at(&self, point: WorldPos) -> Vec3 {
+        self.0.gravity_at(point, None)
+    }
+
     /// The islands, oldest first.
     pub fn islands(&self) -> impl Iterator<Item = IslandInfo> {
         self.0.zone_layouts().map(|(origin, centers)| IslandInfo { origin, centers })

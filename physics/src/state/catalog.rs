@@ -9,10 +9,12 @@ use serde::de::DeserializeOwned;
 use crate::api::body::{ExtraColliders, PhysicsBody};
 use crate::api::character::{CharacterController, CharacterState};
 use crate::api::fluids::Submerged;
-use crate::api::joint::Joint;
+use crate::api::gravity::{AlignWithGravity, GravitySource};
+use crate::api::joint::{HingeCenter, Joint};
 use crate::api::motion::{ExternalForce, ExternalImpulse, PreviousPose, Rotation, Velocity};
 use crate::api::options::{CollisionGroups, Damping, GravityScale, LockedAxes, NeverSleep, Projectile, Sensor};
 use crate::api::status::{Sleeping, UncheckedSupport};
+use crate::api::vehicle::{Vehicle, VehicleControls, VehicleState};
 
 /// What a component means to a save.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,6 +40,7 @@ pub(super) fn visit(visitor: &mut impl Visitor) {
     visitor.component::<Player>("esker.Player", Defines);
     visitor.component::<Npc>("esker.Npc", Defines);
     visitor.component::<BlockEntity>("esker.BlockEntity", Defines);
+    visitor.component::<GravitySource>("esker.GravitySource", Defines);
     visitor.component::<MapSpawned>("esker.MapSpawned", Accompanies);
     visitor.component::<WorldPos>("esker.WorldPos", Accompanies);
     visitor.component::<LocalPos>("esker.LocalPos", Accompanies);
@@ -60,4 +63,9 @@ pub(super) fn visit(visitor: &mut impl Visitor) {
     visitor.component::<NeverSleep>("esker.NeverSleep", Accompanies);
     visitor.component::<CharacterController>("esker.CharacterController", Accompanies);
     visitor.component::<CharacterState>("esker.CharacterState", Accompanies);
+    visitor.component::<AlignWithGravity>("esker.AlignWithGravity", Accompanies);
+    visitor.component::<HingeCenter>("esker.HingeCenter", Accompanies);
+    visitor.component::<Vehicle>("esker.Vehicle", Accompanies);
+    visitor.component::<VehicleControls>("esker.VehicleControls", Accompanies);
+    visitor.component::<VehicleState>("esker.VehicleState", Accompanies);
 }

@@ -122,7 +122,7 @@ impl Simulation {
         self.lockstep.collect(&mut self.world);
         Snapshot {
             tick: self.tick_count(),
-            voxels: self.voxels.snapshot(&mut self.world),
+            voxels: self.voxels.get_mut().snapshot(&mut self.world),
             ecs: self.persistence.snapshots.0.snapshot(&self.world),
             backend: self.physics().0.clone(),
             memory: self.lockstep.memory().clone(),
@@ -146,7 +146,7 @@ impl Simulation {
         world.flush();
         let hold = CommandHold::new(world);
         snapshot.ecs.restore(world);
-        self.voxels.restore(world, &snapshot.voxels);
+        self.voxels.get_mut().restore(world, &snapshot.voxels);
         let abandoned = std::mem::replace(&mut world.resource_mut::<PhysicsWorld>().0, snapshot.backend.reinstated());
         self.lockstep.restore(world, &snapshot.memory);
         world.write_message_batch(touches_only_in(&abandoned, &snapshot.backend, false));

@@ -7,12 +7,13 @@ use esker_voxel::WorldPos;
 use glam::Vec3;
 
 use super::changes::DirtyFlags;
-use super::{Tick, describe, fluids, frozen, writeback};
+use super::{Tick, characters, describe, fluids, frozen, writeback};
 use crate::api::character::CharacterController;
 use crate::api::error::{Checked, report};
 use crate::api::handles::{ColliderHandle, RigidBodyHandle};
 use crate::api::motion::ExternalImpulse;
 use crate::api::status::{Sleeping, UncheckedSupport};
+use crate::api::vehicle::VehicleControls;
 use crate::arena::Id;
 use crate::backend::{Backend, BodyDesc, BodyParams, BodyWrite};
 use crate::scratch::recycle;
@@ -35,8 +36,11 @@ pub(super) fn apply(tick: &mut Tick) {
             Some(handle) => update(tick, entity, handle.0.id, dirty),
             None => _ = accept(tick, entity, |tick| create(tick, entity, dirty)),
         }
+        let has_mass = |controller: &CharacterController| controller.mass.is_some();
+        tick.memory.characters_with_mass |= tick.world.get(entity).is_some_and(has_mass);
         if dirty.contains(DirtyFlags::STEERING) {
             accept(tick, entity, |tick| describe::steering(tick.world, entity));
+            accept(tick, entity, |tick| describe::controls(tick.world, entity));
         }
     }
     fluids::review(tick, list.iter().map(|(entity, _)| *entity));
@@ -84,7 +88,8 @@ fn create(tick: &mut Tick, entity: Entity, dirty: DirtyFlags) -> Checked {
     let struck = world.get::<ExternalImpulse>(entity).is_some_and(|impulse| *impulse != ExternalImpulse::default());
     let steered = world
         .get::<CharacterController>(entity)
-        .is_some_and(|controller| controller.walk != Vec3::ZERO || controller.jump != 0.0);
+        .is_some_and(|controller| controller.walk != Vec3::ZERO || controller.jump != 0.0)
+        || world.get::<VehicleControls>(entity).is_some_and(|controls| controls.throttle != 0.0);
     let may_sleep = world.get::<Sleeping>(entity).is_some() && !struck && !steered;
 
     let key = tick.backend.create(entity, recipe, motion, may_sleep);
@@ -135,5 +140,8 @@ fn update(tick: &mut Tick, entity: Entity, id: Id, dirty: DirtyFlags) {
 /// Applies the entity's impulse and uses it up, also if it is refused.
 fn apply_impulse(tick: &mut Tick, entity: Entity, id: Id) -> Checked {
     let blow = tick.world.get_mut::<ExternalImpulse>(entity).map(|mut blow| std::mem::take(&mut *blow));
-    tick.backend.apply_impulse(id, blow.unwrap_or_default())
+    match tick.backend.is_character(id) {
+        true => characters::strike(tick, entity, id, blow.unwrap_or_default().impulse),
+        false => tick.backend.apply_impulse(id, blow.unwrap_or_default()),
+    }
 }

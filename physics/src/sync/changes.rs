@@ -6,11 +6,13 @@ use esker_voxel::{Anchor, ChunkCoord, ChunkVoxelData, WorldPos};
 use super::JointEndpoint;
 use crate::api::body::{ExtraColliders, PhysicsBody};
 use crate::api::character::{CharacterController, CharacterState};
+use crate::api::gravity::{AlignWithGravity, GravitySource};
 use crate::api::handles::{ChunkCollider, ColliderHandle, JointHandle, RigidBodyHandle};
 use crate::api::joint::Joint;
 use crate::api::motion::{ExternalForce, ExternalImpulse, PreviousPose, Rotation, Velocity};
 use crate::api::options::{CollisionGroups, Damping, GravityScale, LockedAxes, NeverSleep, Projectile, Sensor};
 use crate::api::status::{Frozen, Sleeping};
+use crate::api::vehicle::{Vehicle, VehicleControls};
 use crate::arena::Key;
 
 bitflags::bitflags! {
@@ -51,6 +53,8 @@ pub(crate) struct Pending {
     pub met_frozen: Vec<[Entity; 2]>,
     /// Entities that may have become anchors, moved as anchors, or ceased to be.
     pub anchors: Vec<Entity>,
+    /// The same for sources of gravity.
+    pub sources: Vec<Entity>,
 }
 
 impl Pending {
@@ -76,7 +80,13 @@ type Bodies<F> = Query<'static, 'static, Entity, (F, With<PhysicsBody>)>;
 type Gone<T> = RemovedComponents<'static, 'static, T>;
 type Any<F> = Query<'static, 'static, Entity, F>;
 
-type Remade = Or<(Changed<ExtraColliders>, Added<Sensor>, Changed<CollisionGroups>, Added<CharacterController>)>;
+type Remade = Or<(
+    Changed<ExtraColliders>,
+    Added<Sensor>,
+    Changed<CollisionGroups>,
+    Added<CharacterController>,
+    Changed<Vehicle>,
+)>;
 type Retuned = Or<(
     Changed<Damping>,
     Changed<GravityScale>,
@@ -84,6 +94,7 @@ type Retuned = Or<(
     Added<NeverSleep>,
     Added<Projectile>,
     Changed<ExternalForce>,
+    Added<AlignWithGravity>,
 )>;
 type Touched = Or<(Changed<RigidBodyHandle>, Changed<ColliderHandle>, Added<PreviousPose>, Changed<Frozen>)>;
 
@@ -93,7 +104,7 @@ type Stamps = (
         Any<Changed<PhysicsBody>>,
         Bodies<Remade>,
         Bodies<Retuned>,
-        Bodies<Or<(Changed<CharacterController>, Changed<CharacterState>)>>,
+        Bodies<Or<(Changed<CharacterController>, Changed<CharacterState>, Changed<VehicleControls>)>>,
     ),
     Query<'static, 'static, (Entity, &'static ExternalImpulse), (Changed<ExternalImpulse>, With<PhysicsBody>)>,
     Any<Touched>,
@@ -103,8 +114,23 @@ type Stamps = (
 
 type Removals = (
     (Gone<WorldPos>, Gone<Rotation>, Gone<Velocity>, Gone<Sleeping>, Gone<PhysicsBody>),
-    (Gone<ExtraColliders>, Gone<Sensor>, Gone<CollisionGroups>, Gone<CharacterController>),
-    (Gone<Damping>, Gone<GravityScale>, Gone<LockedAxes>, Gone<NeverSleep>, Gone<Projectile>, Gone<ExternalForce>),
+    (
+        Gone<ExtraColliders>,
+        Gone<Sensor>,
+        Gone<CollisionGroups>,
+        Gone<CharacterController>,
+        Gone<Vehicle>,
+        Gone<VehicleControls>,
+    ),
+    (
+        Gone<Damping>,
+        Gone<GravityScale>,
+        Gone<LockedAxes>,
+        Gone<NeverSleep>,
+        Gone<Projectile>,
+        Gone<ExternalForce>,
+        Gone<AlignWithGravity>,
+    ),
     (Gone<ChunkVoxelData>, Gone<ChunkCoord>, Gone<Joint>, Gone<JointEndpoint>),
 );
 
@@ -114,6 +140,9 @@ type Journals =
 
 type Anchors = (Any<(Or<(Changed<WorldPos>, Added<Anchor>)>, With<Anchor>)>, Gone<Anchor>, Gone<WorldPos>);
 
+type SourceChanged = Or<(Changed<WorldPos>, Changed<Rotation>, Changed<GravitySource>)>;
+type Sources = (Any<(SourceChanged, With<GravitySource>)>, Gone<GravitySource>, Gone<WorldPos>, Gone<Rotation>);
+
 /// The lockstep layer's cursors. They count from the making of the simulation, so no removal is missed.
 pub(super) struct Readers {
     stamps: SystemState<Stamps>,
@@ -121,6 +150,7 @@ pub(super) struct Readers {
     journals: SystemState<Journals>,
     /// These also see what the step wrote.
     anchors: SystemState<Anchors>,
+    sources: SystemState<Sources>,
 }
 
 impl Readers {
@@ -130,6 +160,7 @@ impl Readers {
             removals: SystemState::new(world),
             journals: SystemState::new(world),
             anchors: SystemState::new(world),
+            sources: SystemState::new(world),
         }
     }
 
@@ -139,6 +170,9 @@ impl Readers {
         let (moved, mut dropped, mut placeless) = self.anchors.get(world);
         let placeless = placeless.read().filter(|entity| world.get::<Anchor>(*entity).is_some());
         pending.anchors.extend(moved.iter().chain(dropped.read()).chain(placeless));
+        let (moved, mut dropped, mut placeless, mut unturned) = self.sources.get(world);
+        let bare = placeless.read().chain(unturned.read()).filter(|it| world.get::<GravitySource>(*it).is_some());
+        pending.sources.extend(moved.iter().chain(dropped.read()).chain(bare));
         let from = (pending.released_objects.len(), pending.released_joints.len(), pending.thawed.len());
         self.read_journals(world, pending);
         for &(entity, _) in &pending.released_objects[from.0..] {
@@ -193,8 +227,9 @@ impl Readers {
         }
         note!(DirtyFlags::empty(), state.0, state.1, state.2);
         note!(DirtyFlags::SLEEP, state.3);
-        note!(DirtyFlags::DESC, make.0, make.1, make.2, make.3);
-        note!(DirtyFlags::PARAMS, tuning.0, tuning.1, tuning.2, tuning.3, tuning.4, tuning.5);
+        note!(DirtyFlags::DESC, make.0, make.1, make.2, make.3, make.4);
+        note!(DirtyFlags::STEERING, make.5);
+        note!(DirtyFlags::PARAMS, tuning.0, tuning.1, tuning.2, tuning.3, tuning.4, tuning.5, tuning.6);
         pending.bodies.extend(state.4.read().chain(named.read()).map(|entity| (entity, DirtyFlags::empty())));
         pending.chunks.extend(voxels.read().chain(coords.read()));
         pending.joints.extend(joints.read().map(|entity| (entity, false)));

@@ -1,17 +1,17 @@
 //! Reads an entity's components and checks them, giving the descriptions that the backend takes.
 
-use std::f32::consts::FRAC_PI_2;
-
 use esker_ecs::prelude::*;
 use esker_voxel::WorldPos;
 use glam::Quat;
 
 use crate::api::body::{ExtraColliders, PhysicsBody};
 use crate::api::character::{CharacterController, CharacterState};
-use crate::api::error::{Checked, MAX_SPEED, Problem, in_range, invalid, no_longer_than, unit_rotation};
+use crate::api::error::{Checked, Problem, invalid, unit_rotation};
+use crate::api::gravity::AlignWithGravity;
 use crate::api::motion::{Rotation, Velocity};
 use crate::api::options::{GravityScale, NeverSleep, Projectile, Sensor};
-use crate::backend::{BodyComponents, BodyDesc, BodyParams, MAX_MASS, Motion, Recipe, within_limits};
+use crate::api::vehicle::VehicleControls;
+use crate::backend::{BodyComponents, BodyDesc, BodyParams, Motion, Recipe, within_limits};
 
 /// `None` if the entity has no `PhysicsBody`.
 pub(crate) fn components(world: &World, entity: Entity) -> Option<BodyComponents<'_>> {
@@ -21,6 +21,7 @@ pub(crate) fn components(world: &World, entity: Entity) -> Option<BodyComponents
         groups: world.get(entity).copied().unwrap_or_default(),
         sensor: world.get::<Sensor>(entity).is_some(),
         character: world.get::<CharacterController>(entity).is_some(),
+        vehicle: world.get(entity),
     })
 }
 
@@ -39,6 +40,7 @@ pub(crate) fn params(world: &World, entity: Entity) -> Checked<BodyParams> {
         locks: world.get(entity).copied().unwrap_or_default(),
         never_sleep: world.get::<NeverSleep>(entity).is_some(),
         projectile: world.get::<Projectile>(entity).is_some(),
+        aligned: world.get::<AlignWithGravity>(entity).is_some(),
         force: world.get(entity).copied().unwrap_or_default(),
     };
     params.checked(required_components(world, entity))
@@ -79,21 +81,19 @@ pub(super) fn velocity(world: &World, entity: Entity) -> Checked<Velocity> {
 pub(super) fn steering(world: &World, entity: Entity) -> Checked<(CharacterController, CharacterState)> {
     let controller: CharacterController = world.get(entity).copied().unwrap_or_default();
     let state: CharacterState = world.get(entity).copied().unwrap_or_default();
-    no_longer_than("CharacterController.walk", controller.walk, MAX_SPEED)?;
-    in_range("CharacterController.jump", controller.jump, 0.0, MAX_SPEED)?;
-    in_range("CharacterController.step_height", controller.step_height, 0.0, 16.0)?;
-    in_range("CharacterController.max_slope", controller.max_slope, 0.0, FRAC_PI_2 - 0.1)?;
-    in_range("CharacterController.push_force", controller.push_force, 0.0, MAX_MASS)?;
-    in_range("CharacterState.vertical_speed", state.vertical_speed, -MAX_SPEED, MAX_SPEED)?;
-    Ok((controller, state))
+    Ok((controller.checked()?, state.checked()?))
 }
 
 /// A character whose controller is refused stands still, and falls.
 pub(super) fn steering_or_idle(world: &World, entity: Entity) -> (CharacterController, CharacterState) {
     steering(world, entity).unwrap_or_else(|_| {
-        let state = world.get::<CharacterState>(entity).filter(|state| state.vertical_speed.abs() <= MAX_SPEED);
-        (CharacterController::default(), state.copied().unwrap_or_default())
+        let state = world.get::<CharacterState>(entity).and_then(|state| state.checked().ok());
+        (CharacterController::default(), state.unwrap_or_default())
     })
+}
+
+pub(super) fn controls(world: &World, entity: Entity) -> Checked<VehicleControls> {
+    world.get::<VehicleControls>(entity).copied().unwrap_or_default().checked()
 }
 
 /// Whether nothing on the entity would be refused.

@@ -75,7 +75,8 @@ fn must_wait(tick: &Tick, id: Id) -> Option<Wait> {
     let mut speed = motion.velocity.linear.length();
     if tick.backend.is_character(id) {
         let (controller, state) = describe::steering_or_idle(tick.world, tick.backend.owner(id));
-        speed = controller.walk.length() + state.vertical_speed.abs().max(controller.jump);
+        speed = speed.max(controller.walk.length() + state.momentum.length())
+            + state.vertical_speed.abs().max(controller.jump);
     }
     let reach = tick.backend.reach(id) + speed * tick.backend.timestep() + BERTH;
     let region = Aabb::from_half_extents(Vec3::ZERO, Vec3::splat(reach));

@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use esker_ecs::prelude::*;
+use esker_voxel::ChunkCoord;
 
 use super::bodies::own_body;
 use super::changes::merge;
 use super::{Tick, frozen};
-use crate::api::error::report;
+use crate::api::error::{InvalidValue, Problem, report};
 use crate::api::handles::JointHandle;
-use crate::api::joint::Joint;
+use crate::api::joint::{HingeCenter, Joint};
 use crate::api::status::{Frozen, Sleeping};
-use crate::backend::JointDesc;
+use crate::backend::{JointDesc, JointNews};
 use crate::scratch::recycle;
 
 /// Marks an entity that a joint names, so that its despawning is journalled even if it has no body.
@@ -31,6 +32,8 @@ pub(super) struct JointRequests {
     by_body: BTreeSet<(Entity, u64)>,
     /// Joints with one end frozen. The other end is held, or it would drift off and be wrenched back later.
     stretched: BTreeSet<Entity>,
+    /// Joints that found no room on a body. Each tries again when it, or one of its bodies, is written.
+    crowded_out: BTreeSet<Entity>,
 }
 
 impl JointRequests {
@@ -60,6 +63,10 @@ impl JointRequests {
     #[cfg(feature = "save")]
     pub fn refused(&self) -> impl Iterator<Item = Entity> {
         self.refused.iter().copied()
+    }
+
+    pub fn is_crowded_out(&self, joint: Entity) -> bool {
+        self.crowded_out.contains(&joint)
     }
 
     pub fn any_stretched(&self) -> bool {
@@ -96,6 +103,13 @@ fn request(tick: &mut Tick, joint: Entity, bodies: Vec<Entity>) {
 pub(super) fn take_writes(tick: &mut Tick) {
     let list = std::mem::take(&mut tick.memory.pending.joints);
     for &(entity, _) in list.iter().filter(|(_, written)| *written) {
+        if let Some(text) = hopeless_end(tick, entity) {
+            report(tick.world, entity, InvalidValue { field: "Joint.bodies", problem: Problem::Mismatch(text) });
+        }
+        let before = tick.memory.joints.ends(entity);
+        if before.is_some() && before != tick.world.get::<Joint>(entity).map(|joint| joint.bodies) {
+            tick.remove::<HingeCenter>(entity);
+        }
         let requests = &mut tick.memory.joints;
         match tick.world.get::<Joint>(entity).map(JointDesc::new) {
             Some(Ok(desc)) => {
@@ -109,6 +123,20 @@ pub(super) fn take_writes(tick: &mut Tick) {
     tick.memory.pending.joints = list;
 }
 
+/// Why an end that the entity's joint newly names can never be a body.
+fn hopeless_end(tick: &Tick, entity: Entity) -> Option<&'static str> {
+    let ends = tick.world.get::<Joint>(entity)?.bodies;
+    if tick.memory.joints.ends(entity) == Some(ends) {
+        None
+    } else if ends.iter().any(|end| !tick.world.contains(*end)) {
+        Some("names an entity that does not exist")
+    } else {
+        ends.iter()
+            .any(|end| tick.world.get::<ChunkCoord>(*end).is_some())
+            .then_some("names a chunk: use a static body")
+    }
+}
+
 /// Drops what names an entity that is gone, and records whom the joint names now.
 fn update_request(tick: &mut Tick, entity: Entity) {
     let names_the_gone = |world: &World, joint: &Joint| !joint.bodies.iter().all(|body| world.contains(*body));
@@ -118,12 +146,16 @@ fn update_request(tick: &mut Tick, entity: Entity) {
     let (written, requests) = (tick.world.get::<Joint>(entity), &mut tick.memory.joints);
     if written.is_none() || requests.good(entity).is_some_and(|good| names_the_gone(tick.world, good.joint())) {
         requests.good.remove(&entity);
+        requests.crowded_out.remove(&entity);
         requests.refused.remove(&entity);
     }
     let mut bodies: Vec<Entity> =
         requests.ends(entity).into_iter().chain(written.map(|joint| joint.bodies)).flatten().collect();
     bodies.sort_unstable();
     bodies.dedup();
+    if !requests.good(entity).is_some_and(JointDesc::counts_turns) {
+        tick.remove::<HingeCenter>(entity);
+    }
     request(tick, entity, bodies);
 }
 
@@ -189,8 +221,29 @@ fn connect(tick: &mut Tick, entity: Entity, ends: [Entity; 2], written: bool) {
         Some(handle) if written => tick.backend.update_joint(handle.0.id, desc()),
         Some(_) => {}
         None => {
-            let key = tick.backend.add_joint(entity, [first, second], desc());
+            if let Err(invalid) = [first, second].into_iter().try_for_each(|end| tick.backend.check_room_for_joint(end))
+            {
+                if tick.memory.joints.crowded_out.insert(entity) {
+                    report(tick.world, entity, invalid);
+                }
+                return;
+            }
+            let center = tick.world.get::<HingeCenter>(entity).map(|center| center.0);
+            let key = tick.backend.add_joint(entity, [first, second], desc(), center);
+            tick.memory.joints.crowded_out.remove(&entity);
             tick.world.entity_mut(entity).insert(JointHandle(key));
         }
     }
+}
+
+/// After the step. Returns whether a joint lost its handle.
+pub(super) fn take_news(tick: &mut Tick, news: JointNews) -> bool {
+    news.turned.into_iter().for_each(|(entity, center)| tick.put(entity, HingeCenter(center)));
+    for event in &news.broken {
+        tick.remove::<Joint>(event.entity);
+        tick.remove::<JointHandle>(event.entity);
+        update_request(tick, event.entity);
+        tick.world.write_message(*event);
+    }
+    !news.broken.is_empty()
 }

@@ -11,6 +11,7 @@ mod chunks;
 pub(crate) mod describe;
 mod fluids;
 mod frozen;
+mod gravity;
 mod ground_check;
 mod joints;
 mod markers;
@@ -18,6 +19,7 @@ mod release;
 mod residency;
 #[cfg(feature = "save")]
 mod substitutes;
+mod vehicles;
 mod writeback;
 mod zones;
 
@@ -27,6 +29,7 @@ use std::sync::Arc;
 use esker_ecs::prelude::*;
 use esker_voxel::blocks::Blocks;
 use esker_voxel::{MapStatus, Streaming, WorldPos};
+use sync_wrapper::SyncWrapper;
 
 #[cfg(feature = "save")]
 pub(crate) use changes::DirtyFlags;
@@ -54,6 +57,8 @@ pub(crate) struct Memory {
     refused: BTreeSet<Entity>,
     /// Where the island is while there is no anchor.
     center: Option<WorldPos>,
+    /// Whether any character has had a mass.
+    characters_with_mass: bool,
     surfaces: bool,
     source_version: u64,
     map_loading: bool,
@@ -65,6 +70,11 @@ impl Memory {
         &self.pending
     }
 
+    /// Whether the joint waits because one of its bodies has too many.
+    pub fn is_crowded_out(&self, joint: Entity) -> bool {
+        self.joints.is_crowded_out(joint)
+    }
+
     /// Whether the body is live for the sake of another.
     pub fn is_outlier(&self, entity: Entity) -> bool {
         self.outliers.get(entity).is_some()
@@ -73,9 +83,9 @@ impl Memory {
 
 pub(crate) struct Lockstep {
     memory: Memory,
-    changes: changes::Readers,
-    actors: actors::Actors,
-    results: writeback::Results,
+    changes: SyncWrapper<changes::Readers>,
+    actors: SyncWrapper<actors::Actors>,
+    results: SyncWrapper<writeback::Results>,
     threads: Threads,
 }
 
@@ -101,17 +111,17 @@ impl Lockstep {
         esker_voxel::internal::follow_changes(world);
         Self {
             memory: Memory::default(),
-            changes: changes::Readers::new(world),
-            actors: actors::Actors::new(world),
-            results: writeback::Results::new(world),
+            changes: SyncWrapper::new(changes::Readers::new(world)),
+            actors: SyncWrapper::new(actors::Actors::new(world)),
+            results: SyncWrapper::new(writeback::Results::new(world)),
             threads: Threads::default(),
         }
     }
 
     /// Notes what was written and removed since this was last called, for the next run to deal with.
     pub fn collect(&mut self, world: &mut World) {
-        self.actors.give_bodies(world);
-        self.changes.collect(world, &mut self.memory.pending);
+        self.actors.get_mut().give_bodies(world);
+        self.changes.get_mut().collect(world, &mut self.memory.pending);
     }
 
     /// What a save should hold in place of some components. [`Self::collect`] comes first.
@@ -132,8 +142,8 @@ impl Lockstep {
 
     /// Returns to an earlier memory, and forgets what was written and removed since [`Self::collect`] was last called.
     pub fn restore(&mut self, world: &mut World, memory: &Memory) {
-        self.actors.skip(world);
-        self.changes.collect(world, &mut Pending::default());
+        self.actors.get_mut().skip(world);
+        self.changes.get_mut().collect(world, &mut Pending::default());
         self.memory.clone_from(memory);
     }
 
@@ -158,6 +168,7 @@ impl Lockstep {
 
             stage!(stats.times, reconcile, {
                 tick.read_settings();
+                gravity::follow_sources(tick);
                 zones::follow_anchors(tick);
                 tick.memory.pending.tidy();
             });
@@ -168,7 +179,7 @@ impl Lockstep {
                 fluids::forget_former_bodies(tick);
                 residency::sort_out(tick);
                 joints::strip(tick);
-                release::drain(tick, &mut self.changes);
+                release::drain(tick, self.changes.get_mut());
             });
             stage!(stats.times, colliders, {
                 chunks::disturb_bodies(tick, &terrain);
@@ -180,25 +191,41 @@ impl Lockstep {
                 joints::apply(tick);
                 ground_check::review(tick);
                 ground_check::immobilize(tick);
+                tick.backend.begin_loads();
                 if time_passes {
                     characters::walk(tick);
+                    tick.backend.wake_through_wheels();
                 }
                 tick.backend.park_due(number);
                 if tick.backend.wake_parked() {
                     ground_check::immobilize(tick);
                 }
+                if time_passes {
+                    vehicles::drive(tick);
+                    tick.backend.keep_driven_awake();
+                    tick.backend.rest_kinematic_bodies();
+                }
+                tick.backend.attract_bodies();
                 fluids::float(tick);
+                tick.backend.end_loads();
             });
             stage!(stats.times, step, {
                 let keep_poses = time_passes && tick.world.iter_component::<PreviousPose>().next().is_some();
                 let surfaces = tick.world.resource::<VoxelSurfaces>();
+                let watched = if time_passes { tick.backend.watch_joints() } else { Vec::new() };
                 tick.backend.step(&mut self.threads, time_passes, keep_poses, surfaces);
+                // Checking the bodies' paths may have put some back.
+                tick.backend.list_colliders();
+                let news = tick.backend.review_joints(watched);
+                if joints::take_news(tick, news) {
+                    release::drain(tick, self.changes.get_mut());
+                }
             });
             stage!(stats.times, writeback, {
-                stats.examined += self.results.write_back(tick);
+                stats.examined += self.results.get_mut().write_back(tick);
                 markers::update(tick);
-                tick.backend.take_collisions(|events| _ = tick.world.write_message_batch(events));
-                self.changes.skip_own_writes(tick.world);
+                tick.backend.take_collisions(|events| tick.world.write_message_batch(events));
+                self.changes.get_mut().skip_own_writes(tick.world);
             });
             stats.examined += tick.examined + tick.backend.take_examined();
         });

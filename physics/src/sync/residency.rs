@@ -148,7 +148,9 @@ impl Pass {
         let keeper = tick.memory.outliers.get(live).unwrap_or(live);
         let ends = position(tick, keeper).zip(position(tick, other));
         let is_frozen = |entity| tick.world.get::<Frozen>(entity).is_some();
-        if is_frozen(other) && !is_frozen(live) && ends.is_some_and(|(a, b)| distance(a, b) <= GROUP_SPAN) {
+        // An entity that was refused a body is not frozen when the anchors leave it.
+        let is_kept = || ends.is_some_and(|(a, b)| distance(a, b) <= GROUP_SPAN) && in_range(tick, keeper, true);
+        if is_frozen(other) && !is_frozen(live) && is_kept() {
             keep(tick, other, Some(keeper));
             tick.memory.joints.note_body(other, &mut tick.memory.pending.joints);
             self.add(other);

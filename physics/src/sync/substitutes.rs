@@ -12,6 +12,7 @@ use super::frozen::{last_good, stops};
 use super::{Memory, describe};
 use crate::api::body::ExtraColliders;
 use crate::api::character::CharacterController;
+use crate::api::gravity::{AlignWithGravity, GravitySource};
 use crate::api::joint::Joint;
 use crate::api::motion::{Rotation, Velocity};
 use crate::api::options::{GravityScale, NeverSleep, Projectile, Sensor};
@@ -59,6 +60,11 @@ impl Substitutes {
                 None => {}
             }
         }
+        for &entity in &memory.pending.sources {
+            if world.get::<GravitySource>(entity).is_some_and(|source| source.checked().is_err()) {
+                backend.source(entity).into_iter().for_each(|good| substitutes.set(entity, Some(good.source)));
+            }
+        }
         substitutes
     }
 
@@ -75,21 +81,23 @@ impl Substitutes {
             return;
         };
         if (refused || dirty.contains(DirtyFlags::DESC)) && describe::desc(world, entity).is_err() {
-            let BodyComponents { body, extras, groups, sensor, character } = recipe.desc.components();
+            let BodyComponents { body, extras, groups, sensor, character, vehicle } = recipe.desc.components();
             self.set(entity, Some(body.clone()));
             self.set(entity, (!extras.is_empty()).then(|| ExtraColliders(extras.to_vec())));
             self.set(entity, Some(groups));
+            self.set(entity, vehicle.cloned());
             self.set(entity, sensor.then_some(Sensor));
             self.set(entity, character.then(|| world.get::<CharacterController>(entity).copied().unwrap_or_default()));
         }
         if describe::params(world, entity).is_err() {
-            let BodyParams { damping, gravity_scale, locks, never_sleep, projectile, force } = recipe.params;
+            let BodyParams { damping, gravity_scale, locks, never_sleep, projectile, aligned, force } = recipe.params;
             self.set(entity, Some(damping));
             self.set(entity, Some(GravityScale(gravity_scale)));
             self.set(entity, Some(locks));
             self.set(entity, never_sleep.then_some(NeverSleep));
             self.set(entity, projectile.then_some(Projectile));
             self.set(entity, Some(force));
+            self.set(entity, aligned.then_some(AlignWithGravity));
         }
         if world.get::<esker_voxel::WorldPos>(entity).is_some_and(|at| !at.is_valid()) {
             self.set(entity, Some(motion.position));

@@ -23,7 +23,7 @@ fn every_shape_displaces_its_own_mass_and_then_sleeps() {
         let tilt = Rotation(Quat::from_rotation_z(0.2));
         let body = rig.spawn([0.2, 2.5, -0.3], (weighing(1000.0 * volume * share, shape.clone()), tilt));
         rig.run(2400);
-        let found = rig.of::<Submerged>(body).fraction;
+        let found = rig.world().get::<Submerged>(body).map_or(0.0, |submerged| submerged.fraction);
         assert!(rig.has::<Sleeping>(body), "{shape:?} at {share} is awake: {:?}", rig.of::<Velocity>(body));
         assert!((found - share).abs() < 0.006, "{shape:?} at {share} sinks to {found}");
     }
@@ -122,7 +122,8 @@ fn a_body_floats_between_two_fluids_and_only_its_part_over_the_water_is_lifted()
 
 #[test]
 fn a_sleeper_afloat_costs_nothing_and_wakes_when_the_water_drains_or_changes() {
-    let changes: [(fn(&mut Rig), f64); 4] = [
+    type Change = fn(&mut Rig);
+    let changes: [(Change, f64); 4] = [
         (|rig| rig.fill([-12, -2, -12], [11, -1, 11], AIR), -1.875),
         (|rig| rig.fill([-12, -8, -12], [11, -1, 11], AIR), -7.75),
         (|rig| define(rig, WATER, Block::fluid(500.0)), 0.0),

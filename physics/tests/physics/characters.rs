@@ -143,12 +143,13 @@ fn it_rides_kinematic_platforms() {
 }
 
 #[test]
-fn it_pushes_a_light_crate_and_is_stopped_by_a_heavy_one() {
+fn it_pushes_a_light_crate_and_is_stopped_by_a_heavy_one_that_it_cannot_climb() {
     for (mass, reached) in [(20.0, 5.0..6.1), (5000.0, 1.0..1.3)] {
         as_box_and_capsule(|mut rig, spawn| {
             let load = rig.spawn([2.0, 0.4, 0.0], PhysicsBody { mass, ..chest() });
             rig.settle_long();
             let pusher = spawn(&mut rig, [0.0, 0.91, 0.0], Vec3::X * 2.0);
+            rig.edit_of::<CharacterController>(pusher).step_height = if mass > 100.0 { 0.5 } else { 1.05 };
             rig.run(180);
             assert!(reached.contains(&rig.at(pusher).x), "{}", rig.at(pusher));
             assert_near(rig.at(load).x - rig.at(pusher).x, 0.8, 0.1);

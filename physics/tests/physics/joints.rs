@@ -114,3 +114,20 @@ fn a_waiting_joint_goes_with_an_entity_that_never_had_a_body() {
     rig.run(1);
     assert!(!rig.has::<Joint>(joint));
 }
+
+#[test]
+fn a_body_that_can_move_takes_2048_joints_and_a_static_one_takes_more() {
+    for (hub, refused) in [(PhysicsBody::kinematic(ball(0.1)), 2), (PhysicsBody::fixed(ball(0.1)), 0)] {
+        let mut rig = Rig::weightless();
+        let [hub, load] = [rig.spawn([0.0; 3], hub), rig.spawn([5.0, 0.0, 0.0], PhysicsBody::fixed(ball(0.1)))];
+        let rope = Joint::new(hub, load, JointKind::Rope { length: 9.0 });
+        let ropes: Vec<Entity> = (0..2050).map(|_| rig.world_mut().spawn(rope).id()).collect();
+        rig.run(2);
+        assert_eq!((rig.errors.len(), rig.physics().joint_count()), (refused, 2050 - refused));
+        rig.despawn(ropes[0]);
+        rig.despawn(ropes[1]);
+        ropes[2048..].iter().for_each(|late| rig.insert(*late, rope));
+        rig.run(1);
+        assert_eq!(rig.physics().joint_count(), 2048);
+    }
+}

@@ -9,6 +9,8 @@ mod oracles;
 #[cfg(feature = "save")]
 mod world;
 
+use esker_physics::gravity::{AlignWithGravity, GravitySource};
+use esker_physics::vehicles::{Vehicle, VehicleControls, Wheel};
 use rayon::prelude::*;
 
 use crate::rig::*;
@@ -48,7 +50,9 @@ impl Game {
 
     fn shape(&mut self) -> PhysicsShape {
         let size = self.dice.between(0.1, 0.9);
-        match self.dice.below(4) {
+        match self.dice.below(6) {
+            4 => PhysicsShape::cylinder(self.number(size), 0.4),
+            5 => PhysicsShape::cone(0.4, self.number(size)),
             0 => cube(self.number(size)),
             1 => ball(self.number(size)),
             2 => capsule(self.number(size), 0.3),
@@ -130,6 +134,15 @@ impl Game {
                     ExtraCollider::sensor(ball(1.5), Vec3::ZERO)
                 ]),
                 |game| CharacterController::walking(game.vector(4.0)),
+                |game| CharacterController::walking(game.vector(4.0))
+                    .with_mass(game.number(70.0))
+                    .with_stops_at_ledges(true),
+                |game| GravitySource::radial(game.number(5.0), game.number(9.0)),
+                |game| Vehicle::new(
+                    (0..3).map(|_| Wheel::new(game.vector(1.0), game.number(0.3)).with_drive_force(3.0))
+                ),
+                |game| VehicleControls::default().with_throttle(game.number(0.5)),
+                |_| AlignWithGravity,
                 |_| LockedAxes::ROTATION,
                 |_| PreviousPose::default(),
                 |_| Sensor,
@@ -154,6 +167,8 @@ impl Game {
         ]);
         let mut joint = Joint::new(self.someone(), self.someone(), kind).with_anchors(self.vector(1.0), Vec3::ZERO);
         joint.motor = (self.dice.below(4) == 0).then(|| Motor::velocity(self.number(1.0)));
+        joint.limits = (self.dice.below(6) == 0).then(|| [-4.0, self.number(5.0)]);
+        joint.break_force = (self.dice.below(4) == 0).then(|| self.number(200.0));
         let owner = self.someone();
         self.toggle(owner, joint);
     }

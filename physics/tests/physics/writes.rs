@@ -129,7 +129,7 @@ fn settings_are_checked_when_they_are_deserialized() {
     assert_eq!(read::<PhysicsSettings>((Vec3::ZERO, step, 0, true)).unwrap().max_catch_up(), 1);
     let refusals = [
         (read::<PhysicsSettings>((Vec3::NAN, step, 8, true)).err(), "PhysicsSettings.gravity"),
-        (read::<PhysicsSettings>((Vec3::ZERO, step * 0, 8, true)).err(), "PhysicsSettings.timestep"),
+        (read::<PhysicsSettings>((Vec3::ZERO, std::time::Duration::ZERO, 8, true)).err(), "PhysicsSettings.timestep"),
         (read::<PhysicsIsland>((WorldPos::ZERO, -1.0f32)).err(), "PhysicsIsland.radius"),
         (
             read::<VoxelSurfaces>(std::collections::BTreeMap::from([(3u16, Surface::new(-1.0, 0.0))])).err(),

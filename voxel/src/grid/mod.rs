@@ -9,6 +9,7 @@ mod delta;
 mod edit;
 mod encoding;
 mod hash;
+mod offsets;
 mod planes;
 mod rows;
 mod select;

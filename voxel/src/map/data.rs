@@ -68,6 +68,8 @@ pub enum SpawnKind {
 }
 
 impl Spawn {
+    crate::internal::setters!(cell: VoxelPos, kind: SpawnKind);
+
     /// An actor of this kind with its feet in `cell`.
     pub fn new(cell: VoxelPos, kind: SpawnKind) -> Self {
         Self { cell, kind }

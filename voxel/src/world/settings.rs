@@ -22,6 +22,10 @@ pub struct VoxelSettings {
     pub max_edit_chunks: u64,
 }
 
+impl VoxelSettings {
+    crate::internal::setters!(meshing: bool, ambient_occlusion: bool, detail_distance: Some(u32), max_edit_chunks: u64);
+}
+
 impl Default for VoxelSettings {
     fn default() -> Self {
         Self { meshing: true, ambient_occlusion: false, detail_distance: None, max_edit_chunks: 65_536 }

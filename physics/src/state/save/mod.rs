@@ -134,13 +134,13 @@ impl Simulation {
     pub fn abandon_save(&mut self) {
         if let Some(session) = self.persistence.saves.open.take() {
             session.close(&mut self.world);
-            self.voxels.stop_saving(&mut self.world);
+            self.voxels.get_mut().stop_saving(&mut self.world);
         }
     }
 
     fn session(&mut self) -> Result<(&mut Session, Parts<'_>), SaveError> {
         let Some(session) = &mut self.persistence.saves.open else { return Err(SaveError::NotOpen) };
-        Ok((session, Parts { world: &mut self.world, voxels: &mut self.voxels, lockstep: &mut self.lockstep }))
+        Ok((session, Parts { world: &mut self.world, voxels: self.voxels.get_mut(), lockstep: &mut self.lockstep }))
     }
 
     fn create_save(&mut self, config: SaveConfig, kinds: TypeRegistry, file: SaveFile) -> Result<(), SaveError> {

@@ -108,7 +108,7 @@ impl Staged {
     pub fn apply(self, sim: &mut Simulation, kinds: &TypeRegistry) -> AHashSet<Entity> {
         despawn_savable(&mut sim.world, kinds);
         terrain::discard_edits(sim);
-        sim.voxels.load_saved_chunks(&mut sim.world, self.chunks);
+        sim.voxels.get_mut().load_saved_chunks(&mut sim.world, self.chunks);
         sim.world.insert_resource(self.queue);
         sim.world.insert_resource(TickCount(self.header.tick));
         self.insertions.into_iter().for_each(|insert| insert(&mut sim.world));

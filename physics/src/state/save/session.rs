@@ -7,6 +7,7 @@ use std::sync::Arc;
 use esker_ecs::prelude::*;
 use esker_voxel::VoxelEdits;
 use esker_voxel::internal::{VoxelPipeline, queued_edits_to_bytes};
+use sync_wrapper::SyncWrapper;
 
 use super::capture::{Delta, Tracker};
 use super::kinds::Value;
@@ -35,7 +36,7 @@ pub(super) struct Session {
     /// Not a tick count, which a restore winds back.
     ticks_since_save: u64,
     requests: MessageCursor<SaveRequest>,
-    tracker: Tracker,
+    tracker: SyncWrapper<Tracker>,
     /// Unregistered resources that the file has yet to be given.
     pub inherited: Vec<(Arc<str>, Vec<u8>)>,
     /// The saves that no event has told of, oldest first.
@@ -51,7 +52,7 @@ impl Session {
             every: config.every,
             ticks_since_save: 0,
             requests: world.message_cursor(),
-            tracker,
+            tracker: SyncWrapper::new(tracker),
             inherited: Vec::new(),
             unannounced: VecDeque::new(),
             durable: world.resource::<TickCount>().get(),
@@ -68,7 +69,7 @@ impl Session {
         if requested || due {
             self.save(parts);
         } else if self.ticks_since_save.is_multiple_of(READ_JOURNALS_EVERY) {
-            self.tracker.read_journals(parts.world);
+            self.tracker.get_mut().read_journals(parts.world);
         }
     }
 
@@ -76,7 +77,7 @@ impl Session {
         world.flush();
         lockstep.collect(world);
         let chunks = voxels.drain_saved_chunks(world);
-        let mut ecs = self.tracker.capture(world, &lockstep.substitutes(world));
+        let mut ecs = self.tracker.get_mut().capture(world, &lockstep.substitutes(world));
         let inherited = self.inherited.drain(..).map(|(name, bytes)| (name, Some(Box::new(|| Ok(bytes)) as Value)));
         ecs.resources.splice(..0, inherited);
         let ticket = self.writer.send(Delta {
@@ -132,6 +133,7 @@ fn may_disturb_sleepers(world: &World, pending: &Pending) -> bool {
     !(world.resource::<VoxelEdits>().is_empty()
         && pending.chunks.is_empty()
         && pending.released_objects.is_empty()
+        && pending.sources.is_empty()
         && pending.joints.is_empty())
         || pending.bodies.iter().any(moved)
 }

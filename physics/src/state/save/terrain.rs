@@ -67,7 +67,7 @@ pub(super) fn finish_loading_map(sim: &mut Simulation) -> Result<(), SaveError> 
 
 /// Returns the terrain to what the map and the source have, and empties the queue.
 pub(super) fn discard_edits(sim: &mut Simulation) {
-    let edited = sim.voxels.drain_saved_chunks(&mut sim.world);
+    let edited = sim.voxels.get_mut().drain_saved_chunks(&mut sim.world);
     let mut undo = VoxelEdits::default();
     let map = sim.world.resource::<ActiveMap>().data();
     for (coord, _) in &edited {
@@ -86,6 +86,6 @@ pub(super) fn discard_edits(sim: &mut Simulation) {
 fn update_without_streaming(sim: &mut Simulation) {
     let budget = sim.world.resource::<Streaming>().budget();
     sim.world.resource_mut::<Streaming>().set_budget(0);
-    sim.voxels.update_terrain(&mut sim.world);
+    sim.voxels.get_mut().update_terrain(&mut sim.world);
     sim.world.resource_mut::<Streaming>().set_budget(budget);
 }

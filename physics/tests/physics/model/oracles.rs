@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use esker_physics::vehicles::Vehicle;
+
 use crate::rig::*;
 
 /// The terrain as the test believes it to be.
@@ -85,8 +87,10 @@ impl Seen {
             PhysicsShape::Capsule { half_height, radius } => Vec3::new(radius, half_height + radius, radius),
             _ => unimplemented!("the model makes no other shape"),
         };
+        let wheels = rig.world().get::<Vehicle>(entity).into_iter().flat_map(|vehicle| &vehicle.wheels);
+        let outer = wheels.fold(local, |outer, it| outer.max((it.mount - Vec3::Y * (it.travel + it.radius)).abs()));
         let turn = rig.world().get::<Rotation>(entity).map_or(Quat::IDENTITY, |rotation| rotation.0);
-        let half = Vec3::AXES.map(|axis| (turn * (axis * local)).abs()).into_iter().sum::<Vec3>();
+        let half = Vec3::AXES.map(|axis| (turn * (axis * outer)).abs()).into_iter().sum::<Vec3>();
         Self {
             entity,
             center: rig.at(entity),

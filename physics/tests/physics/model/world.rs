@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use esker_physics::gravity::GravitySource;
+use esker_physics::vehicles::{Vehicle, VehicleControls, Wheel};
 use serde::{Deserialize, Serialize};
 
 use super::oracles::{self, PlainMap, Seen, cells};
@@ -103,14 +105,22 @@ impl Game {
     fn spawn(&mut self) {
         let at = self.place();
         let deck = slab(3.0, 0.3, 1.5);
-        match self.dice.below(8) {
+        match self.dice.below(9) {
+            4 => {
+                let cart = self.add(at, PhysicsBody { mass: 10.0, ..PhysicsBody::dynamic(slab(0.6, 0.2, 0.8)) });
+                let wheel =
+                    |(x, z)| Wheel::new(Vec3::new(x, -0.1, z), 0.2).with_drive_force(5.0).with_max_steer(-z / 2.0);
+                self.rig.insert(cart, Vehicle::new([(-0.5, -0.6), (0.5, -0.6), (-0.5, 0.6), (0.5, 0.6)].map(wheel)));
+            }
             0 => _ = self.add(at, PhysicsBody { mass: 20.0, ..PhysicsBody::dynamic(deck) }),
             1 => _ = self.add(at, PhysicsBody::fixed(slab(1.0, 0.2, 1.0))),
             2 => _ = self.add(at, PhysicsBody::kinematic(slab(1.5, 0.2, 1.0))),
             3 => {
                 let shape = self.dice.pick(&[capsule(0.5, 0.4), slab(0.3, 0.9, 0.3)]);
                 let person = self.add(at, PhysicsBody::kinematic(shape));
-                self.rig.insert(person, CharacterController::default());
+                let mut controller = CharacterController::default().with_stops_at_ledges(self.dice.below(2) == 0);
+                controller.mass = self.dice.pick(&[None, Some(5.0)]);
+                self.rig.insert(person, controller);
             }
             _ => {
                 let shape = self.dice.pick(&[cube(0.4), cube(0.4), ball(0.4)]);
@@ -121,6 +131,10 @@ impl Game {
 
     fn write(&mut self) {
         let (tag, entity) = self.someone();
+        if !self.rig.has::<RigidBodyHandle>(entity) && !self.rig.has::<Frozen>(entity) {
+            // It has just been resumed, and has no last good values yet.
+            self.rig.sync();
+        }
         match self.dice.below(9) {
             0 => {
                 let to = self.place();
@@ -147,7 +161,14 @@ impl Game {
                 let walk = self.dice.vector(2.0) * self.dice.below(2) as f32;
                 self.rig.edit_of::<CharacterController>(entity).walk = walk;
             }
-            _ => {}
+            _ if self.rig.has::<Vehicle>(entity) => {
+                let [throttle, steering, brake] = [(); 3].map(|()| self.dice.pick(&[0.0, 0.0, 1.0]));
+                let controls = VehicleControls::default().with_throttle(throttle).with_steering(steering);
+                self.rig.insert(entity, controls.with_brake(brake));
+            }
+            // It pushes sideways, so whatever sleeps still needs something to rest on.
+            _ if self.dice.below(2) == 0 => self.rig.insert(entity, GravitySource::uniform(Vec3::X, Vec3::splat(3.0))),
+            _ => self.rig.remove::<GravitySource>(entity),
         }
     }
 
@@ -159,7 +180,8 @@ impl Game {
         } else {
             let spring = JointKind::Spring { rest_length: length, stiffness: 30.0, damping: 10.0 };
             let kind = self.dice.pick(&[JointKind::Rope { length: length + 0.1 }, spring]);
-            self.rig.insert(first, Joint::new(first, second, kind));
+            let strength = self.dice.pick(&[15.0, 1e6]);
+            self.rig.insert(first, Joint::new(first, second, kind).with_break_force(strength));
         }
     }
 
@@ -175,7 +197,8 @@ impl Game {
         self.rig.sync();
         self.rig.world_mut().trigger(ReloadPrimaryMap);
         self.rig.sync();
-        self.model.map.edits.retain(|&[x, y, z], _| VoxelPos::new(x, y, z).chunk() != PAD);
+        // A chunk that an edit made in the sky belongs to the map too.
+        self.model.map.edits.retain(|&[x, y, z], _| y < 0 && VoxelPos::new(x, y, z).chunk() != PAD);
     }
 
     fn move_anchor(&mut self) {

@@ -49,6 +49,10 @@ pub struct MapSettings {
     pub watch_delay: Duration,
 }
 
+impl MapSettings {
+    crate::internal::setters!(limits: MapLimits, load_in_step: bool, watch: bool, watch_delay: Duration);
+}
+
 #[cfg(feature = "watch")]
 impl Default for MapSettings {
     fn default() -> Self {
