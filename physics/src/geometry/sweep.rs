@@ -1,5 +1,6 @@
 //! Finds where a fast body, moving and turning, must stop so that it does not pass into a grid.
 
+use glam::Vec3;
 use parry3d::bounding_volume::BoundingVolume;
 use parry3d::query::sweep_toi::Sweep;
 use parry3d::shape::Shape;
@@ -44,8 +45,10 @@ impl GridShape {
                     return;
                 }
                 let sunk = *sunk.get_or_insert_with(|| if sensor { 0.0 } else { self.depth_of(&start) });
-                let path = Path { at: &at, from, first, to, last, sunk, allowed };
-                stop = path.entry(&patch).map(|share| stop.map_or(share, |stop| stop.min(share))).or(stop);
+                let path = Path { at: &at, start, from, first, to, last, sunk, allowed };
+                let entry =
+                    if sensor { path.entry_below(&patch, 0.0).map(|(share, ..)| share) } else { path.entry(&patch) };
+                stop = entry.map(|share| stop.map_or(share, |stop| stop.min(share))).or(stop);
             });
             if stop.is_some() {
                 // Rapier ignores a stop at the very start.
@@ -66,11 +69,13 @@ impl GridShape {
 /// A stage of a motion, which turns so little that every point of the shape moves in a nearly straight line.
 struct Path<'a, F> {
     at: &'a F,
+    /// The shape before the first stage.
+    start: Convex<'a>,
     from: f32,
     first: Convex<'a>,
     to: f32,
     last: Convex<'a>,
-    /// How deep the shape was in the grid when its motion began. The solver deals with that much.
+    /// How deep the shape was in this part when its motion began. The solver deals with that much.
     sunk: f32,
     allowed: f32,
 }
@@ -78,20 +83,33 @@ struct Path<'a, F> {
 impl<'a, F: Fn(f32) -> Option<Convex<'a>>> Path<'a, F> {
     /// Where the shape has just entered the patch, if it would go on to be deeper than is allowed.
     fn entry(&self, patch: &Patch) -> Option<f32> {
-        let (limit, goal) = (-self.sunk - self.allowed, -self.sunk - self.allowed / 3.0);
-        let (mut share, mut shape) = (self.from, self.first);
+        let (share, shape, normal) = self.entry_below(patch, self.sunk)?;
+        if patch.allows(normal, 1e-3) {
+            return Some(share);
+        }
+        // It came in through a covered face, so it may have begun sunk in the same surface, in the next part.
+        let up = patch.nearest_allowed(normal).or_else(|| Some(patch.best_open_face(&shape.bounds())?.normal))?;
+        let sunk = -shape.along(patch, up).gap.max(self.start.along(patch, up).gap);
+        if sunk > self.sunk { self.entry_below(patch, sunk).map(|(share, ..)| share) } else { Some(share) }
+    }
+
+    /// As [`Self::entry`], for a shape that began this deep. It also gives the shape there, and the patch's normal.
+    fn entry_below(&self, patch: &Patch, sunk: f32) -> Option<(f32, Convex<'a>, Vec3)> {
+        let (limit, goal) = (-sunk - self.allowed, -sunk - self.allowed / 3.0);
+        let (mut share, mut shape, mut normal) = (self.from, self.first, Vec3::ZERO);
         for _ in 0..20 {
             let now = shape.separation(patch);
             let end = self.last.along(patch, now.normal).gap;
             if end >= limit {
                 return None;
             }
+            normal = now.normal;
             if now.gap <= goal + self.allowed / 6.0 {
                 break;
             }
             share += (self.to - share) * (now.gap - goal) / (now.gap - end);
             shape = (self.at)(share)?;
         }
-        Some(share)
+        Some((share, shape, normal))
     }
 }

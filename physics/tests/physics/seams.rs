@@ -94,6 +94,30 @@ fn a_wheel_of_any_radius_rolls_as_on_one_cuboid() {
     }
 }
 
+/// Its load presses each wheel centimetres into the floor, and at the larger scales it crosses metres in a step.
+#[test]
+fn a_heavy_car_of_any_scale_drives_as_on_one_cuboid() {
+    for scale in [1.0, 4.0, 10.0] {
+        let [on_voxels, on_box] = on_voxels_and_on_boxes(&[[[-330, -2, -60], [329, -1, 59]]], |mut rig| {
+            rig.settings().set_gravity(Vec3::NEG_Y * 9.81 * scale).unwrap();
+            let place = |offset: Vec3| (Vec3::X * -250.0 + (offset + Vec3::Y * 0.7) * scale).as_dvec3().to_array();
+            let frame =
+                PhysicsBody { mass: 1200.0, ..PhysicsBody::dynamic(slab(2.0 * scale, 0.2 * scale, 0.5 * scale)) };
+            let car = rig.spawn(place(Vec3::ZERO), frame);
+            for hub in [-1.5, 1.5].into_iter().flat_map(|x| [-1.0, 1.0].map(|z| Vec3::new(x, -0.3, z))) {
+                let tyre = PhysicsBody { mass: 50.0, friction: 1.5, ..PhysicsBody::dynamic(ball(0.4 * scale)) };
+                let wheel = rig.spawn(place(hub), tyre);
+                let axle = Joint::new(car, wheel, JointKind::Revolute { axis: Vec3::Z });
+                let motor = Motor::velocity(-40.0).with_max_force(700.0 * scale * scale);
+                rig.world_mut().spawn(axle.with_anchors(hub * scale, Vec3::ZERO).with_motor(motor));
+            }
+            rig.run(240);
+            rig.of::<Velocity>(car).linear.x / scale
+        });
+        assert!(on_box > 12.0 && (on_voxels / on_box - 1.0).abs() < 0.05, "{scale}: {on_voxels} m/s, not {on_box}");
+    }
+}
+
 #[test]
 fn whatever_is_narrower_than_a_shaft_falls_down_it() {
     let walls =
