@@ -1,5 +1,8 @@
 //! Checks a [`PhysicsShape`] and builds parry's shape for it.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
+
 use glam::Vec3;
 use parry3d::shape::SharedShape;
 
@@ -26,6 +29,25 @@ macro_rules! shape_fields {
             points: concat!($prefix, ".points"),
         }
     };
+}
+
+/// Bodies that are alike share one shape. A step reads each body's shape twice, and a shared one is in the CPU's cache.
+fn shared(wanted: &PhysicsShape, fields: &ShapeFields) -> Checked<SharedShape> {
+    const REMEMBERED: usize = 16;
+    thread_local!(static LATEST: RefCell<VecDeque<(PhysicsShape, SharedShape)>> = RefCell::default());
+    // Equal hulls may differ in the sign of a zero, and no result may depend on what a thread built before.
+    if matches!(wanted, PhysicsShape::ConvexHull { .. }) {
+        return shape(wanted, fields);
+    }
+    LATEST.with_borrow_mut(|latest| {
+        if let Some((_, built)) = latest.iter().find(|(known, _)| known == wanted) {
+            return Ok(built.clone());
+        }
+        let built = shape(wanted, fields)?;
+        latest.truncate(REMEMBERED - 1);
+        latest.push_front((wanted.clone(), built.clone()));
+        Ok(built)
+    })
 }
 
 fn shape(shape: &PhysicsShape, fields: &ShapeFields) -> Checked<SharedShape> {
@@ -72,9 +94,9 @@ pub(crate) fn query_shape(query: &PhysicsShape) -> Checked<SharedShape> {
 }
 
 pub(super) fn main_shape(main: &PhysicsShape) -> Checked<SharedShape> {
-    shape(main, &shape_fields!("PhysicsBody.shape"))
+    shared(main, &shape_fields!("PhysicsBody.shape"))
 }
 
 pub(super) fn extra_shape(extra: &PhysicsShape) -> Checked<SharedShape> {
-    shape(extra, &shape_fields!("ExtraColliders.shape"))
+    shared(extra, &shape_fields!("ExtraColliders.shape"))
 }

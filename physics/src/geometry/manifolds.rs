@@ -27,7 +27,8 @@ struct Group {
 
 /// Brings a pair's manifolds up to date. `pose` is the shape's, and the grid is the pair's first unless `flipped`.
 ///
-/// Rapier's solver refers to a manifold by its index, so none is ever removed or moved: it is emptied, and used again.
+/// Rapier's solver refers to a manifold by its index until a step finds it empty. So none is ever moved, only its
+/// points are, and one is dropped no sooner than the update after that which emptied it. Those in use come first.
 pub(super) fn update<M: Default, C: Default + Copy>(
     grid: &GridShape,
     shape: &Convex,
@@ -50,10 +51,11 @@ pub(super) fn update<M: Default, C: Default + Copy>(
     });
 
     let mut groups = group(&mut points, margin);
+    let in_use = manifolds.iter().take_while(|manifold| !manifold.points.is_empty()).count();
     let mut taken = 0u64;
     for group in &mut groups {
         let mut best = SAME_MANIFOLD;
-        for (index, manifold) in manifolds.iter().enumerate() {
+        for (index, manifold) in manifolds[..in_use].iter().enumerate() {
             let alignment = normal_of(manifold).dot(group.normal);
             if taken >> index & 1 == 0 && alignment > best {
                 (best, group.manifold) = (alignment, Some(index));
@@ -61,20 +63,23 @@ pub(super) fn update<M: Default, C: Default + Copy>(
         }
         taken |= group.manifold.map_or(0, |index| 1 << index);
     }
-    for (index, manifold) in manifolds.iter_mut().enumerate() {
-        if taken >> index & 1 == 0 {
-            manifold.points.clear();
-        }
-    }
-    for group in &groups {
-        let index = group.manifold.unwrap_or(taken.trailing_ones() as usize);
-        taken |= 1 << index;
+    // In this order, each group finds its old points at or after its own index.
+    groups.sort_by_key(|group| group.manifold.unwrap_or(usize::MAX));
+    manifolds.truncate(in_use.max(groups.len()).max(1));
+    for (index, group) in groups.iter().enumerate() {
         if index == manifolds.len() {
             manifolds.reserve_exact(1);
             manifolds.push(ContactManifold::new());
         }
-        fill(&mut manifolds[index], group.normal, &points[group.points.clone()], pose, flipped);
+        let (manifold, later) = manifolds[index..].split_first_mut().expect("it was just made");
+        match group.manifold {
+            None => manifold.points.clear(),
+            Some(old) if old > index => std::mem::swap(&mut manifold.points, &mut later[old - index - 1].points),
+            Some(_) => {}
+        }
+        fill(manifold, group.normal, &points[group.points.clone()], pose, flipped);
     }
+    manifolds[groups.len()..].iter_mut().for_each(|manifold| manifold.points.clear());
 }
 
 /// Sorts the points into groups, the deepest first.

@@ -392,7 +392,9 @@ fn no_seam_of_a_level_surface_can_be_felt() {
                 assert!(scene.cast(&shape, &pose, way, 2.0).is_none(), "{case} along {way}");
             }
             assert!(scene.cast(&shape, &pose, -up, 2.0).is_some_and(|hit| hit.time_of_impact < 1e-4), "{case}");
-            assert_eq!(scene.sweep(&shape, &pose, &pose.append_translation(along * 2.0)), None, "{case}");
+            for pose in [pose, pose.append_translation(up * -0.04)] {
+                assert_eq!(scene.sweep(&shape, &pose, &pose.append_translation(along * 2.0)), None, "{case}");
+            }
         }
     }
 }
@@ -411,4 +413,67 @@ fn a_sweep_stops_a_turning_shape_on_the_surface_and_nowhere_else() {
             assert!(stop.is_none_or(|stop| gap_at(stop) < 0.01), "{case}");
         }
     });
+}
+
+#[test]
+fn a_grid_at_any_pose_gives_the_same_answers_on_either_side_of_a_pair() {
+    let mut touching = 0;
+    for seed in 0..6 {
+        let dice = &mut Dice(seed);
+        let scene = Scene::random(dice, ALL_KINDS);
+        for _ in 0..40 {
+            let (shape, free) = scene.free_shape(dice);
+            let Some(hit) = scene.cast(&shape, &free, Vec3::NEG_Y, 8.0 * scene.size) else { continue };
+            let sunk = free.append_translation(Vec3::NEG_Y * hit.time_of_impact - hit.normal1 * 0.004);
+            let frame = Pose::from_parts(dice.vector(20.0), Quat::from_scaled_axis(dice.vector(3.0)));
+            let mut deepest = [1.0f32; 2];
+            for ((corner, grid), flipped) in scene.parts.iter().flat_map(|part| [(part, false), (part, true)]) {
+                let grid = SharedShape::new(GridCollider::new(grid.clone()));
+                let pair = [(&grid, frame * Pose::from_translation(*corner)), (&shape, frame * sunk)];
+                let ((first, at1), (second, at2)) = (pair[usize::from(flipped)], pair[usize::from(!flipped)]);
+                let mut manifolds: Vec<ContactManifold<(), ()>> = Vec::new();
+                Dispatcher
+                    .contact_manifolds(&at1.inv_mul(&at2), &**first, &**second, 0.02, &mut manifolds, &mut None)
+                    .unwrap();
+                for manifold in &manifolds {
+                    let normal = at1.rotation * manifold.local_n1;
+                    assert!(normal.abs_diff_eq(at2.rotation * -manifold.local_n2, 1e-4));
+                    for point in manifold.points.iter().filter(|point| point.dist < 0.02) {
+                        assert!(((at2 * point.local_p2 - at1 * point.local_p1).dot(normal) - point.dist).abs() < 1e-3);
+                        deepest[usize::from(flipped)] = point.dist.min(deepest[usize::from(flipped)]);
+                    }
+                }
+            }
+            let wanted = scene.gap(&shape, &sunk);
+            assert!(deepest.iter().all(|gap| (gap - wanted).abs() < 6e-3), "{shape:?}: {deepest:?}, not {wanted}");
+            touching += 1;
+        }
+    }
+    assert!(touching > 50);
+}
+
+/// Rapier reads freed memory if a manifold goes while its solver still refers to it.
+#[test]
+fn a_manifold_is_dropped_only_after_an_update_left_it_empty_and_impulses_follow_their_normal() {
+    let scene = Scene::new(1.0, |cell| u16::from(cell.y < 1 || cell.x < 1 || cell.z < 1));
+    let (_, grid) = scene.parts.iter().find(|(corner, _)| *corner == Vec3::ZERO).unwrap();
+    let (grid, ball, dice) = (GridCollider::new(grid.clone()), SharedShape::ball(0.5), &mut Dice(4));
+    let mut manifolds: Vec<ContactManifold<(), Vec3>> = Vec::new();
+    let mut before = Vec::new();
+    for _ in 0..300 {
+        let touched: Vec<Vec3> = Vec3::AXES.into_iter().filter(|_| dice.pick(&[true, false])).collect();
+        let pose = Pose::from_translation(Vec3::splat(2.5) - touched.iter().sum::<Vec3>());
+        Dispatcher.contact_manifolds(&pose, &grid, &*ball, 0.02, &mut manifolds, &mut None).unwrap();
+        assert_eq!(manifolds.len().max(1), touched.len().max(before.len()).max(1));
+        for (index, manifold) in manifolds.iter_mut().enumerate() {
+            assert_eq!(manifold.points.len(), usize::from(index < touched.len()));
+            for point in &mut manifold.points {
+                let normal = manifold.local_n1;
+                assert!(touched.contains(&normal));
+                assert_eq!(point.data, if before.contains(&normal) { normal } else { Vec3::ZERO });
+                point.data = normal;
+            }
+        }
+        before = touched;
+    }
 }
