@@ -136,3 +136,29 @@ fn a_contacts_depth_is_that_of_the_present_pose() {
         }
     }
 }
+
+#[test]
+fn whatever_stops_a_fast_body_gives_an_event() {
+    let mut dice = Dice(5);
+    for target in [None, Some(PhysicsBodyType::Static), Some(PhysicsBodyType::KinematicVelocityBased)] {
+        for shape in [ball(0.05), cube(0.1), capsule(0.4, 0.02)] {
+            for shot in 0..24 {
+                let mut rig = Rig::weightless();
+                let wall = target.map(|kind| rig.spawn([10.5, 8.0, 8.0], PhysicsBody::new(kind, slab(0.5, 4.0, 4.0))));
+                if wall.is_none() {
+                    rig.fill([10, 4, 4], [10, 11, 11], 1);
+                }
+                let velocity = Velocity { linear: Vec3::X * dice.between(30.0, 390.0), angular: dice.vector(10.0) };
+                let body = PhysicsBody { restitution: dice.pick(&[0.0, 1.0]), ..PhysicsBody::dynamic(shape.clone()) };
+                let stone = rig.spawn([dice.between(0.0, 5.0).into(), 8.0, 8.0], (body, velocity));
+                if target == Some(PhysicsBodyType::KinematicVelocityBased) || shot % 2 == 0 {
+                    rig.insert(stone, Projectile);
+                }
+                rig.run(24);
+                let wall = wall.unwrap_or_else(|| rig.chunk([10, 8, 8]));
+                let reported = rig.collisions.iter().any(|event| event.started && event.other(stone) == Some(wall));
+                assert!(reported && rig.at(stone).x < 10.01, "{target:?}, {shape:?}, {velocity:?}: {}", rig.at(stone));
+            }
+        }
+    }
+}

@@ -231,6 +231,29 @@ fn a_resting_shape_that_is_cast_along_the_floor_meets_only_the_wall() {
 }
 
 #[test]
+fn a_shape_that_leaves_or_grazes_a_face_misses_it_alike_on_all_six() {
+    let mut rig = Rig::empty();
+    // Eight chunks meet in the middle of the block.
+    rig.fill([-2; 3], [1; 3], 1);
+    rig.spawn([20.0, 0.0, 0.0], PhysicsBody::fixed(cube(2.0)));
+    rig.run(1);
+    for (middle, face) in [0.0, 20.0].into_iter().flat_map(|middle| Face::ALL.map(|face| (middle, face))) {
+        let out = face.normal().as_vec3();
+        let along = Vec3::new(out.y, out.z, out.x);
+        for (shape, height) in [(ball(0.25), 0.25), (cube(0.25), 0.25), (capsule(0.25, 0.25), 0.25 + out.y.abs() / 4.0)]
+        {
+            let cast = |aside: f32, way| {
+                let from = rig.point((Vec3::X * middle + out * (2.0 + height) + along * aside).as_dvec3().to_array());
+                rig.physics().cast_shape(&shape, from, Quat::IDENTITY, way, 8.0, HitFilter::default())
+            };
+            let misses = [cast(0.0, out), cast(0.0, along), cast(0.0, out + along), cast(-4.0, along)];
+            assert_eq!(misses, [None; 4], "{shape:?} on {face:?} at {middle}");
+            assert!(cast(0.0, -out).is_some_and(|hit| hit.distance < 1e-3 && hit.normal.abs_diff_eq(out, 1e-4)));
+        }
+    }
+}
+
+#[test]
 fn a_long_ray_finds_far_terrain_unless_it_is_outside_the_islands() {
     let mut rig = Rig::empty();
     [300, -3000].into_iter().for_each(|x| rig.set([x, 0, 0], 1));
