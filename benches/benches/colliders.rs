@@ -1,4 +1,4 @@
-//! Building and patching chunk colliders, beside the plain routes.
+//! Building and rebuilding chunk colliders, beside the plain routes.
 
 use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
 use esker_benches::physics::rules::edits::Span;
@@ -25,6 +25,8 @@ fn rebuilds(criterion: &mut Criterion) {
 
 fn edits(criterion: &mut Criterion) {
     compare(criterion, "dig", Scene::Dig(Span::ToColliders), ("usual design", Entrant::Usual));
+    let size = if is_measuring() { [16, 8] } else { [2, 2] };
+    compare(criterion, "load", Scene::Load(size, Span::Tick), ("Voxels::new", Entrant::Rapier));
     compare(criterion, "blast", Scene::Blast, ("usual design", Entrant::Usual));
 }
 

@@ -3,6 +3,7 @@
 use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
 use esker_benches::physics::rules::scene::Scene;
 use esker_benches::physics::rules::serve::{Entrant, Entry};
+use esker_benches::physics::rules::shapes::Terrain;
 use esker_benches::physics::{bench_scene, is_measuring};
 
 const ESKER: &[(&str, Entrant)] = &[("esker", Entrant::Esker)];
@@ -19,8 +20,10 @@ fn ticks(criterion: &mut Criterion) {
         ("sleepers 10k", Scene::Sleepers(bodies(10_000)), 1, BOTH),
         ("sleepers 100k", Scene::Sleepers(bodies(100_000)), 1, BOTH),
         ("sleepers 1M", Scene::Sleepers(bodies(1_000_000)), 1, ESKER),
-        ("awake, one thread", Scene::Awake(bodies(3000)), 1, BOTH),
-        ("awake, two threads", Scene::Awake(bodies(3000)), 2, BOTH),
+        ("awake, one thread", Scene::Awake(bodies(3000), Terrain::Voxels), 1, BOTH),
+        ("awake, two threads", Scene::Awake(bodies(3000), Terrain::Voxels), 2, BOTH),
+        ("tumble", Scene::Tumble(if is_measuring() { 2000 } else { 200 }, Terrain::Voxels), 1, BOTH),
+        ("rays", Scene::Rays(1000, Terrain::Voxels), 1, BOTH),
         ("churn", Scene::Churn(bodies(100_000)), 1, BOTH),
         ("turnover", Scene::Turnover(bodies(100_000)), 1, BOTH),
     ] {

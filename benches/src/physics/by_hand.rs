@@ -17,6 +17,8 @@ use super::rules::shapes::{FACES, Terrain, join};
 pub struct ByHand {
     pub(super) world: PhysicsWorld,
     chunks: BTreeMap<[i32; 3], ColliderHandle>,
+    /// The shape of each [`Form`]. Sharing them spares a step many cache misses.
+    forms: [SharedShape; 3],
     loads: Vec<Chunk>,
     edits: Vec<Edit>,
     /// What `Voxels::new` took in the last rebuild.
@@ -83,7 +85,12 @@ impl Engine for ByHand {
     fn with_terrain(chunks: &[Chunk], terrain: Terrain) -> Self {
         let world = PhysicsWorld { narrow_phase: NarrowPhase::with_query_dispatcher(BallSafe), ..PhysicsWorld::new() };
         let (loads, edits) = (Vec::new(), Vec::new());
-        let mut engine = Self { world, chunks: BTreeMap::new(), loads, edits, shape_time: Duration::ZERO };
+        let forms = [
+            SharedShape::ball(BALL_RADIUS),
+            SharedShape::cuboid(BOX_HALF, BOX_HALF, BOX_HALF),
+            SharedShape::capsule_y(CAPSULE_HALF, CAPSULE_RADIUS),
+        ];
+        let mut engine = Self { world, chunks: BTreeMap::new(), forms, loads, edits, shape_time: Duration::ZERO };
         if terrain == Terrain::Voxels {
             engine.rebuild(&chunks.iter().collect::<Vec<_>>());
         } else {
@@ -99,11 +106,7 @@ impl Engine for ByHand {
             .translation(position)
             .can_sleep(sleep != Sleep::Never)
             .sleeping(sleep == Sleep::Now);
-        let collider = match form {
-            Form::Ball => ColliderBuilder::ball(BALL_RADIUS),
-            Form::Box => ColliderBuilder::cuboid(BOX_HALF, BOX_HALF, BOX_HALF),
-            Form::Capsule => ColliderBuilder::capsule_y(CAPSULE_HALF, CAPSULE_RADIUS),
-        };
+        let collider = ColliderBuilder::new(self.forms[form as usize].clone());
         self.world.insert(body, collider.mass(MASS).friction(FRICTION)).0
     }
 

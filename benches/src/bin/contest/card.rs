@@ -48,9 +48,19 @@ fn lane(label: &'static str, entrant: Entrant, scene: Scene, threads: usize, tar
 }
 
 /// Every entrant on the same scene and threads.
+fn lanes(scene: Scene, threads: usize, entrants: &[(Entrant, Option<Target>)]) -> Vec<Lane> {
+    entrants.iter().map(|(entrant, target)| lane(label(*entrant), *entrant, scene, threads, *target)).collect()
+}
+
 fn race(scene: Scene, threads: usize, batch: u32, entrants: &[(Entrant, Option<Target>)]) -> Kind {
-    let lanes = entrants.iter().map(|(entrant, target)| lane(label(*entrant), *entrant, scene, threads, *target));
-    Kind::Race { batch, lanes: lanes.collect() }
+    Kind::Race { batch, lanes: lanes(scene, threads, entrants) }
+}
+
+/// A race in a pit of voxels. A few boxes make the same pit, so Rapier alone runs on those too.
+fn pile(count: usize, threads: usize, batch: u32, entrants: &[(Entrant, Option<Target>)]) -> Kind {
+    let mut lanes = lanes(Scene::Awake(count, Terrain::Voxels), threads, entrants);
+    lanes.push(lane("Rapier, boxes", Rapier, Scene::Awake(count, Terrain::Cuboids), threads, None));
+    Kind::Race { batch, lanes }
 }
 
 pub fn events() -> Vec<Event> {
@@ -121,9 +131,9 @@ pub fn events() -> Vec<Event> {
         event("sleepers", "100 moving among 100,000 sleepers", race(Scene::Sleepers(100_000), 1, 16, &sleepers)),
         event("scaling", "100 moving, as the sleepers multiply", Kind::Race { batch: 240, lanes: scaling }),
         event("idle", "Nothing changes", Kind::Race { batch: 20_000, lanes: idle }),
-        event("awake-1", "3,000 bodies, all awake", race(Scene::Awake(3000), 1, 10, &awake)),
-        event("awake-2", "3,000 bodies, all awake, two threads", race(Scene::Awake(3000), 2, 10, &awake)),
-        event("awake-30k", "30,000 bodies, all awake", race(Scene::Awake(30_000), 1, 2, &awake[..2])),
+        event("awake-1", "3,000 bodies, all awake", pile(3000, 1, 10, &awake)),
+        event("awake-2", "3,000 bodies, all awake, two threads", pile(3000, 2, 10, &awake)),
+        event("awake-30k", "30,000 bodies, all awake", pile(30_000, 1, 2, &awake[..2])),
         event("tumble-rapier", "2,000 bodies tumbling on hills", Kind::Race { batch: 10, lanes: tumbling }),
         event("tumble-plugins", "2,000 bodies tumbling on hills, in Bevy", Kind::Race { batch: 10, lanes: plugins }),
         event("tumble-threads", "2,000 bodies tumbling on hills, by threads", Kind::Race { batch: 10, lanes: threads }),

@@ -180,11 +180,11 @@ pub(super) struct Pile<E: Engine> {
 }
 
 impl<E: Engine> Pile<E> {
-    pub fn new(count: usize) -> Self {
+    pub fn new(count: usize, terrain: Terrain) -> Self {
         // The pit grows with the count, so that the pile stays as deep.
         let side = (count * 3 / 10).isqrt().max(30) & !1;
         let half = (side / 2 + 1) as f32;
-        let mut engine = E::new(&pit(half as i32));
+        let mut engine = E::with_terrain(&pit(half as i32), terrain);
         let bodies = (0..count).map(|index| {
             let level = (index / (side * side)) as f32;
             let along = |step: usize| (step % side) as f32 + 1.2 - half + 0.2 * level;

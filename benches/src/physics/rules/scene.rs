@@ -41,7 +41,7 @@ pub enum Scene {
         sleepers: usize,
     },
     /// A tick of this many balls and boxes in a pit, a hundredth of which are thrown up each tick.
-    Awake(usize),
+    Awake(usize, Terrain),
     /// A tick of this many balls, boxes and capsules on hills, each of which is thrown up every two seconds.
     Tumble(usize, Terrain),
     /// A tick that despawns the last tick's awake balls and spawns others, one for each hundred of this many sleepers.
@@ -72,7 +72,7 @@ impl Scene {
         Ok(match self {
             Self::Sleepers(count) => Box::new(Movers::among(field(count)?)),
             Self::Idle { across, sleepers } => Box::new(Idle(Field::<E>::at_rest(sleepers, across, Sleep::Later)?)),
-            Self::Awake(count) => Box::new(Pile::<E>::new(count)),
+            Self::Awake(count, terrain) => Box::new(Pile::<E>::new(count, terrain)),
             Self::Tumble(count, terrain) => Box::new(Tumble::<E>::new(count, terrain)),
             Self::Churn(count) => Box::new(Churn::among(field(count)?)),
             Self::Turnover(count) => Box::new(Turnover::<E>::of(count)),
