@@ -11,6 +11,7 @@ pages! {
     readme: "README.md",
     architecture: "docs/architecture.md",
     change_detection: "docs/change-detection.md",
+    collision: "docs/collision.md",
     coming_from_bevy: "docs/coming-from-bevy.md",
     large_worlds: "docs/large-worlds.md",
     maps: "docs/maps.md",
