@@ -309,3 +309,68 @@ fn a_full_disk_keeps_the_last_save_and_the_next_one_catches_up() {
     let resumed = resume(&folder);
     assert!((describe(&resumed), resumed.voxel_hash()) == (describe(&sim), sim.voxel_hash()));
 }
+
+#[test]
+#[cfg(unix)]
+fn a_save_whose_folder_or_file_has_gone_says_so_and_catches_up_when_it_is_back() {
+    let parent = tempdir().unwrap();
+    let (folder, aside) = (parent.path().join("save"), parent.path().join("aside"));
+    for (moved, replaced) in [(folder.clone(), false), (folder.clone(), true), (file(&folder), false)] {
+        let mut sim = create(empty(), &folder);
+        fs::rename(&moved, &aside).unwrap();
+        if replaced {
+            drop(create(empty(), &folder));
+        }
+        sim.world_mut().spawn(Tag(1));
+        sim.tick();
+        assert!(sim.close_save().unwrap_err().to_string().contains("deleted, moved or replaced"));
+        if replaced {
+            fs::remove_dir_all(&folder).unwrap();
+        }
+        fs::rename(&aside, &moved).unwrap();
+        sim.close_save().unwrap();
+        assert_eq!(describe(&resume(&folder)), ["Tag(1) "]);
+        fs::remove_dir_all(&folder).unwrap();
+    }
+}
+
+#[test]
+fn what_a_save_confirms_comes_back_and_what_would_not_is_refused() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Place {
+        At(WorldPos),
+        Named(String),
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Home {
+        door: WorldPos,
+    }
+    #[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(tag = "kind")]
+    enum Order {
+        Go {
+            to: Place,
+            #[serde(flatten)]
+            home: Home,
+        },
+        Pay {
+            amount: u128,
+        },
+    }
+
+    let folder = tempdir().unwrap();
+    let [mut first, mut second] = [empty(), empty()];
+    let config = || config(&folder).component::<Order>("order");
+    first.open_save(config()).unwrap();
+    let worker = first.world_mut().spawn(Order::Pay { amount: 1 }).id();
+    first.tick();
+    let error = first.close_save().unwrap_err().to_string();
+    assert!(error.contains("order") && error.contains("would not be read back"), "{error}");
+
+    let order = Order::Go { to: Place::At(WorldPos::new(-1 << 70, 2, 3)), home: Home { door: at(4.0, 5.0, 6.0) } };
+    first.world_mut().entity_mut(worker).insert(order.clone());
+    first.close_save().unwrap();
+    second.open_save(config()).unwrap();
+    assert_eq!(Vec::from_iter(second.world().iter_component::<Order>().map(|(_, order)| order)), [&order]);
+}

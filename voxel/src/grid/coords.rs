@@ -25,10 +25,13 @@ const MM_PER_METER: i128 = 1000;
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct WorldPos {
     /// Millimetres along x.
+    #[serde(deserialize_with = "super::wide::coordinate")]
     pub x: i128,
     /// Millimetres along y, which is up.
+    #[serde(deserialize_with = "super::wide::coordinate")]
     pub y: i128,
     /// Millimetres along z.
+    #[serde(deserialize_with = "super::wide::coordinate")]
     pub z: i128,
 }
 

@@ -15,6 +15,7 @@ mod rows;
 mod select;
 mod stamp;
 mod voxel;
+mod wide;
 
 pub use block::{Appearance, Block, Blocks, Fluid, InvalidBlock};
 pub(crate) use block::{CellBox, WHOLE_CELL};
@@ -33,3 +34,4 @@ pub(crate) use rows::{NO_CELLS, ROWS, set_bits, span};
 pub(crate) use select::{Mask, Selection, boxed};
 pub use stamp::{InvalidStamp, Stamp};
 pub use voxel::{Face, Voxel};
+pub use wide::reading_message_pack;

@@ -41,7 +41,7 @@ pub enum SaveError {
         /// What is wrong with it.
         detail: String,
     },
-    /// A later release of Esker dirty it.
+    /// A later release of Esker wrote it.
     #[error("the save in {} has format version {found}, and this program reads up to version {supported}", .dir.display())]
     #[non_exhaustive]
     NewerVersion {
@@ -70,7 +70,8 @@ pub enum SaveError {
         /// The map's file or name.
         map: PathBuf,
     },
-    /// A stored value does not fit the type that is registered under its name, or a value refuses to be serialized.
+    /// A stored value does not fit the type that is registered under its name, or a value refuses to be serialized, or
+    /// would not be read back.
     #[error("{name:?} in the save in {} {detail}", .dir.display())]
     #[non_exhaustive]
     Value {

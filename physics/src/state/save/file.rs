@@ -9,6 +9,7 @@ use std::sync::Arc;
 use redb::{
     Database, DatabaseError, ReadableDatabase, ReadableTable, ReadableTableMetadata, TableDefinition, TableHandle,
 };
+use same_file::Handle;
 
 use super::SaveError;
 use super::format::{self, COMPONENT_PREFIX, HEADER_KEY, Header, Key, META_TABLE, VERSION, VERSION_KEY};
@@ -95,7 +96,7 @@ pub(super) struct SaveFile {
     exists: bool,
     /// Closed after a failure, as redb refuses to go on.
     database: Option<Database>,
-    _lock: Lock,
+    lock: Lock,
 }
 
 /// Outlasts the database's own lock, which lapses whenever the file is opened again.
@@ -113,7 +114,9 @@ impl SaveFile {
         let open = || {
             fs::create_dir_all(dir)?;
             // The working directory may change while the save is open.
-            Ok((std::path::absolute(dir.join("."))?, File::options().create(true).append(true).open(dir.join(LOCK))?))
+            let absolute = std::path::absolute(dir.join("."))?;
+            // Windows cannot lock a file that is open for appending only.
+            Ok((absolute, File::options().create(true).write(true).truncate(false).open(dir.join(LOCK))?))
         };
         let (absolute, lock) = open().map_err(|error: io::Error| SaveError::from_io(dir, &error))?;
         match lock.try_lock() {
@@ -121,7 +124,7 @@ impl SaveFile {
             Err(TryLockError::Error(error)) if error.kind() != io::ErrorKind::Unsupported => {
                 Err(SaveError::from_io(dir, &error))
             }
-            _ => Ok(Self { dir: absolute.components().collect(), exists: false, database: None, _lock: Lock(lock) }),
+            _ => Ok(Self { dir: absolute.components().collect(), exists: false, database: None, lock: Lock(lock) }),
         }
     }
 
@@ -138,8 +141,28 @@ impl SaveFile {
 
     /// When this returns `Ok`, the changes are durable. Otherwise the file has all of them or none.
     pub fn commit(&mut self, changes: &Changes) -> Result<(), SaveError> {
+        self.check_in_place()?;
         let outcome = if self.exists { self.update(changes) } else { self.create(changes) };
-        outcome.map_err(|error| SaveError::from_redb(&self.dir, error))
+        outcome.map_err(|error| SaveError::from_redb(&self.dir, error))?;
+        self.check_in_place()
+    }
+
+    /// The system goes on accepting writes to an open file that was deleted, though nobody can read them.
+    fn check_in_place(&self) -> Result<(), SaveError> {
+        let is_in_place = || {
+            let is_ours = Handle::from_path(self.dir.join(LOCK))? == Handle::from_file(self.lock.0.try_clone()?)?;
+            Ok(is_ours && (!self.exists || fs::exists(self.dir.join(FILE))?))
+        };
+        match is_in_place() {
+            Ok(true) => Ok(()),
+            Err(error) if io::Error::kind(&error) != io::ErrorKind::NotFound => {
+                Err(SaveError::from_io(&self.dir, &error))
+            }
+            _ => Err(SaveError::Io {
+                dir: self.dir.clone(),
+                detail: "its folder or a file in it was deleted, moved or replaced while it was open".to_owned(),
+            }),
+        }
     }
 
     fn take_database(&mut self) -> Result<Database, redb::Error> {

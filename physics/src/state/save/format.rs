@@ -1,6 +1,7 @@
 //! The tables, keys and values of a save. `docs/saves.md` describes them for readers of the file.
 
 use esker_voxel::ChunkCoord;
+use esker_voxel::internal::reading_message_pack;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -48,14 +49,17 @@ pub(super) struct MapIdentity {
 }
 
 /// MessagePack, with fields and variants by name, so that a type can gain either.
-pub(super) fn encode(value: &impl Serialize) -> Encoded {
+///
+/// Serde can write values that it cannot read. One of those would make the whole save unreadable, so it is refused.
+pub(super) fn encode<T: Serialize + DeserializeOwned>(value: &T) -> Encoded {
     let mut bytes = Vec::with_capacity(128);
     rmp_serde::encode::write_named(&mut bytes, value).map_err(|error| error.to_string())?;
+    decode::<T>(&bytes).map_err(|error| format!("it would not be read back: {error}"))?;
     Ok(bytes)
 }
 
 pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
-    rmp_serde::from_slice(bytes).map_err(|error| error.to_string())
+    reading_message_pack(|| rmp_serde::from_slice(bytes)).map_err(|error| error.to_string())
 }
 
 pub(super) fn compress(bytes: &[u8]) -> Vec<u8> {

@@ -212,7 +212,7 @@ impl ResourceKind {
     }
 }
 
-fn watch_resource<T: Resource + Clone + Serialize>(world: &mut World) -> ResourceWatch {
+fn watch_resource<T: Resource + Clone + Serialize + DeserializeOwned>(world: &mut World) -> ResourceWatch {
     let mut state = SystemState::<Option<Res<'static, T>>>::new(world);
     let mut absent = false;
     Box::new(move |world| {
