@@ -139,7 +139,10 @@ impl Backend {
         let Some(body) = self.body_mut(id) else { return after.state };
         let was_moving = body.is_moving();
         if moves || *body.rotation() != after.rotation {
-            body.set_position(Pose::from_parts(to - (stride.to - stride.from), after.rotation), true);
+            // A teleport costs Rapier more than a move does.
+            if stride.jumps || *body.rotation() != after.rotation {
+                body.set_position(Pose::from_parts(to - (stride.to - stride.from), after.rotation), true);
+            }
             body.set_next_kinematic_position(Pose::from_parts(to, after.rotation));
         }
         if moves || restless {

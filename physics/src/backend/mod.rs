@@ -182,6 +182,11 @@ impl Backend {
         }
     }
 
+    /// Makes what was moved since the step findable.
+    pub fn list_after_step(&mut self) {
+        self.zones.list_disturbed(&self.params);
+    }
+
     /// How many things were looked at since the last call.
     pub fn take_examined(&mut self) -> usize {
         std::mem::take(&mut self.examined)

@@ -160,30 +160,35 @@ impl<'a> Obstacles<'a> {
         first.filter(|(distance, _)| *distance > 0.0)
     }
 
-    /// Where the character is once it has moved out of what has come too close, or `None` if it cannot.
+    /// Where the character is once it has moved out of what has come too close, or `None` if it cannot. With it comes
+    /// the level terrain that it stands on, if that was the nearest thing.
     ///
     /// The solver moves dynamic bodies out of it instead, but for those that it stands on: a normal `flat_enough` up.
-    pub fn make_room(&self, flat_enough: f32) -> Option<Vec3> {
+    pub fn make_room(&self, flat_enough: f32) -> Option<(Vec3, Option<Bump<'a>>)> {
         let mut at = self.own.pose.translation;
         for other in self.neighbours.iter().filter(|other| other.travel < 0.0) {
             at = self.shove(at, other.normal * (SKIN - other.travel) / 2.0, other);
         }
-        for _ in 0..6 {
-            let Some(deepest) = self.deepest(at, flat_enough) else { return Some(at) };
-            let before = at;
-            at = self.shove(at, deepest.normal * (SKIN - deepest.travel), &deepest);
-            if at.distance(before) < 1e-4 {
-                return (deepest.travel > -CRUSHING).then_some(before);
+        for shoves_left in (0..=6).rev() {
+            let nearest = self.nearest(at, flat_enough);
+            let Some(deepest) = nearest.filter(|nearest| nearest.travel < SKIN / 2.0) else {
+                let floor = nearest.filter(|it| it.part.body.is_none() && it.normal.dot(self.up) > 0.9999);
+                return Some((at, floor.map(|floor| Bump { travel: floor.travel - SKIN, ..floor })));
+            };
+            let next = self.shove(at, deepest.normal * (SKIN - deepest.travel), &deepest);
+            if shoves_left == 0 || next.distance(at) < 1e-4 {
+                return (deepest.travel > -CRUSHING).then_some((at, None));
             }
+            at = next;
         }
-        self.deepest(at, flat_enough).is_none_or(|deepest| deepest.travel > -CRUSHING).then_some(at)
+        None
     }
 
-    /// Its `travel` is the gap.
-    fn deepest(&self, at: Vec3, flat_enough: f32) -> Option<Bump<'a>> {
+    /// The nearest thing within about a skin. Its `travel` is the gap.
+    fn nearest(&self, at: Vec3, flat_enough: f32) -> Option<Bump<'a>> {
         let (own, mut deepest) = (self.own_at(at), None::<Bump>);
-        self.solids_in(&self.bounds.translated(at).loosened(SKIN / 2.0), |part| {
-            own.points(part, SKIN / 2.0, |point, normal, gap| {
+        self.solids_in(&self.bounds.translated(at).loosened(1.5 * SKIN), |part| {
+            own.points(part, 1.5 * SKIN, |point, normal, gap| {
                 let counts = part.dynamic_body().is_none() || normal.dot(self.up) >= flat_enough;
                 if counts && deepest.is_none_or(|deepest| gap < deepest.travel) {
                     deepest = Some(Bump { travel: gap, point, normal, part: *part });

@@ -40,6 +40,8 @@ pub(super) struct Stride {
     /// Where to move from. Climbing a step is a jump to here rather than motion, which would fling whatever it touches.
     pub from: Vec3,
     pub to: Vec3,
+    /// Whether `from` is another place than where it was.
+    pub jumps: bool,
     pub state: CharacterState,
     pub impulses: Vec<Push>,
     /// Momentum that it gains once it has moved.
@@ -82,12 +84,13 @@ impl<'a> Walker<'a> {
 
     pub fn stride(&self) -> Stride {
         let (before, dt) = (&self.before, self.backend.params.dt);
-        let Some(start) = self.obstacles.make_room(self.flat_enough) else { return self.crushed() };
+        let Some((start, floor)) = self.obstacles.make_room(self.flat_enough) else { return self.crushed() };
         let state =
             CharacterState { momentum: before.momentum, vertical_speed: before.vertical_speed, ..Default::default() };
         let mut stride = Stride { state, ..Stride::default() };
 
-        let under = self.ground(start, FOOTING);
+        // One that walks casts for its ground when it has moved, so any point of a level floor will do until then.
+        let under = floor.filter(|_| self.controller.walk != Vec3::ZERO).or_else(|| self.ground(start, FOOTING));
         let footing = under.filter(|_| before.vertical_speed <= 0.0 && self.gravity <= 0.0);
         if let Some(ground) = footing.filter(|_| !before.grounded) {
             self.land(&ground, &mut stride);
@@ -102,7 +105,7 @@ impl<'a> Walker<'a> {
         let motion = self.tethered(self.level(self.controller.walk)) * dt;
         let (mut slide, lift) = self.walk(start, motion, footing.as_ref(), stays_down.is_some());
         let mut ground = match stays_down {
-            Some(old) if slide.at == start => Some(old),
+            Some(old) if slide.at == start && self.controller.walk == Vec3::ZERO => Some(old),
             Some(_) => self.ground(slide.at, FOOTING + motion.length() * ComplexField::tan(self.controller.max_slope)),
             None => self.fall(&mut slide.at, &mut stride),
         };
@@ -115,6 +118,7 @@ impl<'a> Walker<'a> {
         }
         stride.to = self.drift(slide.at, ground.as_ref(), &mut stride.state);
         stride.from = start + self.up * lift;
+        stride.jumps = stride.from != self.own.pose.translation;
         stride.impulses.extend(slide.walls.iter().filter_map(|wall| self.push(wall)));
         stride.weight = ground.as_ref().and_then(|ground| self.weight_on(ground));
         stride.state = CharacterState {

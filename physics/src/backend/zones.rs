@@ -21,6 +21,8 @@ pub(super) struct Zones {
     filed: BTreeMap<ZoneId, (Slot, Aabb)>,
     /// The zones that will step.
     busy: BTreeSet<ZoneId>,
+    /// The zones that were disturbed since the last step.
+    disturbed: Vec<ZoneId>,
     /// The zones that stepped in this tick.
     stepped: Vec<ZoneId>,
     /// The zones that are being emptied.
@@ -70,6 +72,7 @@ impl Zones {
         let zone = self.all.get_mut(&id).expect("a zone outlives its objects");
         if !zone.is_abandoned() && !std::mem::replace(&mut zone.disturbed, true) {
             self.busy.insert(id);
+            self.disturbed.push(id);
         }
         zone
     }
@@ -111,6 +114,15 @@ impl Zones {
         }
     }
 
+    /// The same just after a step, at no cost for the zones that were left alone since.
+    pub fn list_disturbed(&mut self, params: &IntegrationParameters) {
+        for id in std::mem::take(&mut self.disturbed) {
+            if self.all.get_mut(&id).is_some_and(|zone| zone.list_colliders(params)) {
+                self.refile(id);
+            }
+        }
+    }
+
     /// The proxies in busy zones whose need is due to be checked.
     pub fn take_proxies_due(&mut self) -> Vec<(ZoneId, Id)> {
         let mut due = Vec::new();
@@ -120,15 +132,18 @@ impl Zones {
         due
     }
 
-    /// Lends the busy zones to `step`, which gives them all back.
+    /// Lends the busy zones to `step`, which gives them all back in any order.
     pub fn step_busy(&mut self, step: impl FnOnce(Vec<(ZoneId, Box<Zone>)>) -> Vec<(ZoneId, Box<Zone>)>) {
         self.abandoned.retain(|id| self.all[id].has_residents() || self.all.remove(id).is_none());
+        self.disturbed.clear();
         self.stepped.clear();
         self.stepped.extend(&self.busy);
         if self.stepped.is_empty() {
             return;
         }
-        for (id, zone) in step(self.stepped.iter().filter_map(|id| self.all.remove_entry(id)).collect()) {
+        let mut stepped = step(self.stepped.iter().filter_map(|id| self.all.remove_entry(id)).collect());
+        stepped.sort_by_key(|(id, _)| *id);
+        for (id, zone) in stepped {
             if zone.awake_count() == 0 {
                 self.busy.remove(&id);
             }

@@ -215,7 +215,7 @@ impl Lockstep {
                 let watched = if time_passes { tick.backend.watch_joints() } else { Vec::new() };
                 tick.backend.step(&mut self.threads, time_passes, keep_poses, surfaces);
                 // Checking the bodies' paths may have put some back.
-                tick.backend.list_colliders();
+                tick.backend.list_after_step();
                 let news = tick.backend.review_joints(watched);
                 if joints::take_news(tick, news) {
                     release::drain(tick, self.changes.get_mut());
