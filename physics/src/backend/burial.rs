@@ -25,7 +25,7 @@ impl Backend {
         }
     }
 
-    fn is_in_rock(&self, id: Id) -> bool {
+    pub(super) fn is_in_rock(&self, id: Id) -> bool {
         let origin = self.view(id).origin;
         let Some(terrain) = self.terrain(origin, |_| true) else { return false };
         self.parts(id, origin).find(Part::is_stopped_by_terrain).is_some_and(|part| {

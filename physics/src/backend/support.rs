@@ -81,7 +81,9 @@ impl Backend {
             } else {
                 self.is_afloat(id) || self.stands(id)
             };
-            if !supported {
+            // Terrain that was built round it gives no contact, if it is all inside the body.
+            let falls = self.is_character(id) || self.body(id).is_some_and(|(_, body)| body.is_dynamic());
+            if !supported || falls && self.is_in_rock(id) {
                 self.wake(id);
             }
         }

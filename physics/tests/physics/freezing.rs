@@ -189,3 +189,20 @@ fn wandering_anchors_share_an_island_exactly_when_a_chain_of_near_ones_joins_the
         }
     }
 }
+
+#[test]
+fn a_sleeper_that_was_built_into_while_it_was_frozen_is_buried() {
+    for top in [0, 2] {
+        let mut rig = Rig::floor();
+        let anchor = rig.spawn([0.0; 3], Anchor);
+        let deck = rig.spawn([0.6, 0.3, 0.8], PhysicsBody::dynamic(slab(3.0, 0.3, 1.5)));
+        rig.settle();
+        rig.teleport(anchor, [900.0, 0.0, 0.0]);
+        rig.run(1);
+        rig.fill([0, 0, 0], [0, top, 0], 1);
+        rig.run(1);
+        rig.teleport(anchor, [0.0; 3]);
+        rig.run(2);
+        assert!(rig.has::<Buried>(deck));
+    }
+}
