@@ -25,8 +25,6 @@ type Lent = Vec<(ZoneId, Box<Zone>)>;
 pub(crate) struct Threads {
     lanes: Vec<ThreadPool>,
     wide: Option<ThreadPool>,
-    /// Turns about each tick, so that the zones which are still in the cache go first.
-    backwards: bool,
 }
 
 fn pool(threads: usize) -> ThreadPool {
@@ -37,10 +35,6 @@ fn pool(threads: usize) -> ThreadPool {
 impl Threads {
     pub(super) fn step_all(&mut self, mut zones: Lent, step: impl Fn(&mut Zone) + Send + Sync + 'static) -> Lent {
         let threads = rayon::current_num_threads();
-        self.backwards = !self.backwards;
-        if self.backwards {
-            zones.reverse();
-        }
         let work = |(_, zone): &(ZoneId, Box<Zone>)| zone.awake_count() + STEP_OVERHEAD;
         let (total, largest) = (zones.iter().map(work).sum::<usize>(), zones.iter().map(work).max().unwrap_or(0));
         if threads == 1 || largest < WORTH_SPLITTING && total - largest < WORTH_HANDING_OVER {

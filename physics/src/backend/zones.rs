@@ -132,7 +132,7 @@ impl Zones {
         due
     }
 
-    /// Lends the busy zones to `step`, which gives them all back in any order.
+    /// Lends the busy zones to `step`, which gives them all back.
     pub fn step_busy(&mut self, step: impl FnOnce(Vec<(ZoneId, Box<Zone>)>) -> Vec<(ZoneId, Box<Zone>)>) {
         self.abandoned.retain(|id| self.all[id].has_residents() || self.all.remove(id).is_none());
         self.disturbed.clear();
@@ -141,9 +141,7 @@ impl Zones {
         if self.stepped.is_empty() {
             return;
         }
-        let mut stepped = step(self.stepped.iter().filter_map(|id| self.all.remove_entry(id)).collect());
-        stepped.sort_by_key(|(id, _)| *id);
-        for (id, zone) in stepped {
+        for (id, zone) in step(self.stepped.iter().filter_map(|id| self.all.remove_entry(id)).collect()) {
             if zone.awake_count() == 0 {
                 self.busy.remove(&id);
             }
