@@ -50,7 +50,9 @@ pub struct MapSettings {
 }
 
 impl MapSettings {
-    crate::internal::setters!(limits: MapLimits, load_in_step: bool, watch: bool, watch_delay: Duration);
+    crate::internal::setters!(limits: MapLimits, load_in_step: bool);
+    #[cfg(feature = "watch")]
+    crate::internal::setters!(watch: bool, watch_delay: Duration);
 }
 
 #[cfg(feature = "watch")]
