@@ -25,7 +25,7 @@ use glam::{IVec3, Vec2, Vec3};
 pub use quad::Quad;
 pub use stage::MeshCounts;
 pub(crate) use stage::MeshStage;
-use vertices::Vertices;
+use vertices::{Vertices, flatten};
 
 use crate::grid::{Appearance, Blocks, CellBox, ChunkVoxelData, Face, Voxel, WHOLE_CELL};
 
@@ -143,14 +143,14 @@ impl ChunkMesh {
     /// Each vertex's texture coordinates, from 0 to 32. They grow by 1 a cell, so a repeating texture tiles over a
     /// merged quad. Seen from outside, u runs to the right and v down, and side faces are upright.
     pub fn uvs(&self) -> &[Vec2] {
-        self.0.uvs.get_or_init(|| self.quads().iter().flat_map(|&quad| vertices::uvs(quad, self.parts())).collect())
+        self.0.uvs.get_or_init(|| flatten(self.quads().iter().map(|&quad| vertices::uvs(quad, self.parts()))))
     }
 
     /// Each vertex's ambient occlusion, from 0 in the open to 1 in a corner between two walls. It is 0 unless
     /// [`VoxelSettings::ambient_occlusion`](crate::VoxelSettings) is on.
     pub fn occlusion(&self) -> &[f32] {
         let of_quad = |&quad| vertices::occlusion(quad, self.parts());
-        self.0.occlusion.get_or_init(|| self.quads().iter().flat_map(of_quad).collect())
+        self.0.occlusion.get_or_init(|| flatten(self.quads().iter().map(of_quad)))
     }
 
     /// Three vertices for each triangle of every layer, anticlockwise when seen from outside.

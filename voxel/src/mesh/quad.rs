@@ -45,10 +45,12 @@ impl Quad {
     /// How many cells it spans on each axis. That is 1 along the face's normal.
     #[inline]
     pub fn size(self) -> UVec3 {
-        let (mut size, [u, v]) = (UVec3::ONE, axes_along(self.face()));
-        size[u] += self.field(15, 5);
-        size[v] += self.field(20, 5);
-        size
+        let (u, v) = (1 + self.field(15, 5), 1 + self.field(20, 5));
+        match self.face() {
+            Face::NegX | Face::PosX => UVec3::new(1, u, v),
+            Face::NegY | Face::PosY => UVec3::new(u, 1, v),
+            Face::NegZ | Face::PosZ => UVec3::new(u, v, 1),
+        }
     }
 
     /// The way that it looks.

@@ -16,16 +16,24 @@ impl Vertices {
     pub fn of(quads: &[Quad], parts: &[CellBox]) -> Self {
         let triangles = |(&quad, index): (&Quad, u32)| {
             // The darker pair of corners makes the diagonal, so that a shadow has one shape however it is turned.
-            let [a, b, c, d] = occlusion(quad, parts);
-            (if a + c >= b + d { [0, 1, 2, 0, 2, 3] } else { [1, 2, 3, 1, 3, 0] }).map(|corner| 4 * index + corner)
+            let flipped = quad.occlusion() != [0; 4] && {
+                let [a, b, c, d] = occlusion(quad, parts);
+                a + c < b + d
+            };
+            (if flipped { [1, 2, 3, 1, 3, 0] } else { [0, 1, 2, 0, 2, 3] }).map(|corner| 4 * index + corner)
         };
         Self {
-            positions: quads.iter().flat_map(|&quad| corners(quad, parts)).collect(),
-            normals: quads.iter().flat_map(|quad| [quad.face().normal().as_vec3(); 4]).collect(),
-            materials: quads.iter().flat_map(|quad| [quad.material(); 4]).collect(),
-            indices: quads.iter().zip(0..).flat_map(triangles).collect(),
+            positions: flatten(quads.iter().map(|&quad| corners(quad, parts))),
+            normals: flatten(quads.iter().map(|quad| [quad.face().normal().as_vec3(); 4])),
+            materials: flatten(quads.iter().map(|quad| [quad.material(); 4])),
+            indices: flatten(quads.iter().zip(0..quads.len() as u32).map(triangles)),
         }
     }
+}
+
+/// Writes whole arrays, where `flat_map` would check the capacity for each item.
+pub(super) fn flatten<T, const N: usize>(arrays: impl Iterator<Item = [T; N]>) -> Vec<T> {
+    Vec::from_iter(arrays).into_flattened()
 }
 
 /// For each vertex in turn, whether it is at the far end of the two axes that the face lies along.
@@ -36,16 +44,21 @@ fn winding(face: Face) -> [[bool; 2]; 4] {
     }
 }
 
+/// In the order of [`winding`], written out because that is several times faster than indexing by axis.
+#[inline]
 pub(super) fn corners(quad: Quad, parts: &[CellBox]) -> [Vec3; 4] {
-    let (face, (min, max)) = (quad.face(), parts[quad.part()]);
-    let (min, max) = (quad.cell().as_vec3() + min, (quad.cell() + quad.size() - 1).as_vec3() + max);
-    winding(face).map(|ends| {
-        let mut corner = if face as usize % 2 == 1 { max } else { min };
-        for (axis, far) in axes_along(face).into_iter().zip(ends) {
-            corner[axis] = if far { max[axis] } else { min[axis] };
-        }
-        corner
-    })
+    let (min, max) = parts[quad.part()];
+    let [x, y, z] = (quad.cell().as_ivec3().as_vec3() + min).to_array();
+    let [far_x, far_y, far_z] = ((quad.cell() + quad.size() - 1).as_ivec3().as_vec3() + max).to_array();
+    let at = Vec3::new;
+    match quad.face() {
+        Face::NegX => [at(x, y, z), at(x, y, far_z), at(x, far_y, far_z), at(x, far_y, z)],
+        Face::PosX => [at(far_x, y, z), at(far_x, far_y, z), at(far_x, far_y, far_z), at(far_x, y, far_z)],
+        Face::NegY => [at(x, y, z), at(far_x, y, z), at(far_x, y, far_z), at(x, y, far_z)],
+        Face::PosY => [at(x, far_y, z), at(x, far_y, far_z), at(far_x, far_y, far_z), at(far_x, far_y, z)],
+        Face::NegZ => [at(x, y, z), at(x, far_y, z), at(far_x, far_y, z), at(far_x, y, z)],
+        Face::PosZ => [at(x, y, far_z), at(far_x, y, far_z), at(far_x, far_y, far_z), at(x, far_y, far_z)],
+    }
 }
 
 /// A quad has the occlusion at the corners of its cells. A part of a cell takes what lies between them.
