@@ -3,7 +3,7 @@
 use esker_voxel::WorldPos;
 use glam::{IVec3, Vec3};
 
-use super::{Backend, Layer, Part, place};
+use super::{Backend, Layer, Part, offset, place};
 use crate::api::character::{CharacterController, CharacterState};
 use crate::arena::Id;
 
@@ -109,8 +109,15 @@ impl Backend {
     /// Whether the terrain `ahead` of it is open at this height above its feet.
     fn has_low_bank(&self, origin: WorldPos, own: &Part, ahead: Vec3, height: f32) -> bool {
         let bounds = own.bounds();
-        let beyond = bounds.center() + ahead * (bounds.half_extents().with_y(0.0).length() + 0.25);
-        let cell = place(origin, beyond.with_y(bounds.mins.y + height + 0.05)).voxel();
-        cell.is_some_and(|cell| !self.ground.is_rock(cell))
+        let (half, mut cursor) = (bounds.half_extents().with_y(0.0), self.ground.cursor());
+        // A thin wall may stand at the far side of the cell that the character is in.
+        [half.max_element() + 0.05, half.length() + 0.25].into_iter().all(|reach| {
+            let point = place(origin, (bounds.center() + ahead * reach).with_y(bounds.mins.y + height + 0.05));
+            point.voxel().is_some_and(|cell| {
+                let (block, level) = (cursor.blocks().get(cursor.voxel(cell)), offset(point, cell.corner()).y);
+                let stops = !block.is_passable() && Layer::of(block).meets(own.groups());
+                !stops || block.shape().iter().all(|(_, top)| top.y <= level)
+            })
+        })
     }
 }

@@ -54,6 +54,27 @@ fn a_swimmer_climbs_out_at_a_bank_that_it_could_step_onto_and_not_at_a_cliff() {
 }
 
 #[test]
+fn a_bank_is_as_high_as_the_boxes_that_the_swimmer_meets() {
+    let highest = |block: Block, top: i64| {
+        let mut rig = pool();
+        define(&mut rig, FERN, block);
+        rig.fill([12, 0, -5], [12, top, 5], FERN);
+        let swimmer = person(&mut rig, [10.0, -1.3, 0.5], Vec3::X * 3.0);
+        rig.insert(swimmer, FREE);
+        let heights = (0..150).map(|_| {
+            rig.step();
+            feet(&rig, swimmer)
+        });
+        heights.fold(f64::MIN, f64::max)
+    };
+    let pane = || Block::boxes([(Vec3::ZERO, Vec3::new(0.1, 1.0, 1.0))]);
+    assert_near(highest(pane(), 3), -1.3, 0.06);
+    assert_near(highest(Block::stairs().facing(Face::NegX), 3), -1.3, 0.06);
+    assert!(highest(Block::slab(), 0) >= 0.49);
+    assert!(highest(Block::cube().with_groups(u32::MAX, CAGED.memberships), 3) >= -0.01);
+}
+
+#[test]
 fn a_character_wades_through_the_shallows_and_can_jump_there() {
     let mut rig = land();
     rig.fill([-5, 0, -5], [20, 0, 5], SHALLOWS);

@@ -1,4 +1,4 @@
-//! Random edits, redefinitions, bodies, freezes, restores and resumes, judged by a plain map of blocks.
+//! Random edits, stamps, ties, redefinitions, bodies, freezes, restores and resumes, judged by a plain map of blocks.
 
 use crate::scene::*;
 
@@ -10,6 +10,8 @@ const MATERIALS: u16 = 11;
 struct Model {
     cells: std::collections::BTreeMap<[i64; 3], u16>,
     blocks: Vec<Block>,
+    /// The material that an entity is tied to, for each cell that has one.
+    ties: std::collections::BTreeMap<[i64; 3], u16>,
 }
 
 impl Model {
@@ -46,6 +48,16 @@ impl Model {
         );
     }
 
+    /// Call it after a tick. It forgets the ties whose block has gone.
+    fn check_ties(&mut self, rig: &Rig) {
+        for (&cell, &material) in &self.ties {
+            let tied = rig.world().resource::<BlockEntities>().at(rig.cell(cell)).len();
+            assert_eq!(tied, usize::from(self.cells[&cell] == material), "the tie at {cell:?}");
+        }
+        self.ties.retain(|cell, material| self.cells[cell] == *material);
+        assert_eq!(rig.world().iter_component::<BlockEntity>().count(), self.ties.len());
+    }
+
     /// Every body is a ball of 0.3 m.
     fn check_sleeper(&self, rig: &Rig, body: Entity) {
         let (center, groups) = (rig.at(body), rig.of::<CollisionGroups>(body));
@@ -74,7 +86,8 @@ impl Model {
 fn play(seed: u64, operations: u32) -> usize {
     let (mut rig, mut dice) = (Rig::empty(), Dice(seed));
     let shapes = Vec::from_iter(definitions().into_iter().map(|(_, block)| block).chain([Block::cube()]));
-    let mut model = Model { cells: Default::default(), blocks: vec![Block::cube(); MATERIALS.into()] };
+    let mut model =
+        Model { cells: Default::default(), ties: Default::default(), blocks: vec![Block::cube(); MATERIALS.into()] };
     for (material, block) in definitions() {
         model.blocks[usize::from(material)] = block.clone();
         define(&mut rig, material, block);
@@ -94,7 +107,7 @@ fn play(seed: u64, operations: u32) -> usize {
     let (mut earlier, mut judged) = (None, 0);
     for _ in 0..operations {
         let bodies = Vec::from_iter(rig.world().iter_component::<PhysicsBody>().map(|(entity, _)| entity));
-        match dice.below(16) {
+        match dice.below(19) {
             0..6 => {
                 let low = [(); 3].map(|()| dice.below(13) as i64 - SIDE);
                 let high = [0, 1, 2].map(|axis| (low[axis] + dice.below([8, 3, 8][axis]) as i64).min(SIDE));
@@ -116,10 +129,11 @@ fn play(seed: u64, operations: u32) -> usize {
                 rig.spawn(dice.vector(5.5).as_dvec3().to_array(), (body, Damping { linear: 0.0, angular: 5.0 }));
             }
             7..10 => rig.despawn(dice.pick(&bodies)),
-            10 => earlier = Some((rig.snapshot(), model.clone())),
+            10 => earlier = Some((rig.snapshot(), rig.state_hash(), model.clone())),
             11 if earlier.is_some() => {
-                let (snapshot, then) = earlier.as_ref().unwrap();
+                let (snapshot, hash, then) = earlier.as_ref().unwrap();
                 rig.restore(snapshot).unwrap();
+                assert_eq!(rig.state_hash(), *hash);
                 model = then.clone();
             }
             12 => {
@@ -137,9 +151,30 @@ fn play(seed: u64, operations: u32) -> usize {
                 rig.open_save(SaveConfig::new(folder.path())).unwrap();
                 rig.close_save().unwrap();
             }
+            14 => {
+                let low = [(); 3].map(|()| dice.below(11) as i64 - SIDE);
+                let materials = [(); 3].map(|()| dice.below(MATERIALS.into()) as u16);
+                let stamp = Stamp::from_fn(UVec3::splat(3), |cell| Voxel(materials[cell.element_sum() as usize % 3]));
+                let edit = BlockEdit::stamp(rig.cell(low), &stamp.unwrap()).replacing([AIR, WATER].map(Voxel));
+                rig.block_edit(edit.caused_by(seed));
+                for cell in every([low, low.map(|at| at + 2)]) {
+                    let new = materials[(0..3).map(|axis| cell[axis] - low[axis]).sum::<i64>() as usize % 3];
+                    if new != AIR && [AIR, WATER].contains(&model.cells[&cell]) {
+                        model.cells.insert(cell, new);
+                    }
+                }
+            }
+            15 | 16 => {
+                let cell = [(); 3].map(|()| dice.below(13) as i64 - SIDE);
+                if model.cells[&cell] != AIR && model.ties.insert(cell, model.cells[&cell]).is_none() {
+                    let tie = BlockEntity::new(rig.cell(cell), Voxel(model.cells[&cell]));
+                    rig.world_mut().spawn(tie);
+                }
+            }
             _ => rig.run(200),
         }
         rig.run(2);
+        model.check_ties(&rig);
         (0..6).for_each(|_| model.check_ray(&rig, &mut dice));
         for (body, _) in rig.world().iter_component::<Sleeping>() {
             model.check_sleeper(&rig, body);
