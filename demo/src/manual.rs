@@ -10,6 +10,7 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     architecture: "docs/architecture.md",
+    blocks: "docs/blocks.md",
     change_detection: "docs/change-detection.md",
     collision: "docs/collision.md",
     coming_from_bevy: "docs/coming-from-bevy.md",

@@ -26,7 +26,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(..=1_000_000))]
     edits: u32,
     /// Characters who walk over endless terrain, digging as they go
-    #[arg(long, value_name = "N", conflicts_with = "map", value_parser = value_parser!(u32).range(..=1000))]
+    #[arg(long, value_name = "N", conflicts_with_all = ["map", "terrain"], value_parser = value_parser!(u32).range(..=1000))]
     players: Option<u32>,
     /// Distance along x from each player's start to the next one's
     #[arg(long, value_name = "METRES", default_value = "100", requires = "players", allow_hyphen_values = true, value_parser = whole_metres)]
@@ -55,7 +55,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
 
 fn simulate(arguments: &Arguments) -> anyhow::Result<()> {
     let watching = arguments.scene.watch;
-    let mut options = SceneOptions { edits: arguments.edits, ..arguments.scene.options()? };
+    let mut options = SceneOptions { edits: arguments.edits, ..arguments.scene.options(Land::Hills)? };
     if let Some(players @ 1..) = arguments.players {
         options.land = Land::Endless { players, spread: arguments.spread, speed: WALKING_SPEED };
     }

@@ -6,11 +6,22 @@ use clap::value_parser;
 use esker_demo::scene::{Land, SceneOptions};
 use esker_physics::prelude::*;
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Generated {
+    /// Plain cubes
+    Hills,
+    /// The same hills with water, trees and a glasshouse
+    Lakes,
+}
+
 #[derive(clap::Args)]
 pub struct SceneArguments {
-    /// A .vox, .tmx or .tmj map [default: generated hills]
+    /// A .vox, .tmx or .tmj map [default: generated terrain]
     #[arg(long, value_name = "FILE")]
     pub map: Option<PathBuf>,
+    /// The terrain to generate [default: hills for run, lakes for view]
+    #[arg(long, value_name = "NAME", conflicts_with = "map")]
+    terrain: Option<Generated>,
     /// Reload the map whenever it is saved, and keep to real time
     #[arg(long, requires = "map")]
     pub watch: bool,
@@ -36,8 +47,8 @@ pub fn whole_metres(text: &str) -> Result<i64, &'static str> {
 }
 
 impl SceneArguments {
-    /// Reads the map, if there is one.
-    pub fn options(&self) -> anyhow::Result<SceneOptions> {
+    /// Reads the map, if there is one. `default` is the land if no flag names any.
+    pub fn options(&self, default: Land) -> anyhow::Result<SceneOptions> {
         let map = self
             .map
             .as_ref()
@@ -47,7 +58,10 @@ impl SceneArguments {
         let land = match map {
             Some((path, _)) if self.watch => Land::File { path, watch: true },
             Some((path, data)) => Land::Map { path, data },
-            None => Land::Hills,
+            None => self.terrain.map_or(default, |terrain| match terrain {
+                Generated::Hills => Land::Hills,
+                Generated::Lakes => Land::Lakes,
+            }),
         };
         let bodies = self.bodies.unwrap_or(if empty { 0 } else { 100 });
         Ok(SceneOptions { land, bodies, seed: self.seed, offset: self.offset, ..SceneOptions::default() })

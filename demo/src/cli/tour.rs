@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use esker_demo::scene::{Scene, SceneOptions, drop_bodies, dropped_bodies, hills};
+use esker_demo::scene::{Land, Scene, SceneOptions, drop_bodies, dropped_bodies};
+use esker_physics::blocks::Submerged;
 use esker_physics::prelude::*;
 use esker_physics::voxel::internal::MeshCounts;
 use fastrand::Rng;
@@ -15,7 +16,9 @@ const SEED: u64 = 0;
 const BODIES: u32 = 600;
 
 pub fn tour() -> anyhow::Result<()> {
-    let mut scene = Scene::new(SceneOptions { seed: SEED, meshing: true, ..SceneOptions::default() })?;
+    let options = SceneOptions { land: Land::Lakes, seed: SEED, meshing: true, ..SceneOptions::default() };
+    let map = options.map_request().expect("the lakes are a map");
+    let mut scene = Scene::new(options)?;
     let mut rng = Rng::with_seed(SEED);
     tell_counts(&scene.sim);
 
@@ -33,7 +36,7 @@ pub fn tour() -> anyhow::Result<()> {
     scene.sim.world_mut().trigger(LoadPrimaryMap::data("second", MapData::default()));
     scene.tick();
     ensure!(
-        *scene.sim.world().resource::<MapStatus>() == MapStatus::Active { path: "hills".into() },
+        *scene.sim.world().resource::<MapStatus>() == MapStatus::Active { path: "lakes".into() },
         "the second map was not refused"
     );
 
@@ -44,7 +47,7 @@ pub fn tour() -> anyhow::Result<()> {
     ensure!(scene.sim.physics().collider_count() == 0, "colliders outlived the map");
 
     info!("\nLoading it again, with new bodies.");
-    scene.sim.world_mut().trigger(hills(SEED));
+    scene.sim.world_mut().trigger(map);
     scene.tick();
     drop_and_settle(&mut scene, &mut rng);
     tell_counts(&scene.sim);
@@ -68,7 +71,8 @@ fn drop_and_settle(scene: &mut Scene, rng: &mut Rng) {
         scene.sim.world_mut().entity_mut(body).insert(MapSpawned);
     }
     let ticks = settle(scene);
-    info!("After {ticks} ticks, {} are asleep.", sleepers(&scene.sim).len());
+    let afloat = scene.sim.world().iter_component::<Submerged>().count();
+    info!("After {ticks} ticks, {} are asleep, and {afloat} are in the water.", sleepers(&scene.sim).len());
 }
 
 /// Ticks until every body sleeps or ten simulated seconds have passed, and says how many it took.
@@ -88,7 +92,8 @@ fn sleepers(sim: &Simulation) -> Vec<(Entity, WorldPos)> {
 }
 
 fn mine_under_bodies(scene: &mut Scene) -> anyhow::Result<()> {
-    let chosen: Vec<_> = sleepers(&scene.sim).into_iter().step_by(30).collect();
+    let is_dry = |&(body, _): &(Entity, WorldPos)| scene.sim.world().get::<Submerged>(body).is_none();
+    let chosen: Vec<_> = sleepers(&scene.sim).into_iter().filter(is_dry).step_by(30).collect();
     info!("\nMining under {} of them.", chosen.len());
     for (_, at) in &chosen {
         let corner =

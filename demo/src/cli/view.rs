@@ -6,7 +6,7 @@ use super::scene::SceneArguments;
 pub fn view(arguments: &SceneArguments) -> anyhow::Result<()> {
     use esker_demo::scene::{Land, Scene, SceneOptions};
 
-    let mut options = SceneOptions { meshing: true, ..arguments.options()? };
+    let mut options = SceneOptions { meshing: true, ..arguments.options(Land::Lakes)? };
     // The key that reloads the map reads the file again.
     if let Land::Map { path, .. } = options.land {
         options.land = Land::File { path, watch: false };

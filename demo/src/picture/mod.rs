@@ -1,4 +1,4 @@
-//! Draws what physics believes: every pixel is a ray cast against the colliders.
+//! Draws what physics believes: every pixel is a ray cast against the colliders and the fluids.
 
 mod camera;
 mod shading;

@@ -1,5 +1,6 @@
-//! The colour that one ray sees: material, sunlight, shadow and the dimness of corners.
+//! The colour that one ray sees: material, sunlight, shadow, the dimness of corners, and water or glass.
 
+use esker_physics::blocks::{Appearance, Blocks};
 use esker_physics::prelude::*;
 
 use super::camera::Camera;
@@ -10,6 +11,8 @@ const SUNLIGHT: Vec3 = Vec3::new(0.78, 0.73, 0.62);
 const SKYLIGHT: Vec3 = Vec3::new(0.40, 0.44, 0.54);
 const DARKEST: u8 = 36;
 const GHOST: [u8; 3] = [255, 0, 255];
+/// The metres of a fluid that hide as much as its colour's alpha says.
+const MURK: f32 = 2.0;
 
 /// A colour in linear light.
 pub(super) struct Sample {
@@ -27,25 +30,56 @@ pub(super) struct Shader<'a> {
     physics: &'a PhysicsWorld,
     camera: &'a Camera,
     palette: &'a Palette,
+    blocks: &'a Blocks,
 }
 
 impl<'a> Shader<'a> {
     pub fn new(sim: &'a Simulation, camera: &'a Camera) -> Self {
-        Self { world: sim.world(), physics: sim.physics(), camera, palette: sim.world().resource::<Palette>() }
+        let world = sim.world();
+        Self { world, physics: sim.physics(), camera, palette: world.resource(), blocks: world.resource() }
     }
 
     pub fn sample(&self, pixel: [f64; 2]) -> Sample {
-        let hit = self.camera.ray(pixel).and_then(|ray| self.cast(ray.start, ray.direction.as_vec3(), ray.length));
         let height = (pixel[1] / f64::from(self.camera.size()[1])) as f32;
-        let color = hit.map_or_else(
-            || to_linear([58, 74, 102]).lerp(to_linear([24, 29, 40]), height),
-            |surface| self.shade(&surface),
-        );
+        let backdrop = to_linear([58, 74, 102]).lerp(to_linear([24, 29, 40]), height);
+        let Some(ray) = self.camera.ray(pixel) else { return Sample { color: backdrop } };
+        let (direction, mut veils) = (ray.direction.as_vec3(), Vec::new());
+        let hit = self.cast(ray.start, direction, ray.length, |pane| veils.push((pane, 1.0)));
+        if self.blocks.iter().any(|(_, block)| block.as_fluid().is_some()) {
+            let length = hit.as_ref().map_or(ray.length as f32, |hit| hit.distance);
+            let first = self.physics.cast_ray(ray.start, direction, length, HitFilter::default().with_fluids());
+            let is_fluid = |hit: &Hit| hit.voxel.is_some_and(|it| self.blocks.get(it.material).as_fluid().is_some());
+            if let Some(surface) = first.filter(is_fluid) {
+                let depth = (length - surface.distance) / MURK;
+                veils.insert(0, (surface, depth.clamp(1.0, 3.0)));
+            }
+        }
+        let behind = hit.map_or(backdrop, |surface| self.shade(&surface));
+        let color = veils.iter().rev().fold(behind, |behind, (veil, thickness)| {
+            let alpha = veil.voxel.map_or(0, |voxel| self.palette.color(voxel.material)[3]);
+            self.shade(veil).lerp(behind, (1.0 - f32::from(alpha) / 255.0).powf(*thickness))
+        });
         Sample { color }
     }
 
-    fn cast(&self, start: WorldPos, direction: Vec3, length: f64) -> Option<Hit> {
-        self.physics.cast_ray(start, direction, length as f32, HitFilter::default())
+    /// The first solid thing along a ray that light does not pass. `pane` is given each that it does, nearest first.
+    fn cast(&self, start: WorldPos, direction: Vec3, length: f64, mut pane: impl FnMut(Hit)) -> Option<Hit> {
+        let mut gone = 0.0;
+        while gone < length as f32 {
+            let from = start.offset_by((direction * gone).into());
+            let mut hit = self.physics.cast_ray(from, direction, length as f32 - gone, HitFilter::default())?;
+            let (entered, clear) = (hit.distance > 0.0, hit.voxel.filter(|voxel| self.is_clear(voxel.material)));
+            hit.distance += gone;
+            let Some(voxel) = clear else { return Some(hit) };
+            // It goes on from just beyond the cell.
+            let within = hit.point.offset_from(voxel.position.center())?.as_vec3();
+            let exits = (0.5 - within * direction.signum()) / direction.abs();
+            gone = hit.distance + exits.min_element().max(0.0) + 0.01;
+            if entered {
+                pane(hit);
+            }
+        }
+        None
     }
 
     fn shade(&self, surface: &Hit) -> Vec3 {
@@ -56,9 +90,20 @@ impl<'a> Shader<'a> {
         let sun = SUN.normalize();
         let facing = surface.normal.dot(sun).max(0.0);
         let lit = facing > 0.0
-            && self.cast(surface.point.offset_by((surface.normal * 0.02).into()), sun, self.camera.reach()).is_none();
+            && self
+                .cast(surface.point.offset_by((surface.normal * 0.02).into()), sun, self.camera.reach(), |_| ())
+                .is_none();
         let sky = SKYLIGHT * (0.78 + 0.22 * surface.normal.y + 0.08 * surface.normal.x);
         to_linear(albedo) * (sky + SUNLIGHT * if lit { facing } else { 0.0 }) * openness
+    }
+
+    /// Whether a material darkens the corner that it makes.
+    fn dims(&self, material: Voxel) -> bool {
+        self.blocks.get(material).is_cube() && !self.is_clear(material)
+    }
+
+    fn is_clear(&self, material: Voxel) -> bool {
+        matches!(self.blocks.get(material).appearance(), Appearance::Transparent | Appearance::Invisible)
     }
 
     fn body_color(&self, entity: Entity, body: &PhysicsBody) -> [u8; 3] {
@@ -81,7 +126,7 @@ impl<'a> Shader<'a> {
         let along = tangents.map(|tangent| within.dot(tangent.as_vec3()));
         let sides = [0, 1].map(|i| tangents[i] * if along[i] < 0.0 { -1 } else { 1 });
         let solid =
-            |step: IVec3| cell.checked_offset(normal + step).is_some_and(|at| voxel_at(self.world, at).is_solid());
+            |step: IVec3| cell.checked_offset(normal + step).is_some_and(|at| self.dims(voxel_at(self.world, at)));
         let [u, v] = along.map(|offset| (offset.abs() * 2.0).min(1.0));
         let walls = [(sides[0], u), (sides[1], v), (sides[0] + sides[1], u * v)];
         let hemmed = walls

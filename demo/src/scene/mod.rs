@@ -5,6 +5,7 @@
 
 mod bodies;
 mod ground;
+mod lakes;
 mod players;
 mod terrain;
 
@@ -23,6 +24,8 @@ pub use self::terrain::hills;
 pub enum Land {
     /// The 25 generated chunks of [`hills`].
     Hills,
+    /// The same hills with lakes, trees and a glasshouse.
+    Lakes,
     /// A map that has been read.
     Map {
         /// Its name in logs.

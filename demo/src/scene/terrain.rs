@@ -4,7 +4,7 @@ use anyhow::Context;
 use esker_physics::prelude::*;
 use fastrand::Rng;
 
-use super::{Land, SceneOptions, players};
+use super::{Land, SceneOptions, lakes, players};
 
 /// Five by five chunks of hills round the origin.
 pub fn hills(seed: u64) -> LoadPrimaryMap {
@@ -19,6 +19,7 @@ impl SceneOptions {
     pub fn map_request(&self) -> Option<LoadPrimaryMap> {
         let request = match &self.land {
             Land::Hills => hills(self.seed),
+            Land::Lakes => lakes::lakes(self.seed),
             Land::Map { path, data } => LoadPrimaryMap::data(path, data.clone()),
             Land::File { path, .. } => LoadPrimaryMap::file(path),
             Land::Endless { .. } => return None,
@@ -32,6 +33,9 @@ pub(super) fn request(world: &mut World, options: &SceneOptions, rng: &mut Rng) 
     // Physics then measures from the same point of the scene, wherever the scene is.
     world.resource_mut::<PhysicsIsland>().set_center(VoxelPos::new(options.offset, 0, 0).corner())?;
     world.resource_mut::<MapSettings>().load_in_step = true;
+    if matches!(options.land, Land::Lakes) {
+        lakes::define_blocks(&mut world.resource_mut());
+    }
     if let Some(request) = options.map_request() {
         world.trigger(request);
     }

@@ -57,7 +57,8 @@ impl Sandbox {
         sim.add_systems(Stage::BeforePhysics, keep_previous_poses);
         let overlays = Overlays::new(&mut sim);
         let world = sim.world_mut();
-        world.resource_mut::<VoxelSettings>().meshing = true;
+        let mut settings = world.resource_mut::<VoxelSettings>();
+        (settings.meshing, settings.ambient_occlusion) = (true, true);
         world.init_resource::<Notice>();
         world.add_observer(|on: On<MapError>, mut notice: ResMut<Notice>| notice.0 = on.event().to_string());
         world.add_observer(|_: On<PrimaryMapUnloaded>, mut notice: ResMut<Notice>| {

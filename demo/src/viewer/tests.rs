@@ -245,3 +245,25 @@ fn a_material_is_painted_where_it_is_sampled_and_again_for_a_new_palette() {
     let in_tile = coordinates.iter().map(|&at| at * SIDE as f32 - corner.as_vec2());
     assert!(in_tile.flat_map(|at| at.to_array()).all(|texel| texel > 0.5 && texel < TILE as f32 - 0.5));
 }
+
+#[test]
+fn the_foot_of_a_wall_is_sampled_darker_than_open_ground() {
+    let mut sandbox = sandbox();
+    sandbox.sim.edit(VoxelEdit::fill(VoxelPos::new(10, 4, 0), VoxelPos::new(10, 6, 31), Voxel(2)));
+    wait(&mut sandbox, 1);
+    let chunk = sandbox.sim.world().resource::<ChunkIndex>().get(ChunkCoord::default()).unwrap();
+    let (mesh, mut atlas) = (sandbox.sim.world().get::<ChunkMesh>(chunk).unwrap(), Atlas::default());
+    let coordinates = atlas.coordinates(mesh);
+    let tiles = atlas.tiles_to_paint(&Palette::from_colors([[200, 200, 200, 99]; 2]));
+    let texel = |vertex: usize| {
+        let at = (coordinates[vertex] * SIDE as f32).round().as_uvec2();
+        let (corner, texels) = tiles.iter().find(|(corner, _)| *corner == at / TILE * TILE).unwrap();
+        texels.as_chunks::<4>().0[((at.y - corner.y) * TILE + at.x - corner.x) as usize]
+    };
+    let brightest_at = |x: f32| {
+        let is_there = |&n: &usize| mesh.normals()[n] == Vec3::Y && mesh.positions()[n].x == x;
+        (0..coordinates.len()).filter(is_there).filter(|&n| mesh.positions()[n].y == 4.0).map(texel).max().unwrap()
+    };
+    let (foot, open) = (brightest_at(10.0), brightest_at(9.0));
+    assert!(foot[0] < 170 && open[0] >= 180 && foot[3] == 99, "{foot:?} {open:?}");
+}

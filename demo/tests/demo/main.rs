@@ -2,6 +2,7 @@
 
 mod command;
 mod inspect;
+mod lakes;
 mod maps_in_physics;
 mod picture;
 mod run;

@@ -2,6 +2,7 @@
 
 use esker_demo::picture::Picture;
 use esker_demo::scene::{Land, Scene, SceneOptions};
+use esker_physics::blocks::{Block, Blocks};
 use esker_physics::prelude::*;
 
 /// A green floor, `chunks` long, with a green pillar on it.
@@ -56,4 +57,19 @@ fn a_scene_far_away_looks_the_same() {
 #[test]
 fn a_map_wider_than_the_default_island_has_all_its_colliders() {
     assert_eq!(lawn(60, 0, 0).physics().collider_count(), 60);
+}
+
+#[test]
+fn the_lawn_shows_through_water_and_through_glass_and_is_tinted_by_them() {
+    let tinted = |block: Block| {
+        let mut sim = lawn(1, 0, 0);
+        sim.world_mut().insert_resource(Palette::from_colors([[0, 200, 0, 255], [0, 0, 200, 100]]));
+        sim.world_mut().resource_mut::<Blocks>().set(Voxel(2), block).unwrap();
+        sim.edit(VoxelEdit::fill(VoxelPos::new(0, 1, 0), VoxelPos::new(31, 2, 31), Voxel(2)));
+        sim.tick();
+        share(&Picture::of(&sim, 60), |[r, g, b]| r == 0 && g > 90 && b > 70)
+    };
+    assert!(tinted(Block::fluid(1000.0)) > 0.15);
+    assert!(tinted(Block::cube().transparent()) > 0.15);
+    assert!(tinted(Block::cube()) < 0.03, "only the edges of the pillar mix the two");
 }

@@ -21,6 +21,9 @@ fn bad_usage_exits_with_2() {
         "run --offset 1e30",
         "run --offset 0.5",
         "run --map a --players 2",
+        "run --terrain moon",
+        "run --terrain lakes --map a",
+        "run --terrain lakes --players 2",
     ];
     for usage in usages {
         let outcome = Folder::new().run(usage);

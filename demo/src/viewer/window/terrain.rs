@@ -5,11 +5,13 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use esker_physics::blocks::Layer;
 use esker_physics::prelude::*;
 use glam::UVec2;
+use kiss3d::color::Color;
 use kiss3d::context::Context;
 use kiss3d::resource::{GpuMesh3d, Texture};
-use kiss3d::scene::SceneNode3d;
+use kiss3d::scene::{AlphaMode, SceneNode3d};
 
 use crate::viewer::atlas::{Atlas, SIDE, TILE};
 use crate::viewer::mesh_feed::{MeshChange, MeshFeed};
@@ -71,11 +73,32 @@ impl TerrainNodes {
 
     fn upload(&mut self, mesh: &ChunkMesh) -> SceneNode3d {
         self.uploads += 1;
-        let triangles = mesh.indices().as_chunks().0.to_vec();
-        let (normals, coordinates) = (mesh.normals().to_vec(), self.atlas.coordinates(mesh));
-        let buffers = GpuMesh3d::new(mesh.positions().to_vec(), triangles, Some(normals), Some(coordinates), false);
-        let mut node = self.group.add_mesh(Rc::new(RefCell::new(buffers)), Vec3::ONE);
-        node.set_texture(self.texture.clone()).set_roughness(1.0).set_reflectance(0.0)
+        let (coordinates, mut chunk) = (self.atlas.coordinates(mesh), self.group.add_group());
+        // A texel is a whole voxel, so there are no holes to cut out, and those faces are drawn with the opaque ones.
+        let first_clear = mesh.quad_count() - mesh.layer_quads(Layer::Transparent).len();
+        for (quads, is_clear) in [(0..first_clear, false), (first_clear..mesh.quad_count(), true)] {
+            if quads.is_empty() {
+                continue;
+            }
+            let vertices = 4 * quads.start..4 * quads.end;
+            let triangles = mesh.indices()[6 * quads.start..6 * quads.end].as_chunks::<3>().0.iter();
+            let buffers = GpuMesh3d::new(
+                mesh.positions()[vertices.clone()].to_vec(),
+                triangles.map(|triangle| triangle.map(|index| index - vertices.start as u32)).collect(),
+                Some(mesh.normals()[vertices.clone()].to_vec()),
+                Some(coordinates[vertices].to_vec()),
+                false,
+            );
+            let mut node = chunk.add_mesh(Rc::new(RefCell::new(buffers)), Vec3::ONE);
+            node.set_texture(self.texture.clone()).set_roughness(1.0).set_reflectance(0.0);
+            if is_clear {
+                // kiss3d blends only a node whose own alpha is below 1. A diver sees the surface from behind.
+                node.set_color(Color::new(1.0, 1.0, 1.0, 0.99)).enable_backface_culling(false);
+            } else {
+                node.set_alpha_mode(AlphaMode::Opaque);
+            }
+        }
+        chunk
     }
 
     fn paint(&self, corner: UVec2, texels: &[u8]) {
