@@ -172,9 +172,18 @@ impl Loaded {
         table: &BlockTable,
         above: impl FnOnce() -> Option<&'a Loaded>,
     ) -> Option<&Cells> {
-        if layer == Layer::PLAIN {
-            return Some(&self.cells);
-        }
+        if layer == Layer::PLAIN { Some(&self.cells) } else { self.other_layer(layer, table, above) }
+    }
+
+    /// Out of line, so that a ray's look-up of a plain chunk stays small enough to be inlined.
+    #[cold]
+    #[inline(never)]
+    fn other_layer<'a>(
+        &self,
+        layer: Layer,
+        table: &BlockTable,
+        above: impl FnOnce() -> Option<&'a Loaded>,
+    ) -> Option<&Cells> {
         let (_, cells) = self.others.as_ref()?.iter().find(|(own, _)| *own == layer)?;
         Some(cells.get_or_init(|| table.cells(&self.voxels, layer, above().map(|above| &above.voxels))))
     }
