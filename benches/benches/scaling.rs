@@ -157,7 +157,11 @@ fn on_a_busy_machine() {
     let done = AtomicBool::new(false);
     std::thread::scope(|scope| {
         for _ in 0..2 * std::thread::available_parallelism().map_or(2, usize::from) {
-            scope.spawn(|| while !done.load(Ordering::Relaxed) {});
+            scope.spawn(|| {
+                while !done.load(Ordering::Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
         }
         for bodies in [1, 25, 100] {
             let alone = pool(1).install(|| small_scene(bodies));

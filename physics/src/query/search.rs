@@ -1,6 +1,7 @@
 //! Carries out ray casts, shape casts and overlap tests.
 
 use esker_ecs::prelude::*;
+use esker_voxel::internal::setters;
 use esker_voxel::{Face, WorldPos};
 use glam::{DVec3, Quat, Vec3};
 use parry3d::bounding_volume::Aabb;
@@ -41,6 +42,8 @@ impl RayQuery {
     pub fn new(origin: WorldPos, direction: Vec3, max_distance: f32) -> Self {
         Self { origin, direction, max_distance }
     }
+
+    setters!(origin: WorldPos, direction: Vec3, max_distance: f32);
 }
 
 /// One collider that a shape overlaps.
