@@ -134,6 +134,11 @@ impl Backend {
     }
 }
 
+/// Gives one layer of a chunk. As a type rather than a value, the plain layer costs a ray nothing to pick.
+trait Pick<'a>: Copy + Fn(ChunkCoord, &'a Loaded) -> Option<&'a Cells> {}
+
+impl<'a, F: Copy + Fn(ChunkCoord, &'a Loaded) -> Option<&'a Cells>> Pick<'a> for F {}
+
 impl<'a, A: Fn(Entity) -> bool> Terrain<'a, A> {
     /// Only the blocks that a body in these groups meets.
     pub fn meeting(self, groups: CollisionGroups) -> Self {
@@ -154,16 +159,27 @@ impl<'a, A: Fn(Entity) -> bool> Terrain<'a, A> {
 
     /// The first hit between two distances along a ray, and its distance.
     pub fn cast_ray(&self, start: DVec3, direction: DVec3, from: f64, to: f64) -> Option<(f64, TerrainHit)> {
-        let mut first = self.cast_in(Layer::PLAIN, start, direction, from, to);
+        let mut first = self.cast_in(|_, loaded| Some(&loaded.cells), start, direction, from, to);
+        if self.backend.ground().table.layers.is_empty() {
+            return first;
+        }
         for layer in self.other_layers() {
-            let hit = self.cast_in(layer, start, direction, from, first.map_or(to, |(distance, _)| distance));
+            let hit =
+                self.cast_in(self.cells_in(layer), start, direction, from, first.map_or(to, |(distance, _)| distance));
             first = hit.filter(|hit| first.is_none_or(|first| hit.0 < first.0)).or(first);
         }
         first
     }
 
-    fn cast_in(&self, layer: Layer, start: DVec3, direction: DVec3, from: f64, to: f64) -> Option<(f64, TerrainHit)> {
-        let cast = |in_zones| self.lattice(layer, in_zones).cast_ray(self.origin + start, direction, from, to);
+    fn cast_in(
+        &self,
+        cells: impl Pick<'a>,
+        start: DVec3,
+        direction: DVec3,
+        from: f64,
+        to: f64,
+    ) -> Option<(f64, TerrainHit)> {
+        let cast = |in_zones| self.lattice(cells, in_zones).cast_ray(self.origin + start, direction, from, to);
         // Most rays end in a zone, so only the chunk that is hit is asked at first.
         let hit = cast(false)?;
         let hit = if self.is_in_zone(self.base.checked_offset(hit.cell >> 5)?) { hit } else { cast(true)? };
@@ -180,13 +196,13 @@ impl<'a, A: Fn(Entity) -> bool> Terrain<'a, A> {
 
     /// The voxel of one layer that has an open face at this point.
     pub fn face_in(&self, layer: Layer, point: DVec3, normal: DVec3) -> Option<TerrainHit> {
-        let (cell, face) = self.lattice(layer, true).face_at(self.origin + point, normal, 2e-3)?;
+        let (cell, face) = self.lattice(self.cells_in(layer), true).face_at(self.origin + point, normal, 2e-3)?;
         self.hit(cell, Some(face))
     }
 
     pub fn contains(&self, point: DVec3) -> bool {
         let mut layers = std::iter::once(Layer::PLAIN).chain(self.other_layers());
-        layers.any(|layer| self.lattice(layer, false).contains(self.origin + point))
+        layers.any(|layer| self.lattice(self.cells_in(layer), false).contains(self.origin + point))
     }
 
     /// A point of the frame, from a corner of the cells.
@@ -198,12 +214,16 @@ impl<'a, A: Fn(Entity) -> bool> Terrain<'a, A> {
         self.backend.coverage().chunk_zone(chunk).is_some()
     }
 
-    fn lattice(&self, layer: Layer, in_zones: bool) -> Lattice<impl Fn(IVec3) -> Option<&'a Cells>> {
+    fn cells_in(&self, layer: Layer) -> impl Pick<'a> {
+        let ground = self.backend.ground();
+        move |chunk, loaded| ground.layer(chunk, loaded, layer)
+    }
+
+    fn lattice(&self, cells: impl Pick<'a>, in_zones: bool) -> Lattice<impl Fn(IVec3) -> Option<&'a Cells>> {
         Lattice(move |part| {
             let chunk = self.base.checked_offset(part)?;
             let loaded = self.backend.ground().chunks.get(&chunk)?;
-            ((self.admits)(loaded.entity) && (!in_zones || self.is_in_zone(chunk)))
-                .then(|| self.backend.ground().layer(chunk, loaded, layer))?
+            ((self.admits)(loaded.entity) && (!in_zones || self.is_in_zone(chunk))).then(|| cells(chunk, loaded))?
         })
     }
 

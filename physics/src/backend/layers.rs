@@ -139,8 +139,8 @@ pub(crate) type ChunkShape = Arc<[(CollisionGroups, Arc<GridShape>)]>;
 
 impl Loaded {
     pub fn new(entity: Entity, voxels: &ChunkVoxelData, table: &BlockTable) -> Self {
-        let blocks = voxels.materials().filter(|_| !table.layers.is_empty()).map(|material| table.blocks.get(material));
-        let others = Some(other_layers(blocks)).filter(|layers| !layers.is_empty());
+        let others = || other_layers(voxels.materials().map(|material| table.blocks.get(material)));
+        let others = (!table.layers.is_empty()).then(others).filter(|layers| !layers.is_empty());
         Self {
             entity,
             voxels: voxels.clone(),
@@ -201,6 +201,10 @@ impl Loaded {
         loaded: impl Fn(ChunkCoord) -> Option<&'a Loaded>,
         pending: impl Fn(ChunkCoord) -> bool,
     ) -> Option<ChunkShape> {
+        if self.others.is_none() {
+            let shape = chunk_shape(chunk, &self.cells, |next| Some(&loaded(next)?.cells), pending)?;
+            return Some(Arc::new([(Layer::PLAIN.groups(), Arc::new(shape))]));
+        }
         let solid = self.other_layers().filter(|layer| layer.firmness == Firmness::Solid);
         let shapes = std::iter::once(Layer::PLAIN).chain(solid).filter_map(|layer| {
             let beside = |next| loaded(next)?.layer(layer, table, || None);

@@ -182,6 +182,11 @@ impl Backend {
         }
     }
 
+    /// Whether any zone has work to do.
+    pub fn is_busy(&self) -> bool {
+        self.zones.busy().next().is_some()
+    }
+
     /// Makes what was moved since the step findable.
     pub fn list_after_step(&mut self) {
         self.zones.list_disturbed(&self.params);

@@ -141,7 +141,7 @@ type Journals =
 type Anchors = (Any<(Or<(Changed<WorldPos>, Added<Anchor>)>, With<Anchor>)>, Gone<Anchor>, Gone<WorldPos>);
 
 type SourceChanged = Or<(Changed<WorldPos>, Changed<Rotation>, Changed<GravitySource>)>;
-type Sources = (Any<(SourceChanged, With<GravitySource>)>, Gone<GravitySource>, Gone<WorldPos>, Gone<Rotation>);
+type Sources = (Any<(SourceChanged, With<GravitySource>)>, Gone<GravitySource>);
 
 /// The lockstep layer's cursors. They count from the making of the simulation, so no removal is missed.
 pub(super) struct Readers {
@@ -170,9 +170,8 @@ impl Readers {
         let (moved, mut dropped, mut placeless) = self.anchors.get(world);
         let placeless = placeless.read().filter(|entity| world.get::<Anchor>(*entity).is_some());
         pending.anchors.extend(moved.iter().chain(dropped.read()).chain(placeless));
-        let (moved, mut dropped, mut placeless, mut unturned) = self.sources.get(world);
-        let bare = placeless.read().chain(unturned.read()).filter(|it| world.get::<GravitySource>(*it).is_some());
-        pending.sources.extend(moved.iter().chain(dropped.read()).chain(bare));
+        let (moved, mut dropped) = self.sources.get(world);
+        pending.sources.extend(moved.iter().chain(dropped.read()));
         let from = (pending.released_objects.len(), pending.released_joints.len(), pending.thawed.len());
         self.read_journals(world, pending);
         for &(entity, _) in &pending.released_objects[from.0..] {
@@ -225,7 +224,11 @@ impl Readers {
                 pending.bodies.extend(bodies.map(|entity| (entity, $dirty)));
             )*};
         }
-        note!(DirtyFlags::empty(), state.0, state.1, state.2);
+        for entity in state.0.read().chain(state.1.read()) {
+            pending.bodies.extend(world.get::<PhysicsBody>(entity).map(|_| (entity, DirtyFlags::empty())));
+            pending.sources.extend(world.get::<GravitySource>(entity).map(|_| entity));
+        }
+        note!(DirtyFlags::empty(), state.2);
         note!(DirtyFlags::SLEEP, state.3);
         note!(DirtyFlags::DESC, make.0, make.1, make.2, make.3, make.4);
         note!(DirtyFlags::STEERING, make.5);

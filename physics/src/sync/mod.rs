@@ -192,7 +192,7 @@ impl Lockstep {
                 ground_check::review(tick);
                 ground_check::immobilize(tick);
                 tick.backend.begin_loads();
-                if time_passes {
+                if time_passes && tick.backend.is_busy() {
                     characters::walk(tick);
                     tick.backend.wake_through_wheels();
                 }
@@ -200,7 +200,7 @@ impl Lockstep {
                 if tick.backend.wake_parked() {
                     ground_check::immobilize(tick);
                 }
-                if time_passes {
+                if time_passes && tick.backend.is_busy() {
                     vehicles::drive(tick);
                     tick.backend.keep_driven_awake();
                     tick.backend.rest_kinematic_bodies();
