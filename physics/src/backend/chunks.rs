@@ -5,6 +5,7 @@ use std::sync::Arc;
 use esker_ecs::prelude::Entity;
 use esker_voxel::ChunkCoord;
 use rapier3d::prelude::{ActiveHooks, Collider, SharedShape};
+use smallvec::SmallVec;
 
 use super::body_desc::interaction_groups;
 use super::surfaces::collider_builder;
@@ -20,7 +21,7 @@ fn hooks(surfaces: bool) -> ActiveHooks {
     if surfaces { ActiveHooks::MODIFY_SOLVER_CONTACTS } else { ActiveHooks::empty() }
 }
 
-fn colliders(shape: &ChunkShape, tag: u128, surfaces: bool) -> Vec<Collider> {
+fn colliders(shape: &ChunkShape, tag: u128, surfaces: bool) -> SmallVec<[Collider; 1]> {
     let collider = |(groups, grid): &(CollisionGroups, Arc<GridShape>)| {
         let builder = collider_builder(SharedShape::new(GridCollider::new(grid.clone())), Surface::TERRAIN);
         builder.collision_groups(interaction_groups(*groups)).active_hooks(hooks(surfaces)).user_data(tag).build()

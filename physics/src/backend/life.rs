@@ -19,6 +19,7 @@ use esker_voxel::WorldPos;
 use glam::Quat;
 use parry3d::math::Pose;
 use rapier3d::prelude::{Collider, ColliderHandle, RigidBody, RigidBodyBuilder, RigidBodyHandle, RigidBodyType};
+use smallvec::SmallVec;
 
 use super::body_params::set_velocity;
 use super::parked::Parked;
@@ -429,7 +430,7 @@ impl Backend {
         id: Id,
         corner: WorldPos,
         zone: ZoneId,
-        colliders: Vec<Collider>,
+        colliders: SmallVec<[Collider; 1]>,
         shape: ChunkShape,
     ) {
         let world = self.disturb_zone(zone);
@@ -440,7 +441,7 @@ impl Backend {
         self.objects[id].place = Place::Chunk { zone, colliders: colliders.into_iter().map(insert).collect(), shape };
     }
 
-    pub(super) fn take_chunk(&mut self, id: Id) -> (Vec<Collider>, ChunkShape) {
+    pub(super) fn take_chunk(&mut self, id: Id) -> (SmallVec<[Collider; 1]>, ChunkShape) {
         self.park_neighbours(id);
         match std::mem::replace(&mut self.objects[id].place, Place::Nowhere) {
             Place::Chunk { zone, colliders, shape } => {

@@ -225,9 +225,12 @@ impl Lockstep {
                 stats.examined += self.results.get_mut().write_back(tick);
                 markers::update(tick);
                 tick.backend.take_collisions(|events| tick.world.write_message_batch(events));
-                self.changes.get_mut().skip_own_writes(tick.world);
+                stats.examined += tick.examined + tick.backend.take_examined();
+                // A run that looked at nothing wrote nothing.
+                if stats.examined > 0 || tick.backend.any_stepped() {
+                    self.changes.get_mut().skip_own_writes(tick.world);
+                }
             });
-            stats.examined += tick.examined + tick.backend.take_examined();
         });
     }
 }
