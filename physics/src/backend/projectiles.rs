@@ -12,6 +12,7 @@ use parry3d::math::Pose;
 use parry3d::partitioning::{Bvh, BvhBuildStrategy};
 use parry3d::query::{QueryDispatcher, ShapeCastOptions};
 
+use super::kinematics::mobility;
 use super::paths::Starts;
 use super::{Backend, Part, Place, Touch, id_in};
 use crate::arena::{Id, Key};
@@ -36,12 +37,16 @@ struct Strike {
     /// The share of the step after which it came.
     time: f32,
     effect: Effect,
+    /// Where it struck, from the target's centre of mass, and the target's outward normal there.
+    lever: Vec3,
+    normal: Vec3,
 }
 
 enum Effect {
     /// The projectile goes on.
     Passes,
-    /// It is stopped, once moved back by this much. The next step's contact makes it bounce.
+    /// It is stopped, once moved back by this much. It bounces off a dynamic target at once, and off
+    /// another in the next step.
     Stops(Vec3),
     /// Nothing stops a kinematic projectile, so its target gets this impulse.
     Pushes(Vec3),
@@ -150,10 +155,31 @@ impl Backend {
             }
             None => Effect::Passes,
         };
-        Some(Strike { projectile: part.id, target: other.id, touch, time, effect })
+        let (lever, normal) = (other.lever(other.pose * hit.witness1), other.pose.rotation * hit.normal1);
+        Some(Strike { projectile: part.id, target: other.id, touch, time, effect, lever, normal })
     }
 
-    fn apply_strike(&mut self, Strike { projectile, target, touch, effect, .. }: Strike) {
+    /// A game may despawn a projectile as soon as it hears of the hit, so the blow cannot wait for the next step.
+    fn bounce(&mut self, projectile: Id, target: Id, lever: Vec3, normal: Vec3) {
+        if ![projectile, target].into_iter().all(|id| self.body(id).is_some_and(|(_, body)| body.is_dynamic())) {
+            return;
+        }
+        self.wake(target);
+        let (Some((_, shot)), Some((_, struck))) = (self.body(projectile), self.body(target)) else { return };
+        let closing = (struck.linvel() + struck.angvel().cross(lever) - shot.linvel()).dot(normal);
+        let give = mobility(shot, Vec3::ZERO, normal) + mobility(struck, lever, normal);
+        let [own, other] = [projectile, target].map(|id| self.recipe(id).desc.components().body.restitution);
+        if closing > 0.0 && give > 0.0 {
+            let impulse = normal * (1.0 + own.max(other)) * closing / give;
+            self.body_mut(projectile).into_iter().for_each(|shot| shot.apply_impulse(impulse, true));
+            if let Some(struck) = self.body_mut(target) {
+                struck.apply_impulse(-impulse, true);
+                struck.apply_torque_impulse(lever.cross(-impulse), true);
+            }
+        }
+    }
+
+    fn apply_strike(&mut self, Strike { projectile, target, touch, effect, lever, normal, .. }: Strike) {
         match effect {
             Effect::Passes => {}
             Effect::Stops(back) => {
@@ -168,6 +194,10 @@ impl Backend {
                     self.disturb_zone(zone).bodies[body].apply_impulse(impulse, true);
                 }
             }
+        }
+        // Rapier may have stopped it at the target already.
+        if touch == Touch::Solid {
+            self.bounce(projectile, target, lever, normal);
         }
         if matches!(effect, Effect::Stops(_)) || self.touches_by_shape(projectile, target)[touch as usize] {
             self.note_strike(touch, projectile, target);

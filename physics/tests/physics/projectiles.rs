@@ -80,3 +80,18 @@ fn an_arrow_that_a_walking_character_stops_gives_an_event() {
         assert!(starts(&rig, arrow, mob) >= 1 && rig.at(arrow).x < rig.at(mob).x, "shot {shot}");
     }
 }
+
+#[test]
+fn a_bullet_that_is_despawned_on_its_first_event_has_given_its_blow() {
+    parked_or_not(|mut rig| {
+        let target = rig.spawn([0.0, 0.4, 0.0], PhysicsBody { mass: 8.0, ..slippery(cube(0.4)) });
+        rig.settle_long();
+        let bullet = PhysicsBody { mass: 0.2, ..PhysicsBody::dynamic(ball(0.05)) };
+        let bullet = rig.spawn([-4.0, 0.4, 0.0], (bullet, moving(150.0, 0.0, 0.0), Projectile));
+        rig.run(2);
+        assert!(rig.touching(bullet, target));
+        rig.despawn(bullet);
+        rig.run(5);
+        assert_near(rig.of::<Velocity>(target).linear.x, 150.0 * 0.2 / 8.2, 0.05);
+    });
+}
