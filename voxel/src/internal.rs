@@ -8,5 +8,5 @@ pub use crate::world::{ChunkChange, LoadedChunk, TerrainChanges, follow_changes,
 
 pub use pastey::paste;
 
-pub use crate::__setters as setters;
 pub use crate::grid::reading_message_pack;
+pub use crate::setters::setters;

@@ -24,3 +24,5 @@ macro_rules! __setters {
         }
     };
 }
+
+pub use __setters as setters;

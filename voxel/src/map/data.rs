@@ -68,7 +68,7 @@ pub enum SpawnKind {
 }
 
 impl Spawn {
-    crate::internal::setters!(cell: VoxelPos, kind: SpawnKind);
+    crate::setters::setters!(cell: VoxelPos, kind: SpawnKind);
 
     /// An actor of this kind with its feet in `cell`.
     pub fn new(cell: VoxelPos, kind: SpawnKind) -> Self {

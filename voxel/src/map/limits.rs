@@ -56,7 +56,7 @@ pub(super) enum Limit {
 }
 
 impl MapLimits {
-    crate::internal::setters!(file_bytes: u64, voxels: u64, chunks: u64, instances: u64, nesting: u64, decompressed_bytes: u64);
+    crate::setters::setters!(file_bytes: u64, voxels: u64, chunks: u64, instances: u64, nesting: u64, decompressed_bytes: u64);
 
     pub(super) fn check(&self, limit: Limit, amount: u64) -> Result<(), MapFileError> {
         let (most, field, unit) = match limit {

@@ -23,7 +23,7 @@ pub struct VoxelSettings {
 }
 
 impl VoxelSettings {
-    crate::internal::setters!(meshing: bool, ambient_occlusion: bool, detail_distance: Some(u32), max_edit_chunks: u64);
+    crate::setters::setters!(meshing: bool, ambient_occlusion: bool, detail_distance: Some(u32), max_edit_chunks: u64);
 }
 
 impl Default for VoxelSettings {

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::Path;
 
 /// A module may use those on earlier lines, and no other.
-const LAYERS: [&[&str]; 5] = [
+const LAYERS: [&[&str]; 6] = [
+    &["setters"],
     &["grid"],
     &["world"],
     &["local_pos", "map", "mesh", "saving", "streaming", "ties"],
@@ -24,7 +25,9 @@ fn wrong_imports<'a>(module: &str, depth: usize, source: &'a str) -> Vec<&'a str
         targets.any(|target| target != module && layer_of(target).is_none_or(|layer| layer >= own))
             || line.contains(&"super::".repeat(depth))
     };
-    source.lines().filter(|line| !line.trim_start().starts_with("//")).filter(is_wrong).collect()
+    // A macro's `$crate` paths are resolved where it is used.
+    let is_code = |line: &&str| !line.trim_start().starts_with("//") && !line.trim_start().starts_with("$crate::");
+    source.lines().filter(is_code).filter(is_wrong).collect()
 }
 
 fn check(path: &Path, module: &str, depth: usize, files: &mut usize) {

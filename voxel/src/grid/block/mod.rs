@@ -53,7 +53,7 @@ impl Default for Fluid {
 }
 
 impl Fluid {
-    crate::internal::setters!(density: f32, drag: f32, fill: f32);
+    crate::setters::setters!(density: f32, drag: f32, fill: f32);
 
     /// Whether the two differ in nothing but their fill, as still and flowing water do.
     pub fn is_same_as(&self, other: &Self) -> bool {

@@ -50,9 +50,9 @@ pub struct MapSettings {
 }
 
 impl MapSettings {
-    crate::internal::setters!(limits: MapLimits, load_in_step: bool);
+    crate::setters::setters!(limits: MapLimits, load_in_step: bool);
     #[cfg(feature = "watch")]
-    crate::internal::setters!(watch: bool, watch_delay: Duration);
+    crate::setters::setters!(watch: bool, watch_delay: Duration);
 }
 
 #[cfg(feature = "watch")]
