@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use crate::Entity;
-use crate::storage::slack;
+use crate::storage::{Image, Mirror, slack};
 
 /// How many systems can reserve ids side by side. A burst of `n` spawns in one lane leaves up to
 /// `(LANES - 1) * n` indices free for later, which is why this is small.
@@ -46,6 +46,15 @@ pub(crate) struct Allocator {
     stride: usize,
     reserved: [AtomicU32; PIECES],
     any_reserved: AtomicBool,
+    records_mirror: Mirror<Record>,
+    free_mirror: Mirror<u32>,
+}
+
+/// The ids of a world at one moment.
+pub(crate) struct SavedIds {
+    records: Image<Record>,
+    free: Image<u32>,
+    alive: usize,
 }
 
 impl Allocator {
@@ -104,6 +113,7 @@ impl Allocator {
     pub fn despawn(&mut self, entity: Entity) {
         self.commit_reservations();
         self.records[entity.index() as usize] = Record::vacant(entity.generation().wrapping_add(1));
+        self.records_mirror.touch(entity.index() as usize);
         self.alive -= 1;
         // An index that has run out of generations retires, so that no id comes round again.
         if entity.generation() < u32::MAX {
@@ -156,45 +166,57 @@ impl Allocator {
         held
     }
 
-    /// Takes on the ids of `saved`. Entities alive in both keep the columns that they have now.
-    pub fn restore(&mut self, saved: &Self) {
-        self.records.resize(saved.records.len(), Record::default());
-        for (record, &then) in self.records.iter_mut().zip(&saved.records) {
-            if then.generation != 0 && then.generation == record.generation {
-                record.columns |= then.columns;
-            } else {
+    /// The live entities that `saved` lacks, in order.
+    pub fn absent_from(&mut self, saved: &SavedIds) -> Vec<Entity> {
+        let mut absent = Vec::new();
+        for run in self.records_mirror.differences(self.records.len(), &saved.records) {
+            let mut then = saved.records.run(&run).map(|(_, record)| record.generation);
+            let pairs = run.map(|index| (self.at(index), then.next()));
+            absent.extend(pairs.filter_map(|(now, then)| now.filter(|now| Some(now.generation()) != then)));
+        }
+        absent
+    }
+
+    /// Takes on the ids of `saved`. Entities alive in both keep their columns, and those that come back have none.
+    pub fn restore(&mut self, saved: &SavedIds) {
+        let runs = self.records_mirror.differences(self.records.len(), &saved.records);
+        self.records.resize(saved.records.count(), Record::default());
+        for (index, &then) in runs.iter().flat_map(|run| saved.records.run(run)) {
+            let record = &mut self.records[index];
+            if then.generation == 0 {
                 *record = then;
+            } else if then.generation != record.generation {
+                *record = Record { generation: then.generation, columns: 0 };
             }
         }
-        self.free.clone_from(&saved.free);
+        self.records_mirror.settle_on(&saved.records);
+        self.free_mirror.restore(&mut self.free, &saved.free);
         self.alive = saved.alive;
         self.reserved = Default::default();
         self.any_reserved = AtomicBool::new(false);
     }
 
     /// A copy for [`restore`](Self::restore).
-    pub fn save(&self) -> Self {
-        let mut saved = Self {
-            records: self.records.clone(),
-            free: self.free.clone(),
+    pub fn save(&mut self) -> SavedIds {
+        self.commit_reservations();
+        SavedIds {
+            records: self.records_mirror.capture(self.records.len(), |index| self.records[index]),
+            free: self.free_mirror.capture(self.free.len(), |index| self.free[index]),
             alive: self.alive,
-            stride: self.stride,
-            reserved: std::array::from_fn(|lane| self.reserved[lane].load(Relaxed).into()),
-            any_reserved: self.any_reserved.load(Relaxed).into(),
-        };
-        saved.commit_reservations();
-        saved
+        }
     }
 
     #[inline]
     fn make_alive(&mut self, entity: Entity) {
         self.records[entity.index() as usize] = Record { generation: entity.generation(), columns: 0 };
+        self.records_mirror.touch(entity.index() as usize);
         self.alive += 1;
     }
 
     #[inline]
     fn pop(&mut self) -> Entity {
         if let Some(index) = self.free.pop() {
+            self.free_mirror.touch(self.free.len());
             return self.next_use(index);
         }
         let entity = fresh(self.records.len());
@@ -228,6 +250,7 @@ impl Allocator {
             let entity = self.pop();
             if position / stride < counts[position % stride] {
                 self.records[entity.index() as usize].columns = RESERVED | u64::from(entity.generation());
+                self.records_mirror.touch(entity.index() as usize);
                 left -= 1;
             } else {
                 passed_over.push(entity.index());

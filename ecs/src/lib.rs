@@ -73,6 +73,7 @@ mod query;
 mod required;
 mod schedule;
 mod snapshot;
+pub mod stable;
 mod storage;
 mod system;
 mod traits;
@@ -126,7 +127,8 @@ pub mod internal {
     pub use crate::query::{Needs, Row, Span};
     pub use crate::required::Requirers;
     pub use crate::snapshot::{SnapshotRegistry, WorldSnapshot};
+    pub use crate::storage::{Image, Mirror};
     pub use crate::system::{Access, ParamError, Run};
     pub use crate::traits::{CloneProbe, ProbeClone, ProbeOther};
-    pub use crate::world::start_frame;
+    pub use crate::world::{component_count, start_frame};
 }

@@ -4,22 +4,24 @@
 //! stamped no later than a snapshot is the value in that snapshot, whatever was restored since.
 
 use std::any::TypeId;
+use std::sync::Arc;
 
-use crate::allocator::Allocator;
-use crate::storage::{BLOCK, Order, Stamp, Tick, TypedColumn, bits, low_bits};
+use crate::allocator::SavedIds;
+use crate::stable::{self, StableId};
+use crate::storage::{Image, Order, Stamp, Tick, TypedColumn};
 use crate::world::WorldId;
 use crate::{ChildOf, Children, Component, DetectChangesMut, Entity, RemovalCause, Resource, World};
 
-type Capture = fn(&World) -> Box<dyn Saved>;
+type Capture = fn(&mut World, Tick) -> Box<dyn Saved>;
 
-/// The types that snapshots cover. `ChildOf` and `Children` always are.
+/// The types that snapshots cover. `ChildOf`, `Children` and `StableId` always are.
 #[derive(Clone)]
 pub struct SnapshotRegistry(Vec<(TypeId, Capture)>);
 
 impl Default for SnapshotRegistry {
     fn default() -> Self {
         let mut registry = Self(Vec::new());
-        registry.register_component::<ChildOf>().register_component::<Children>();
+        registry.register_component::<ChildOf>().register_component::<Children>().register_component::<StableId>();
         registry
     }
 }
@@ -35,19 +37,21 @@ impl SnapshotRegistry {
         self.register::<SavedResource<R>>()
     }
 
-    /// Copies the entity ids and every registered type.
-    pub fn snapshot(&self, world: &World) -> WorldSnapshot {
+    /// Copies the entity ids and every registered type, at a cost that follows what changed since the world's last
+    /// snapshot or restore. The world keeps that one's content, to share it with the next.
+    pub fn snapshot(&self, world: &mut World) -> WorldSnapshot {
+        let tick = world.advance(1);
         WorldSnapshot {
             world: world.id,
-            tick: world.advance_shared(),
+            tick,
             entities: world.entities.save(),
-            saved: self.0.iter().map(|(_, capture)| capture(world)).collect(),
+            saved: self.0.iter().map(|(_, capture)| capture(world, tick)).collect(),
         }
     }
 
     fn register<S: Saved>(&mut self) -> &mut Self {
         if self.0.iter().all(|&(known, _)| known != TypeId::of::<S>()) {
-            self.0.push((TypeId::of::<S>(), |world| Box::new(S::capture(world))));
+            self.0.push((TypeId::of::<S>(), |world, tick| Box::new(S::capture(world, tick))));
         }
         self
     }
@@ -57,7 +61,7 @@ impl SnapshotRegistry {
 pub struct WorldSnapshot {
     world: WorldId,
     tick: Tick,
-    entities: Allocator,
+    entities: SavedIds,
     saved: Vec<Box<dyn Saved>>,
 }
 
@@ -77,36 +81,51 @@ impl WorldSnapshot {
     /// If this was taken of another world.
     pub fn restore(&self, world: &mut World) {
         self.world.check(world, "this snapshot");
+        let late_ids = stable::given_to_elders(world, self.tick);
         // Columns hold only live entities at every step, even if a `Clone` or a `Drop` panics.
-        let doomed: Vec<_> = world.entities.iter().filter(|&id| !self.entities.contains(id)).collect();
-        for entity in doomed {
+        for entity in world.entities.absent_from(&self.entities) {
             world.strip(entity, world.entities.columns(entity), RemovalCause::Despawned);
         }
         world.entities.restore(&self.entities);
+        // The mirrors are in step up to this tick, so no other write may have it, even after a panic.
+        let now = world.advance(2) + 1;
         for saved in &self.saved {
-            saved.restore(world, self.tick);
+            saved.restore(world, self.tick, now);
         }
+        stable::after_restore(world, now, late_ids);
     }
 }
 
 trait Saved: Send + Sync + 'static {
-    fn capture(world: &World) -> Self
+    /// No stamp in the world is later than `tick`, and all that follow are.
+    fn capture(world: &mut World, tick: Tick) -> Self
     where
         Self: Sized;
 
     /// `taken` is the snapshot's tick.
-    fn restore(&self, world: &mut World, taken: Tick);
+    fn restore(&self, world: &mut World, taken: Tick, now: Tick);
 }
 
-struct SavedResource<R>(Option<R>);
+struct SavedResource<R>(Option<Arc<R>>);
+
+/// The last copy of a resource, and its tick.
+#[derive(Resource)]
+struct LastCopy<R: Resource>(Arc<R>, Tick);
 
 impl<R: Resource + Clone> Saved for SavedResource<R> {
-    fn capture(world: &World) -> Self {
-        Self(world.get_resource().cloned())
+    fn capture(world: &mut World, tick: Tick) -> Self {
+        let Some(stamps) = world.resource_slot::<R>().as_ref().map(|slot| slot.stamps) else {
+            world.remove_resource::<LastCopy<R>>();
+            return Self(None);
+        };
+        if world.get_resource::<LastCopy<R>>().is_none_or(|last| stamps.changed.max(stamps.bypassed) > last.1) {
+            world.insert_resource(LastCopy(Arc::new(world.resource::<R>().clone()), tick));
+        }
+        Self(Some(world.resource::<LastCopy<R>>().0.clone()))
     }
 
-    fn restore(&self, world: &mut World, taken: Tick) {
-        let Some(value) = &self.0 else {
+    fn restore(&self, world: &mut World, taken: Tick, _: Tick) {
+        let Some(value) = self.0.as_deref() else {
             return drop(world.remove_resource::<R>());
         };
         match world.resource_slot::<R>().as_ref().map(|slot| slot.stamps) {
@@ -121,84 +140,95 @@ impl<R: Resource + Clone> Saved for SavedResource<R> {
 }
 
 struct SavedColumn<T> {
-    entities: Vec<Entity>,
-    values: Vec<T>,
-    moves: u64,
+    rows: Image<(Entity, T)>,
     order: Order,
 }
 
-impl<T: Component + Clone> Saved for SavedColumn<T> {
-    fn capture(world: &World) -> Self {
-        let Some(column) = world.column::<T>() else {
-            return Self { entities: Vec::new(), values: Vec::new(), moves: 0, order: Order::default() };
-        };
-        Self {
-            entities: column.set.entities().to_vec(),
-            values: column.store.values.iter().map(|value| value.read().clone()).collect(),
-            moves: column.set.moves(),
-            order: column.set.order,
-        }
-    }
-
-    fn restore(&self, world: &mut World, taken: Tick) {
-        let now = world.now();
-        let Some(column) = world.column_mut::<T>() else {
-            return;
-        };
-        let same_rows = column.set.moves() == self.moves && column.set.len() == self.entities.len();
-        let returned = if same_rows { Vec::new() } else { self.restore_rows(column, now) };
-        self.restore_values(column, &returned, taken, now);
-        column.set.order = self.order;
+/// Tells the column's mirror of the slots that were written since it was last told.
+fn mirror_writes<T>(column: &mut TypedColumn<T>, until: Tick) {
+    let (len, stamps, store) = (column.set.len(), column.stamps.get_mut(), &mut column.store);
+    let since = std::mem::replace(&mut store.mirrored_at, until);
+    if stamps.bypassed_since(since) {
+        // Nothing says which slots were written unseen.
+        store.mirror.touch_all(0..len);
+    } else if store.mirror.is_in_use() {
+        stamps.each_since(Stamp::Changed, len, since, |slot| store.mirror.touch(slot));
     }
 }
 
-impl<T: Clone> SavedColumn<T> {
+impl<T: Component + Clone> Saved for SavedColumn<T> {
+    fn capture(world: &mut World, tick: Tick) -> Self {
+        let Some(column) = world.column_mut::<T>() else {
+            return Self { rows: Image::default(), order: Order::default() };
+        };
+        mirror_writes(column, tick);
+        let (entities, values) = (column.set.entities(), &column.store.values);
+        let rows = column.store.mirror.capture(entities.len(), |slot| (entities[slot], values[slot].read().clone()));
+        Self { rows, order: column.set.order }
+    }
+
+    fn restore(&self, world: &mut World, taken: Tick, now: Tick) {
+        if world.column::<T>().is_none() {
+            return;
+        }
+        let (id, column) = world.columns.register::<T>();
+        mirror_writes(column, now);
+        let runs = column.store.mirror.differences(column.set.len(), &self.rows);
+        let rows = || runs.iter().flat_map(|run| self.rows.run(run));
+        let returned = self.restore_rows(column, rows(), now, |entity| world.entities.note_column(entity, id.0));
+        Self::restore_values(column, rows().filter(|(slot, _)| returned.binary_search(slot).is_err()), taken, now);
+        column.set.order = self.order;
+        column.store.mirror.settle_on(&self.rows);
+    }
+}
+
+impl<T: Clone + 'static> SavedColumn<T> {
     /// Gives each slot the entity that it had. Returns the slots that had to be inserted, ascending.
-    fn restore_rows(&self, column: &mut TypedColumn<T>, now: Tick) -> Vec<usize> {
+    fn restore_rows<'a>(
+        &self,
+        column: &mut TypedColumn<T>,
+        rows: impl Iterator<Item = (usize, &'a (Entity, T))>,
+        now: Tick,
+        mut note_inserted: impl FnMut(Entity),
+    ) -> Vec<usize> {
         let mut returned = Vec::new();
-        for (block, saved) in self.entities.chunks(BLOCK).enumerate() {
-            let first = block * BLOCK;
-            if column.set.entities().get(first..first + saved.len()) == Some(saved) {
+        for (slot, (entity, value)) in rows {
+            if column.set.entities().get(slot) == Some(entity) {
                 continue;
             }
-            for (slot, &entity) in (first..).zip(saved) {
-                let current = column.set.slot(entity).unwrap_or_else(|| {
-                    column.insert(entity, self.values[slot].clone(), now);
-                    returned.push(slot);
-                    column.set.len() - 1
-                });
-                if current != slot {
-                    column.swap(slot, current);
-                }
+            let current = column.set.slot(*entity).unwrap_or_else(|| {
+                note_inserted(*entity);
+                column.insert(*entity, value.clone(), now);
+                returned.push(slot);
+                column.set.len() - 1
+            });
+            if current != slot {
+                column.swap(slot, current);
             }
         }
-        while let Some(&extra) = column.set.entities()[self.entities.len()..].last() {
+        while let Some(&extra) = column.set.entities()[self.rows.count()..].last() {
             column.remove(extra, RemovalCause::Removed);
         }
         returned
     }
 
-    fn restore_values(&self, column: &mut TypedColumn<T>, returned: &[usize], taken: Tick, now: Tick) {
-        let len = self.values.len();
+    fn restore_values<'a>(
+        column: &mut TypedColumn<T>,
+        rows: impl Iterator<Item = (usize, &'a (Entity, T))>,
+        taken: Tick,
+        now: Tick,
+    ) {
         let stamps = column.stamps.get_mut();
         stamps.settle();
         let bypassed = stamps.bypassed_since(taken);
         if bypassed {
             stamps.note_bypass(now);
-        } else if !stamps.any_since(Stamp::Changed, taken) {
-            return;
         }
-        for (block, first) in (0..len).step_by(BLOCK).enumerate() {
-            let held = low_bits(len - first);
-            let written = column.stamps.get_mut().slots_since(Stamp::Changed, block, taken) & held;
-            for slot in bits(written).map(|bit| first + bit) {
-                if returned.binary_search(&slot).is_err() {
-                    column.overwrite(slot, self.values[slot].clone(), now);
-                }
-            }
-            // Nothing says which slots were written unseen, so all are put back, as unseen.
-            for slot in bits(if bypassed { held & !written } else { 0 }).map(|bit| first + bit) {
-                column.store.values[slot].get_mut().clone_from(&self.values[slot]);
+        for (slot, (_, value)) in rows {
+            if column.stamps.get_mut().is_since(Stamp::Changed, slot, taken) {
+                column.overwrite(slot, value.clone(), now);
+            } else if bypassed {
+                column.store.values[slot].get_mut().clone_from(value);
             }
         }
     }

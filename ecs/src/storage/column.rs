@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use super::table::Family;
-use super::{Log, SparseSet, Stamps, SyncCell, Tick, slack};
+use super::{Log, Mirror, SparseSet, Stamps, SyncCell, Tick, slack};
 use crate::query::Addresses;
 use crate::{Entity, RemovalCause};
 
@@ -30,6 +30,10 @@ pub(crate) struct Store<T> {
     pub value_journal: Log<(Entity, T, RemovalCause)>,
     /// For `RemovedComponents`, which keeps no value alive.
     pub entity_journal: Log<Entity>,
+    /// For snapshots. It is told of each slot that loses its entity, and learns of writes from the stamps.
+    pub mirror: Mirror<(Entity, T)>,
+    /// The mirror knows of the stamps up to this tick.
+    pub mirrored_at: Tick,
 }
 
 impl<T> Store<T> {
@@ -100,16 +104,18 @@ impl<T> TypedColumn<T> {
     pub fn take(&mut self, entity: Entity) -> Option<T> {
         let slot = self.set.swap_remove(entity)?;
         self.stamps.get_mut().copy(self.set.len(), slot);
+        self.store.mirror.touch(slot);
+        self.store.mirror.touch(self.set.len());
         Some(self.store.values.swap_remove(slot).into_inner())
     }
 
-    /// With no stamp to move and no journal, this makes no call.
+    /// With no stamp to move, no journal and no snapshot, this makes no call.
     #[inline(always)]
     pub fn remove(&mut self, entity: Entity, cause: RemovalCause) {
         let Some(slot) = self.set.slot(entity) else {
             return;
         };
-        if self.store.has_readers() || !self.stamps.get_mut().is_like_last(slot) {
+        if self.store.has_readers() | self.store.mirror.is_in_use() || !self.stamps.get_mut().is_like_last(slot) {
             return self.take_and_retire(entity, cause);
         }
         self.set.swap_remove(entity);
@@ -129,6 +135,8 @@ impl<T> TypedColumn<T> {
         self.set.swap(a, b);
         self.stamps.get_mut().swap(a, b);
         self.store.values.swap(a, b);
+        self.store.mirror.touch(a);
+        self.store.mirror.touch(b);
     }
 
     pub fn reserve(&mut self, additional: usize) {
@@ -192,6 +200,10 @@ impl<T: Send + Sync> AnyStore for Store<T> {
             self.values.set_len(0);
         }
         self.values = moved;
+        let shifted = sources.iter().enumerate().filter(|&(slot, &source)| slot != source as usize);
+        if self.mirror.is_in_use() {
+            shifted.for_each(|(slot, _)| self.mirror.touch(slot));
+        }
     }
 
     fn addresses(&self) -> Addresses {
@@ -220,7 +232,13 @@ unsafe impl Family for Columns {
     type Cell<T: Send + Sync + 'static> = TypedColumn<T>;
 
     fn create<T: Send + Sync + 'static>() -> Box<AnyColumn> {
-        let store = Store::<T> { values: Vec::new(), value_journal: Log::default(), entity_journal: Log::default() };
+        let store = Store::<T> {
+            values: Vec::new(),
+            value_journal: Log::default(),
+            entity_journal: Log::default(),
+            mirror: Mirror::default(),
+            mirrored_at: 0,
+        };
         Box::new(Column { set: SparseSet::default(), stamps: SyncCell::default(), remove: remove_erased::<T>, store })
     }
 }

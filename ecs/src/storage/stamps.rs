@@ -9,7 +9,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::track::Track;
-use super::{BLOCK, Tick, Writes, bits};
+use super::{BLOCK, Tick, Writes, bits, low_bits};
 
 /// Which of a slot's two ticks is meant.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -181,6 +181,20 @@ impl Stamps {
             }
         }
         slots
+    }
+
+    /// Each of the first `len` slots that is later than `since`, in order.
+    pub(crate) fn each_since(&mut self, stamp: Stamp, len: usize, since: Tick, mut visit: impl FnMut(usize)) {
+        self.settle();
+        if !self.any_since(stamp, since) {
+            return;
+        }
+        for group in 0..len.div_ceil(BLOCK * BLOCK) {
+            for block in bits(self.blocks_since(stamp, group, since)).map(|bit| group * BLOCK + bit) {
+                let held = low_bits(len.saturating_sub(block * BLOCK));
+                bits(self.slots_since(stamp, block, since) & held).for_each(|bit| visit(block * BLOCK + bit));
+            }
+        }
     }
 
     /// A quick guess at where the changes of these blocks lie: the first and last slot of each

@@ -1,6 +1,7 @@
 //! Handles to one live entity of a world.
 
 use crate::bundle::Target;
+use crate::storage::{BLOCK, bits};
 use crate::{Bundle, Component, Entity, Mut, Ref, World};
 
 /// Reads one live entity.
@@ -167,4 +168,11 @@ impl<'w> EntityWorldMut<'w> {
 #[track_caller]
 fn despawned_meanwhile(entity: Entity) -> ! {
     panic!("cannot insert on {entity}: an observer's command has despawned it")
+}
+
+/// How many components an entity has, of any type.
+pub fn component_count(world: &World, entity: Entity) -> usize {
+    let mask = if world.contains(entity) { world.entities.columns(entity) } else { 0 };
+    let columns = bits(mask).flat_map(|id| world.columns.erased().iter().skip(id).step_by(BLOCK));
+    columns.filter(|column| column.set.slot(entity).is_some()).count()
 }

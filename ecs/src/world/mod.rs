@@ -9,7 +9,7 @@ use std::fmt;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-pub use entity::{EntityRef, EntityWorldMut};
+pub use entity::{EntityRef, EntityWorldMut, component_count};
 pub use frame::start_frame;
 pub use resources::FromWorld;
 
@@ -18,6 +18,7 @@ use crate::change::{Mark, Ticks};
 use crate::commands::CommandQueue;
 use crate::lifecycle::dispatch::Lifecycle;
 use crate::observer::Observers;
+use crate::stable::StableIds;
 use crate::storage::{AnyColumn, Channels, Columns, Resources, Table, Tick, TrimSignal, TypedColumn};
 use crate::{
     Bundle, Commands, Component, Entity, EntityNotSpawnedError, Mut, QueryData, QueryEntityError, QueryFilter,
@@ -41,6 +42,7 @@ pub struct World {
     /// A `SystemState` has been made that gives `Commands` to whoever has a `&World`.
     pub(crate) lends_commands: bool,
     pub(crate) lifecycle: Lifecycle,
+    pub(crate) stable_ids: StableIds,
     // These two are never locked: the mutexes only make the world `Sync`.
     pub(crate) observers: Mutex<Observers>,
     queue: Mutex<CommandQueue>,
@@ -83,6 +85,7 @@ impl Default for World {
             observers: Mutex::default(),
             lends_commands: false,
             lifecycle: Lifecycle::default(),
+            stable_ids: StableIds::default(),
             queue: Mutex::default(),
         };
         crate::hierarchy::register(&mut world);

@@ -14,7 +14,7 @@ impl Snapshot {
     pub fn of(scene: &mut Scene) -> Self {
         let mut registry = SnapshotRegistry::default();
         register_snapshot_types(&mut registry);
-        Self(registry.snapshot(&scene.world), scene.pipeline.snapshot(&mut scene.world))
+        Self(registry.snapshot(&mut scene.world), scene.pipeline.snapshot(&mut scene.world))
     }
 
     pub fn restore(&self, scene: &mut Scene) {
