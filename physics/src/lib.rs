@@ -38,6 +38,15 @@ pub mod gravity {
     pub use crate::api::gravity::{AlignWithGravity, GravitySource};
 }
 
+/// The types that are saved, rolled back, hashed or replicated; ids that last; and groups of entities as bytes.
+///
+/// Start with [`Simulation::register_component`] and [`Simulation::export`].
+pub mod registry {
+    pub use esker_ecs::stable::StableId;
+
+    pub use crate::state::registry_exports::*;
+}
+
 /// The events of joints.
 pub mod joints {
     pub use crate::api::joint::JointBrokeEvent;

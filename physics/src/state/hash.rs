@@ -5,15 +5,9 @@ use std::hash::Hasher;
 
 use esker_ecs::prelude::*;
 use esker_voxel::internal::{voxel_hash, voxel_state_hash};
-use esker_voxel::{ChunkCoord, NpcIdCounter};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use twox_hash::XxHash3_64;
 
-use super::catalog::{self, Role, Visitor};
-use crate::api::materials::VoxelSurfaces;
-use crate::api::settings::{PhysicsIsland, PhysicsSettings, TickCount};
-use crate::api::status::{Buried, Frozen, Held};
 use crate::backend::{Backend, Touch};
 use crate::simulation::Simulation;
 
@@ -38,28 +32,17 @@ impl Digest {
 type Part = fn(&World, &mut Digest) -> u64;
 
 /// The parts of the ECS that the hash covers.
+#[derive(Default)]
 pub(super) struct Hashed(Vec<(TypeId, Part)>);
 
 /// Tells a type's use as a resource from its use as a component.
 struct AsResource<R>(R);
 
 impl Hashed {
-    pub fn new() -> Self {
-        let mut hashed = Self(Vec::new());
-        catalog::visit(&mut hashed);
-        hashed.add_component::<ChunkCoord>();
-        hashed.add::<ChildOf>(|world, digest| {
+    pub fn add_hierarchy(&mut self) {
+        self.add::<ChildOf>(|world, digest| {
             digest.of_set(world.iter_component::<ChildOf>().map(|(child, of)| (child, of.parent())))
         });
-        hashed.add_marker::<Frozen>();
-        hashed.add_marker::<Held>();
-        hashed.add_marker::<Buried>();
-        hashed.add_resource::<TickCount>();
-        hashed.add_resource::<NpcIdCounter>();
-        hashed.add_resource::<PhysicsSettings>();
-        hashed.add_resource::<PhysicsIsland>();
-        hashed.add_resource::<VoxelSurfaces>();
-        hashed
     }
 
     fn add<T: 'static>(&mut self, part: Part) {
@@ -68,22 +51,16 @@ impl Hashed {
         }
     }
 
-    fn add_component<T: Component + Serialize>(&mut self) {
+    pub fn add_component<T: Component + Serialize>(&mut self) {
         self.add::<T>(|world, digest| digest.of_set(world.iter_component::<T>()));
     }
 
-    fn add_marker<T: Component>(&mut self) {
+    pub fn add_marker<T: Component>(&mut self) {
         self.add::<T>(|world, digest| digest.of_set(world.iter_component::<T>().map(|(entity, _)| entity)));
     }
 
-    fn add_resource<R: Resource + Serialize>(&mut self) {
+    pub fn add_resource<R: Resource + Serialize>(&mut self) {
         self.add::<AsResource<R>>(|world, digest| world.get_resource::<R>().map_or(0, |resource| digest.of(resource)));
-    }
-}
-
-impl Visitor for Hashed {
-    fn component<T: Component + Clone + Serialize + DeserializeOwned>(&mut self, _: &'static str, _: Role) {
-        self.add_component::<T>();
     }
 }
 
@@ -109,7 +86,7 @@ impl Simulation {
         add(digest.of_set(world.iter_entities().map(|entity| entity.id())));
         add(voxel_state_hash(world));
         physics_parts(&self.physics().0, digest).into_iter().for_each(&mut add);
-        self.persistence.hashed.0.iter().for_each(|(_, part)| add(part(world, digest)));
+        self.persistence.registry.hashed().0.iter().for_each(|(_, part)| add(part(world, digest)));
         hasher.finish()
     }
 
@@ -122,13 +99,13 @@ impl Simulation {
 
     /// Makes [`Self::state_hash`] cover a component. Its serialized form counts, so it should hold no hash map.
     pub fn hash_component<T: Component + Serialize>(&mut self) -> &mut Self {
-        self.persistence.hashed.add_component::<T>();
+        self.persistence.registry.hashed_mut().add_component::<T>();
         self
     }
 
     /// Makes [`Self::state_hash`] cover a resource. Its serialized form counts, so it should hold no hash map.
     pub fn hash_resource<R: Resource + Serialize>(&mut self) -> &mut Self {
-        self.persistence.hashed.add_resource::<R>();
+        self.persistence.registry.hashed_mut().add_resource::<R>();
         self
     }
 }

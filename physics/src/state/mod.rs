@@ -1,7 +1,11 @@
 //! Keeping the state of a simulation: on disk, in memory, and as one hash.
 
 mod catalog;
+mod encoding;
+mod group;
 mod hash;
+mod packet;
+mod registry;
 #[cfg(feature = "save")]
 mod save;
 mod snapshot;
@@ -16,9 +20,15 @@ pub(crate) mod exports {
     pub use super::snapshot::{RestoreError, Snapshot};
 }
 
+pub(crate) mod registry_exports {
+    pub use super::group::GroupError;
+    pub use super::registry::{
+        ComponentType, ComponentWatch, Registry, RegistryError, ResourceType, ResourceWatch, Uses, ValueError,
+    };
+}
+
 pub(crate) struct Persistence {
-    hashed: hash::Hashed,
-    snapshots: snapshot::Snapshots,
+    registry: registry::Registry,
     #[cfg(feature = "save")]
     saves: save::Saves,
 }
@@ -26,8 +36,7 @@ pub(crate) struct Persistence {
 impl Persistence {
     pub fn new(_: &mut World) -> Self {
         Self {
-            hashed: hash::Hashed::new(),
-            snapshots: snapshot::Snapshots::new(),
+            registry: catalog::own_types(),
             #[cfg(feature = "save")]
             saves: save::Saves::default(),
         }

@@ -2,58 +2,16 @@
 
 use std::fmt;
 
-use esker_ecs::internal::{CommandHold, SnapshotRegistry, WorldSnapshot};
+use esker_ecs::internal::{CommandHold, WorldSnapshot};
 use esker_ecs::prelude::*;
-use esker_voxel::internal::{VoxelSnapshot, register_snapshot_types};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use esker_voxel::internal::VoxelSnapshot;
 
-use super::catalog::{self, Role, Visitor};
 use crate::api::events::CollisionEvent;
-use crate::api::handles::{ChunkCollider, ColliderHandle, JointHandle, RigidBodyHandle};
-use crate::api::materials::VoxelSurfaces;
-use crate::api::settings::{PhysicsIsland, PhysicsOrigin, PhysicsSettings, TickCount};
-use crate::api::status::{Buried, Frozen, Held};
 use crate::arena::Id;
 use crate::backend::{Backend, Touch};
 use crate::query::physics_world::PhysicsWorld;
 use crate::simulation::Simulation;
 use crate::sync::Memory;
-
-/// The types that snapshots cover.
-pub(super) struct Snapshots(SnapshotRegistry);
-
-impl Snapshots {
-    pub fn new() -> Self {
-        let mut snapshots = Self(SnapshotRegistry::default());
-        catalog::visit(&mut snapshots);
-        let registry = &mut snapshots.0;
-        register_snapshot_types(registry);
-        registry
-            .register_component::<RigidBodyHandle>()
-            .register_component::<ColliderHandle>()
-            .register_component::<ChunkCollider>()
-            .register_component::<JointHandle>()
-            .register_component::<crate::sync::JointEndpoint>()
-            .register_component::<Frozen>()
-            .register_component::<Held>()
-            .register_component::<Buried>()
-            .register_resource::<PhysicsSettings>()
-            .register_resource::<PhysicsIsland>()
-            .register_resource::<PhysicsOrigin>()
-            .register_resource::<TickCount>()
-            .register_resource::<VoxelSurfaces>();
-        #[cfg(feature = "save")]
-        registry.register_component::<super::save::NeverSave>().register_component::<super::save::UnknownComponents>();
-        snapshots
-    }
-}
-
-impl Visitor for Snapshots {
-    fn component<T: Component + Clone + Serialize + DeserializeOwned>(&mut self, _: &'static str, _: Role) {
-        self.0.register_component::<T>();
-    }
-}
 
 /// A simulation at one moment. It shares the chunks' voxels, meshes and collision shapes with that simulation.
 pub struct Snapshot {
@@ -89,13 +47,13 @@ pub enum RestoreError {
 impl Simulation {
     /// Makes later snapshots cover a component.
     pub fn snapshot_component<T: Component + Clone>(&mut self) -> &mut Self {
-        self.persistence.snapshots.0.register_component::<T>();
+        self.persistence.registry.rolled_back().register_component::<T>();
         self
     }
 
     /// Makes later snapshots cover a resource, or its absence.
     pub fn snapshot_resource<R: Resource + Clone>(&mut self) -> &mut Self {
-        self.persistence.snapshots.0.register_resource::<R>();
+        self.persistence.registry.rolled_back().register_resource::<R>();
         self
     }
 
@@ -123,7 +81,7 @@ impl Simulation {
         Snapshot {
             tick: self.tick_count(),
             voxels: self.voxels.get_mut().snapshot(&mut self.world),
-            ecs: self.persistence.snapshots.0.snapshot(&self.world),
+            ecs: self.persistence.registry.rolled_back().snapshot(&mut self.world),
             backend: self.physics().0.clone(),
             memory: self.lockstep.memory().clone(),
         }

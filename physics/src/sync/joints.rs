@@ -37,7 +37,7 @@ pub(super) struct JointRequests {
 }
 
 impl JointRequests {
-    fn naming(&self, body: Entity) -> impl Iterator<Item = Entity> {
+    pub fn naming(&self, body: Entity) -> impl Iterator<Item = Entity> {
         self.by_body.range((body, u64::MIN)..=(body, u64::MAX)).map(|(_, joint)| Entity::from_bits(*joint))
     }
 
@@ -60,7 +60,6 @@ impl JointRequests {
         self.good.get(&joint)
     }
 
-    #[cfg(feature = "save")]
     pub fn refused(&self) -> impl Iterator<Item = Entity> {
         self.refused.iter().copied()
     }

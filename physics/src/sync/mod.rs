@@ -17,7 +17,6 @@ mod joints;
 mod markers;
 mod release;
 mod residency;
-#[cfg(feature = "save")]
 mod substitutes;
 mod vehicles;
 mod writeback;
@@ -35,7 +34,6 @@ use sync_wrapper::SyncWrapper;
 pub(crate) use changes::DirtyFlags;
 pub(crate) use changes::Pending;
 pub(crate) use joints::JointEndpoint;
-#[cfg(feature = "save")]
 pub(crate) use substitutes::Substitutes;
 
 use crate::api::materials::VoxelSurfaces;
@@ -73,6 +71,11 @@ impl Memory {
     /// Whether the joint waits because one of its bodies has too many.
     pub fn is_crowded_out(&self, joint: Entity) -> bool {
         self.joints.is_crowded_out(joint)
+    }
+
+    /// The joints that named the entity in the last run.
+    pub fn joints_naming(&self, body: Entity) -> impl Iterator<Item = Entity> {
+        self.joints.naming(body)
     }
 
     /// Whether the body is live for the sake of another.
@@ -125,7 +128,6 @@ impl Lockstep {
     }
 
     /// What a save should hold in place of some components. [`Self::collect`] comes first.
-    #[cfg(feature = "save")]
     pub fn substitutes(&self, world: &World) -> Substitutes {
         Substitutes::new(world, &world.resource::<PhysicsWorld>().0, &self.memory)
     }

@@ -2,6 +2,8 @@
 
 mod child;
 mod determinism;
+mod groups;
+mod registry;
 mod scene;
 mod snapshots;
 

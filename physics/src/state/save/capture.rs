@@ -7,10 +7,10 @@ use esker_ecs::prelude::*;
 use esker_voxel::ChunkCoord;
 use esker_voxel::internal::SavedChunk;
 
-use super::NeverSave;
-use super::kinds::{ResourceWatch, Rows, TypeRegistry, UnknownComponents, Value, Watch, watch};
+use super::format::component_table;
+use super::members::{NeverSave, UnknownComponents, is_saved};
 use super::terrain::Ground;
-use crate::state::catalog::Role;
+use crate::state::registry::{ComponentWatch, ResourceWatch, Rows, Types, Value};
 use crate::sync::Substitutes;
 
 /// One tick's difference from the save before it.
@@ -33,22 +33,20 @@ pub(super) struct EcsDelta {
 }
 
 struct Column {
-    watch: Box<dyn Watch>,
+    watch: ComponentWatch,
     /// Entities in the save that lost the component. A set, so that it is no larger than the save.
     lost: AHashSet<Entity>,
 }
 
 impl Column {
-    fn new(watch: Box<dyn Watch>) -> Self {
+    fn new(watch: ComponentWatch) -> Self {
         Self { watch, lost: AHashSet::new() }
     }
 
     fn read_journal(&mut self, world: &World, matters: impl Fn(Entity) -> bool) {
-        self.watch.removed(world, &mut |entity| {
-            if matters(entity) {
-                self.lost.insert(entity);
-            }
-        });
+        let mut removed = Vec::new();
+        self.watch.removed(world, &mut removed);
+        self.lost.extend(removed.into_iter().filter(|entity| matters(*entity)));
     }
 
     fn written(&mut self, world: &World) -> Vec<Entity> {
@@ -60,7 +58,7 @@ impl Column {
 
 /// Knows which entities the save has, and follows what happens to them.
 pub(super) struct Tracker {
-    kinds: TypeRegistry,
+    kinds: Types,
     columns: Vec<Column>,
     /// Components that are not stored as such, but decide whether an entity is.
     kept: Column,
@@ -71,19 +69,19 @@ pub(super) struct Tracker {
 
 impl Tracker {
     /// For a save that is empty.
-    pub fn new(world: &mut World, kinds: TypeRegistry) -> Self {
+    pub fn new(world: &mut World, kinds: Types) -> Self {
         Self {
-            columns: kinds.components.iter().map(|kind| Column::new((kind.watch)(world))).collect(),
-            kept: Column::new(watch::<UnknownComponents>(world)),
-            never: Column::new(watch::<NeverSave>(world)),
-            resources: kinds.resources.iter().map(|kind| (kind.watch)(world)).collect(),
+            columns: kinds.components.iter().map(|kind| Column::new(kind.watch(world))).collect(),
+            kept: Column::new(ComponentWatch::of::<UnknownComponents>(world)),
+            never: Column::new(ComponentWatch::of::<NeverSave>(world)),
+            resources: kinds.resources.iter().map(|kind| kind.watch(world)).collect(),
             stored: AHashSet::new(),
             kinds,
         }
     }
 
     /// For a save that holds `stored` as they are now.
-    pub fn resumed(world: &mut World, kinds: TypeRegistry, stored: AHashSet<Entity>) -> Self {
+    pub fn resumed(world: &mut World, kinds: Types, stored: AHashSet<Entity>) -> Self {
         let mut tracker = Self { stored, ..Self::new(world, kinds) };
         tracker.columns.iter_mut().chain([&mut tracker.kept]).for_each(|column| _ = column.written(world));
         tracker
@@ -108,11 +106,11 @@ impl Tracker {
             rows.retain(|entity| self.stored.contains(entity));
             rows.extend(newcomers.iter().filter(|entity| kind.is_on(world, **entity)));
             // The next save writes these rows again, as the substitute may no longer hold by then.
-            let is_saved = |entity: &Entity| self.stored.contains(entity) || newcomers.binary_search(entity).is_ok();
-            column.lost.extend(substitutes.entities(kind.type_id).filter(is_saved));
+            let is_member = |entity: &Entity| self.stored.contains(entity) || newcomers.binary_search(entity).is_ok();
+            column.lost.extend(substitutes.entities(kind.type_id()).filter(is_member));
             rows.extend(&column.lost);
             if !rows.is_empty() {
-                delta.components.push((kind.table.clone(), (kind.copy)(world, substitutes, &rows)));
+                delta.components.push((component_table(kind.name()), kind.copy(world, substitutes, &rows)));
             }
         }
         delta.kept.extend(
@@ -120,7 +118,7 @@ impl Tracker {
         );
         self.stored.extend(newcomers);
         for (kind, watch) in self.kinds.resources.iter().zip(&mut self.resources) {
-            delta.resources.extend(watch(world).map(|value| (kind.name.clone(), value)));
+            delta.resources.extend(watch.changed(world).then(|| (kind.name().into(), kind.copy(world))));
         }
         delta
     }
@@ -132,14 +130,14 @@ impl Tracker {
             doubted.extend(column.written(world).into_iter().chain(std::mem::take(&mut column.lost)));
         }
         for ((kind, column), written) in self.kinds.components.iter().zip(&self.columns).zip(written) {
-            if kind.role == Role::Defines {
+            if kind.defines() {
                 doubted.extend(written.iter().filter(|entity| !self.stored.contains(*entity)).chain(&column.lost));
             }
         }
         doubted.sort_unstable();
         doubted.dedup();
         let (mut newcomers, mut gone): (Vec<_>, Vec<_>) =
-            doubted.into_iter().partition(|entity| self.kinds.saves(world, *entity));
+            doubted.into_iter().partition(|entity| is_saved(&self.kinds, world, *entity));
         newcomers.retain(|entity| !self.stored.contains(entity));
         gone.retain(|entity| self.stored.remove(entity));
         (newcomers, gone)

@@ -1,6 +1,5 @@
 //! Where a save is, how often it is written, and which of the user's types it holds.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -8,14 +7,7 @@ use esker_ecs::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::SaveError;
-use super::format::OWN_PREFIX;
-use super::kinds::{ComponentKind, ResourceKind, TypeRegistry};
-use crate::state::catalog::Role;
-
-/// Keeps an entity out of saves. Resuming a save leaves such an entity in place.
-#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct NeverSave;
+use crate::state::registry::{ComponentType, ResourceType, Role, Types, Uses};
 
 /// What [`Simulation::open_save`](crate::Simulation::open_save) needs to know.
 #[derive(Clone)]
@@ -23,13 +15,13 @@ pub struct NeverSave;
 pub struct SaveConfig {
     pub(super) dir: PathBuf,
     pub(super) every: u64,
-    registered: TypeRegistry,
+    pub(super) registered: Types,
 }
 
 impl SaveConfig {
     /// A save in the folder `dir`, which is made if need be. It is written every 600 ticks.
     pub fn new(dir: impl AsRef<Path>) -> Self {
-        Self { dir: dir.as_ref().to_owned(), every: 600, registered: TypeRegistry::default() }
+        Self { dir: dir.as_ref().to_owned(), every: 600, registered: Types::default() }
     }
 
     /// Saves every `ticks` ticks, or as soon after as the last save is written. Zero saves only on request and on exit.
@@ -41,42 +33,15 @@ impl SaveConfig {
     ///
     /// Every [`Entity`] inside the value names the same entity after a resume.
     pub fn component<T: Component + Clone + Serialize + DeserializeOwned>(mut self, name: &str) -> Self {
-        self.registered.components.push(ComponentKind::new::<T>(name, Role::Defines));
+        self.registered.components.push(ComponentType::new::<T>(name, Uses::SAVED, Role::Defines));
         self
     }
 
     /// Saves the resource `T` under `name`, which must stay the same from run to run.
     pub fn resource<T: Resource + Clone + Serialize + DeserializeOwned>(mut self, name: &str) -> Self {
-        self.registered.resources.push(ResourceKind::new::<T>(name));
+        self.registered.resources.push(ResourceType::new::<T>(name, Uses::SAVED));
         self
     }
-
-    /// Esker's own types, then the user's.
-    pub(super) fn kinds(&self) -> Result<TypeRegistry, SaveError> {
-        check_names(self.registered.components.iter().map(ComponentKind::name))?;
-        check_names(self.registered.resources.iter().map(|kind| &*kind.name))?;
-        let mut kinds = TypeRegistry::own();
-        kinds.components.extend_from_slice(&self.registered.components);
-        kinds.resources.extend_from_slice(&self.registered.resources);
-        Ok(kinds)
-    }
-}
-
-fn check_names<'a>(names: impl Iterator<Item = &'a str>) -> Result<(), SaveError> {
-    let mut seen = BTreeSet::new();
-    for name in names {
-        let reason = if name.is_empty() {
-            "it is empty"
-        } else if name.starts_with(OWN_PREFIX) {
-            "names that start with \"esker.\" are Esker's own"
-        } else if !seen.insert(name) {
-            "it is registered twice"
-        } else {
-            continue;
-        };
-        return Err(SaveError::InvalidName { name: name.to_owned(), reason });
-    }
-    Ok(())
 }
 
 impl fmt::Debug for SaveConfig {

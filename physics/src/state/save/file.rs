@@ -12,7 +12,7 @@ use redb::{
 use same_file::Handle;
 
 use super::SaveError;
-use super::format::{self, COMPONENT_PREFIX, HEADER_KEY, Header, Key, META_TABLE, VERSION, VERSION_KEY};
+use super::format::{COMPONENT_PREFIX, HEADER_KEY, Header, Key, META_TABLE, VERSION, VERSION_KEY};
 
 const FILE: &str = "world.redb";
 /// A save is built under this name, so that `FILE` never exists without a whole tick in it.
@@ -66,9 +66,8 @@ impl Reader {
             (Some(found), _) if found > VERSION => {
                 Err(SaveError::NewerVersion { dir: self.dir.clone(), found, supported: VERSION })
             }
-            (Some(VERSION), Some(header)) => {
-                format::decode(header).map_err(|error| SaveError::damaged(&self.dir, format!("its header: {error}")))
-            }
+            (Some(VERSION), Some(header)) => crate::state::encoding::decode(header)
+                .map_err(|error| SaveError::damaged(&self.dir, format!("its header: {error}"))),
             _ => Err(SaveError::damaged(&self.dir, format!("{FILE} is not an Esker save"))),
         }
     }

@@ -1,16 +1,13 @@
 //! The tables, keys and values of a save. `docs/saves.md` describes them for readers of the file.
 
 use esker_voxel::ChunkCoord;
-use esker_voxel::internal::reading_message_pack;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use crate::state::encoding::Name;
+
 /// Raised when an older release would misread what is written.
 pub(super) const VERSION: u32 = 1;
-
-/// Starts the name of each of Esker's own types.
-pub(super) const OWN_PREFIX: &str = "esker.";
 
 pub(super) const META_TABLE: &str = "meta";
 pub(super) const CHUNK_TABLE: &str = "chunks";
@@ -23,12 +20,6 @@ pub(super) const HEADER_KEY: &[u8] = b"header";
 pub(super) const QUEUE_KEY: &[u8] = b"queue";
 
 pub(super) type Key = SmallVec<[u8; 24]>;
-
-/// What an entity is called for as long as it is in the save: the run that first saved it, and its id in that run.
-pub(super) type Name = (u64, u64);
-
-/// A value's bytes, or why it has none.
-pub(super) type Encoded = Result<Vec<u8>, String>;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Header {
@@ -46,20 +37,6 @@ pub(super) struct MapIdentity {
     /// Only for messages: a map may be moved or renamed.
     pub path: String,
     pub hash: u64,
-}
-
-/// MessagePack, with fields and variants by name, so that a type can gain either.
-///
-/// Serde can write values that it cannot read. One of those would make the whole save unreadable, so it is refused.
-pub(super) fn encode<T: Serialize + DeserializeOwned>(value: &T) -> Encoded {
-    let mut bytes = Vec::with_capacity(128);
-    rmp_serde::encode::write_named(&mut bytes, value).map_err(|error| error.to_string())?;
-    decode::<T>(&bytes).map_err(|error| format!("it would not be read back: {error}"))?;
-    Ok(bytes)
-}
-
-pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
-    reading_message_pack(|| rmp_serde::from_slice(bytes)).map_err(|error| error.to_string())
 }
 
 pub(super) fn compress(bytes: &[u8]) -> Vec<u8> {
@@ -99,4 +76,8 @@ pub(super) fn chunk_key(coord: ChunkCoord) -> Key {
 pub(super) fn coord_in(key: &[u8]) -> Option<ChunkCoord> {
     let [x, y, z] = words_in(key)?.map(u64::cast_signed);
     Some(ChunkCoord::new(x, y, z))
+}
+
+pub(super) fn component_table(name: &str) -> std::sync::Arc<str> {
+    format!("{COMPONENT_PREFIX}{name}").into()
 }

@@ -10,25 +10,26 @@ mod events;
 mod file;
 mod format;
 mod info;
-mod kinds;
+mod members;
 mod names;
 mod resume;
 mod session;
 mod terrain;
 mod writer;
 
-pub use config::{NeverSave, SaveConfig};
+pub use config::SaveConfig;
 pub use error::SaveError;
 pub use events::{SaveEvent, SaveRequest, SaveTicket};
 pub use info::SaveInfo;
-pub(super) use kinds::UnknownComponents;
+pub use members::NeverSave;
+pub(super) use members::UnknownComponents;
 
 use self::capture::Tracker;
 use self::file::{Reader, SaveFile};
-use self::kinds::TypeRegistry;
 use self::resume::{ResumedData, Staged};
 use self::session::{Parts, Session};
 use self::writer::Writer;
+use super::registry::{RegistryError, Types};
 use crate::simulation::Simulation;
 
 /// What [`Simulation::open_save`] found.
@@ -92,7 +93,13 @@ impl Simulation {
         if let Some(open) = &self.persistence.saves.open {
             return Err(SaveError::AlreadyOpen { dir: open.dir.clone() });
         }
-        let kinds = config.kinds()?;
+        let invalid = |RegistryError { name, reason }| SaveError::InvalidName { name, reason };
+        self.persistence.registry.open_save(config.registered.clone()).map_err(invalid)?;
+        self.start_save(config).inspect_err(|_| self.persistence.registry.close_save())
+    }
+
+    fn start_save(&mut self, config: SaveConfig) -> Result<SaveStart, SaveError> {
+        let kinds = self.persistence.registry.saved();
         terrain::finish_loading_map(self)?;
         let file = SaveFile::lock(&config.dir)?;
         match Reader::open(&config.dir)? {
@@ -134,6 +141,7 @@ impl Simulation {
     pub fn abandon_save(&mut self) {
         if let Some(session) = self.persistence.saves.open.take() {
             session.close(&mut self.world);
+            self.persistence.registry.close_save();
             self.voxels.get_mut().stop_saving(&mut self.world);
         }
     }
@@ -143,7 +151,7 @@ impl Simulation {
         Ok((session, Parts { world: &mut self.world, voxels: self.voxels.get_mut(), lockstep: &mut self.lockstep }))
     }
 
-    fn create_save(&mut self, config: SaveConfig, kinds: TypeRegistry, file: SaveFile) -> Result<(), SaveError> {
+    fn create_save(&mut self, config: SaveConfig, kinds: Types, file: SaveFile) -> Result<(), SaveError> {
         let ResumedData { names, resources } = self.persistence.saves.resumed_data.clone();
         let writer = Writer::spawn(file, names)?;
         let tracker = Tracker::new(&mut self.world, kinds);
@@ -155,7 +163,7 @@ impl Simulation {
     fn resume_save(
         &mut self,
         config: SaveConfig,
-        kinds: TypeRegistry,
+        kinds: Types,
         mut file: SaveFile,
         reader: Reader,
     ) -> Result<(), SaveError> {

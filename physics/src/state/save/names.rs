@@ -10,7 +10,7 @@ use ahash::AHashMap;
 use esker_ecs::internal::EntityNames;
 use esker_ecs::prelude::*;
 
-use super::format::Name;
+use crate::state::encoding::Name;
 
 /// The names of one run's entities.
 #[derive(Default)]

@@ -8,17 +8,21 @@ use ahash::AHashSet;
 use esker_ecs::internal::with_entity_names;
 use esker_ecs::prelude::*;
 use esker_voxel::internal::{SavedChunk, load_queued_edits};
-use esker_voxel::{ActiveMap, ChunkCoord, Npc, Player, VoxelEdits};
+use esker_voxel::{ActiveMap, ChunkCoord, VoxelEdits};
 
 use super::file::{Reader, Table};
 use super::format::*;
-use super::kinds::{Insertion, Row, TypeRegistry, UnknownComponents};
+use super::members::{UnknownComponents, is_saved};
 use super::names::{Names, Resolver};
 use super::{SaveError, terrain};
-use crate::api::body::PhysicsBody;
-use crate::api::character::CharacterController;
 use crate::api::settings::TickCount;
 use crate::simulation::Simulation;
+use crate::state::encoding::Name;
+use crate::state::packet::hand_to_physics;
+use crate::state::registry::{Insertion, Types, ValueError};
+
+/// An entity, and the bytes of one of its components.
+type Row = (Entity, Vec<u8>);
 
 const ROOT_TABLE: &str = "component/esker.PrimaryMap";
 
@@ -70,21 +74,18 @@ impl Staged {
     }
 
     /// Decodes the values of every registered type. The rest stay as bytes.
-    pub fn decode(&mut self, kinds: &TypeRegistry, dir: &Path) -> Result<ResumedData, SaveError> {
-        let unfit = |name: &str, detail| SaveError::Value {
-            dir: dir.to_owned(),
-            name: name.to_owned(),
-            detail: format!("does not fit its type: {detail}"),
-        };
+    pub fn decode(&mut self, kinds: &Types, dir: &Path) -> Result<ResumedData, SaveError> {
+        let unfit = |ValueError { name, detail }| SaveError::Value { dir: dir.to_owned(), name, detail };
         with_entity_names(self.resolver.clone(), || {
             for kind in &kinds.components {
-                if let Some(rows) = self.components.remove(&*kind.table) {
-                    self.insertions.push((kind.decode)(&rows).map_err(|detail| unfit(kind.name(), detail))?);
+                for (entity, bytes) in self.components.remove(&*component_table(kind.name())).into_iter().flatten() {
+                    let put = kind.read(&bytes).map_err(unfit)?;
+                    self.insertions.push(Box::new(move |world| put(world, entity)));
                 }
             }
             for kind in &kinds.resources {
-                if let Some(bytes) = self.resources.remove(kind.name.as_bytes()) {
-                    self.insertions.push((kind.decode)(&bytes).map_err(|detail| unfit(&kind.name, detail))?);
+                if let Some(bytes) = self.resources.remove(kind.name().as_bytes()) {
+                    self.insertions.push(kind.read_saved(&bytes).map_err(unfit)?);
                 }
             }
             Ok(())
@@ -105,7 +106,7 @@ impl Staged {
     }
 
     /// Puts the save in place of whatever a save would hold, and gives the entities that came from it.
-    pub fn apply(self, sim: &mut Simulation, kinds: &TypeRegistry) -> AHashSet<Entity> {
+    pub fn apply(self, sim: &mut Simulation, kinds: &Types) -> AHashSet<Entity> {
         despawn_savable(&mut sim.world, kinds);
         terrain::discard_edits(sim);
         sim.voxels.get_mut().load_saved_chunks(&mut sim.world, self.chunks);
@@ -115,7 +116,10 @@ impl Staged {
         keep_unregistered(&mut sim.world, self.components);
 
         let entities = self.resolver.entities.values().copied();
-        hand_to_physics(sim, entities.clone(), self.header.unsettled);
+        hand_to_physics(&mut sim.world, &mut sim.lockstep, entities.clone());
+        if self.header.unsettled {
+            sim.lockstep.doubt_new_sleepers();
+        }
         entities.collect()
     }
 }
@@ -135,18 +139,18 @@ fn read_chunk((key, bytes): &(Key, Vec<u8>)) -> Result<(ChunkCoord, SavedChunk),
 }
 
 /// The map's root stays, as its chunks hang from it, and only loses its saved components.
-fn despawn_savable(world: &mut World, kinds: &TypeRegistry) {
+fn despawn_savable(world: &mut World, kinds: &Types) {
     let root = world.resource::<ActiveMap>().root();
     let mut savable: Vec<Entity> =
-        world.iter_entities().map(|entity| entity.id()).filter(|entity| kinds.saves(world, *entity)).collect();
+        world.iter_entities().map(|entity| entity.id()).filter(|entity| is_saved(kinds, world, *entity)).collect();
     savable.sort_unstable();
     for entity in savable {
         if Some(entity) == root {
             kinds
                 .components
                 .iter()
-                .filter(|kind| *kind.table != *ROOT_TABLE)
-                .for_each(|kind| (kind.remove)(world, entity));
+                .filter(|kind| *component_table(kind.name()) != *ROOT_TABLE)
+                .for_each(|kind| kind.remove(world, entity));
             world.entity_mut(entity).remove::<UnknownComponents>();
         } else if world.contains(entity) {
             world.despawn(entity);
@@ -157,29 +161,10 @@ fn despawn_savable(world: &mut World, kinds: &TypeRegistry) {
 fn keep_unregistered(world: &mut World, tables: BTreeMap<String, Vec<Row>>) {
     let mut kept = BTreeMap::<Entity, Vec<_>>::new();
     for (table, rows) in tables {
-        let table = Arc::<str>::from(table);
+        let table = Arc::<str>::from(&table[COMPONENT_PREFIX.len()..]);
         rows.into_iter().for_each(|(entity, bytes)| kept.entry(entity).or_default().push((table.clone(), bytes)));
     }
     for (entity, components) in kept {
         world.entity_mut(entity).insert(UnknownComponents(components.into()));
-    }
-}
-
-/// Keeps the lockstep layer from treating the save's entities as ones that the user has just made.
-fn hand_to_physics(sim: &mut Simulation, entities: impl Iterator<Item = Entity>, unsettled: bool) {
-    let world = &mut sim.world;
-    let is_actor = |entity| world.get::<Player>(entity).is_some() || world.get::<Npc>(entity).is_some();
-    let bodiless = entities.filter(|&entity| is_actor(entity) && world.get::<PhysicsBody>(entity).is_none());
-    let bodiless = Vec::from_iter(bodiless.map(|actor| (actor, world.get::<CharacterController>(actor).is_some())));
-    sim.lockstep.collect(world);
-    // A new actor is given a body, but these had theirs taken away.
-    for (actor, had_controller) in bodiless {
-        world.entity_mut(actor).remove::<PhysicsBody>();
-        if !had_controller {
-            world.entity_mut(actor).remove::<CharacterController>();
-        }
-    }
-    if unsettled {
-        sim.lockstep.doubt_new_sleepers();
     }
 }

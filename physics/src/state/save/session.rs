@@ -10,7 +10,6 @@ use esker_voxel::internal::{VoxelPipeline, queued_edits_to_bytes};
 use sync_wrapper::SyncWrapper;
 
 use super::capture::{Delta, Tracker};
-use super::kinds::Value;
 use super::terrain::Ground;
 use super::writer::Writer;
 use super::{SaveConfig, SaveEvent, SaveRequest, SaveTicket};
@@ -18,6 +17,7 @@ use crate::api::body::{PhysicsBody, PhysicsBodyType};
 use crate::api::handles::RigidBodyHandle;
 use crate::api::settings::TickCount;
 use crate::api::status::Sleeping;
+use crate::state::registry::Value;
 use crate::sync::{DirtyFlags, Lockstep, Pending};
 
 /// The journals are read once in this many ticks between saves.

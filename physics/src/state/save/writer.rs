@@ -14,6 +14,7 @@ use super::file::{Changes, SaveFile};
 use super::format::*;
 use super::names::Names;
 use super::{SaveError, SaveTicket};
+use crate::state::encoding::{Encoded, encode};
 
 type Job = (Delta, SaveTicket);
 
@@ -130,7 +131,9 @@ impl Backlog {
             self.changes.gone.insert(key);
         }
         for (entity, kept) in delta.kept {
-            kept.0.iter().for_each(|(table, bytes)| self.put(table, self.key(entity), Some(Ok(bytes.clone()))));
+            kept.0
+                .iter()
+                .for_each(|(name, bytes)| self.put(&component_table(name), self.key(entity), Some(Ok(bytes.clone()))));
         }
         for (table, rows) in delta.components {
             rows(&mut |entity, value| self.put(&table, self.key(entity), value));
