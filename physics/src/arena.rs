@@ -2,6 +2,8 @@
 
 use std::ops::{Index, IndexMut};
 
+use crate::shared_list::SharedList;
+
 /// A slot. It is only kept for as long as its value is known to be there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Id(pub u32);
@@ -18,35 +20,32 @@ pub(crate) struct Key {
     generation: u32,
 }
 
+/// Its copies share the slots that neither has written.
 #[derive(Clone)]
 pub(crate) struct Arena<T> {
-    slots: Vec<(u32, Option<T>)>,
-    free: Vec<Id>,
+    slots: SharedList<(u32, Option<T>)>,
+    free: SharedList<u32>,
 }
 
 impl<T> Default for Arena<T> {
     fn default() -> Self {
-        Self { slots: Vec::new(), free: Vec::new() }
+        Self { slots: SharedList::default(), free: SharedList::default() }
     }
 }
 
-impl<T> Arena<T> {
+impl<T: Clone> Arena<T> {
     pub fn insert(&mut self, value: T) -> Key {
-        let id = self.free.pop().unwrap_or_else(|| {
-            if self.slots.len() == self.slots.capacity() {
-                // Doubling would leave up to half of a large arena unused.
-                self.slots.reserve_exact((self.slots.len() / 8).max(64));
-            }
+        let id = Id(self.free.pop().unwrap_or_else(|| {
             self.slots.push((0, None));
-            Id(self.slots.len() as u32 - 1)
-        });
+            self.slots.len() as u32 - 1
+        }));
         self.slots[id.0 as usize].1 = Some(value);
         self.key(id)
     }
 
     pub fn remove(&mut self, id: Id) -> T {
         self.renew(id);
-        self.free.push(id);
+        self.free.push(id.0);
         self.slots[id.0 as usize].1.take().expect("a slot is emptied once")
     }
 
@@ -79,6 +78,13 @@ impl<T> Arena<T> {
             Some((Key { id: Id(id), generation: *generation }, value.as_ref()?))
         })
     }
+
+    /// At least each value that `other`, a copy, does not have in the same slot.
+    pub fn unshared_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (Id, &'a T)> {
+        self.slots
+            .unshared_with(&other.slots)
+            .filter_map(|index| Some((Id(index as u32), self.slots[index].1.as_ref()?)))
+    }
 }
 
 impl<T> Index<Id> for Arena<T> {
@@ -89,7 +95,7 @@ impl<T> Index<Id> for Arena<T> {
     }
 }
 
-impl<T> IndexMut<Id> for Arena<T> {
+impl<T: Clone> IndexMut<Id> for Arena<T> {
     fn index_mut(&mut self, id: Id) -> &mut T {
         self.slots[id.0 as usize].1.as_mut().expect("an id is dropped with its value")
     }

@@ -1,17 +1,17 @@
 //! A map that can also be read backwards.
 
-use std::collections::{BTreeMap, BTreeSet};
+use imbl::{OrdMap, OrdSet};
 
 /// Each member is in at most one group, and a group's members are found without a search.
 #[derive(Clone)]
 pub(crate) struct Grouped<M, G> {
-    group_of: BTreeMap<M, G>,
-    members: BTreeMap<G, BTreeSet<M>>,
+    group_of: OrdMap<M, G>,
+    members: OrdMap<G, OrdSet<M>>,
 }
 
 impl<M, G> Default for Grouped<M, G> {
     fn default() -> Self {
-        Self { group_of: BTreeMap::new(), members: BTreeMap::new() }
+        Self { group_of: OrdMap::new(), members: OrdMap::new() }
     }
 }
 
@@ -26,7 +26,12 @@ impl<M: Ord + Copy, G: Ord + Copy> Grouped<M, G> {
 
     /// Moves a member to a group, or to none. Returns the group that it was in.
     pub fn set(&mut self, member: M, group: Option<G>) -> Option<G> {
-        let old = self.group_of.remove(&member);
+        let old = self.get(member);
+        // Even a removal that finds nothing would copy what a snapshot shares.
+        if old == group {
+            return old;
+        }
+        self.group_of.remove(&member);
         if let Some((old, members)) = old.and_then(|old| Some((old, self.members.get_mut(&old)?))) {
             members.remove(&member);
             if members.is_empty() {

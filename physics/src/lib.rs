@@ -15,6 +15,7 @@ mod geometry;
 mod grouped;
 mod query;
 mod scratch;
+mod shared_list;
 mod simulation;
 mod state;
 mod sync;

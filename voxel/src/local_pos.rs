@@ -19,47 +19,66 @@ pub struct CameraRes {
     pub world_origin: WorldPos,
 }
 
-type Positions<F> = Query<'static, 'static, (&'static WorldPos, &'static mut LocalPos), F>;
+type Positions = Query<'static, 'static, (&'static WorldPos, &'static mut LocalPos)>;
+type MovedEntities = Query<'static, 'static, Entity, (Moved, With<LocalPos>)>;
 type Moved = Or<(Changed<WorldPos>, Added<LocalPos>)>;
 
 pub(crate) struct LocalPosStage {
-    moved: SystemState<(Res<'static, CameraRes>, Positions<Moved>)>,
-    others: SystemState<(Removed<'static, 'static, LocalPos>, Positions<()>)>,
-    distrusted: bool,
+    moved: SystemState<(Res<'static, CameraRes>, MovedEntities)>,
+    overwritten: SystemState<Removed<'static, 'static, LocalPos>>,
+    positions: SystemState<Positions>,
+    stale: StalePositions,
+}
+
+/// What the next run must work out. A restore stamps nothing that was written before its snapshot, so that holds this.
+#[derive(Clone, Default)]
+pub(crate) struct StalePositions {
+    entities: Vec<Entity>,
+    all: bool,
 }
 
 impl LocalPosStage {
     pub(crate) fn new(world: &mut World) -> Self {
         world.init_resource::<CameraRes>();
-        Self { moved: SystemState::new(world), others: SystemState::new(world), distrusted: false }
+        Self {
+            moved: SystemState::new(world),
+            overwritten: SystemState::new(world),
+            positions: SystemState::new(world),
+            stale: StalePositions::default(),
+        }
     }
 
-    /// Makes the next run check every entity, as stamps do not tell what a restore left stale.
-    pub(crate) fn distrust(&mut self) {
-        self.distrusted = true;
+    pub(crate) fn snapshot(&mut self, world: &World) -> StalePositions {
+        self.collect(world);
+        self.stale.clone()
+    }
+
+    pub(crate) fn restore(&mut self, world: &World, stale: &StalePositions) {
+        self.collect(world);
+        self.stale.clone_from(stale);
+    }
+
+    fn collect(&mut self, world: &World) {
+        let (camera, moved) = self.moved.get(world);
+        self.stale.all |= camera.is_changed();
+        if !self.stale.all {
+            moved.iter().for_each(|entity| self.stale.entities.push(entity));
+        }
+        self.stale.entities.extend(self.overwritten.get(world).iter().map(|(entity, _)| entity));
     }
 
     pub(crate) fn run(&mut self, world: &mut World) {
-        let (camera, mut moved) = self.moved.get_mut(world);
-        let (origin, camera_moved) = (camera.world_origin, camera.is_changed());
-        if !camera_moved {
-            for (pos, mut local) in &mut moved {
+        self.collect(world);
+        let origin = world.resource::<CameraRes>().world_origin;
+        let mut positions = self.positions.get_mut(world);
+        if std::mem::take(&mut self.stale.all) {
+            self.stale.entities.clear();
+            for (pos, mut local) in &mut positions {
                 *local = relative(*pos, origin);
             }
         }
-
-        let (mut overwritten, mut all) = self.others.get_mut(world);
-        for (entity, _) in overwritten.iter() {
-            if let Ok((pos, mut local)) = all.get_mut(entity) {
-                *local = relative(*pos, origin);
-            }
-        }
-        if std::mem::take(&mut self.distrusted) {
-            for (pos, mut local) in &mut all {
-                local.set_if_neq(relative(*pos, origin));
-            }
-        } else if camera_moved {
-            for (pos, mut local) in &mut all {
+        for entity in self.stale.entities.drain(..) {
+            if let Ok((pos, mut local)) = positions.get_mut(entity) {
                 *local = relative(*pos, origin);
             }
         }

@@ -4,7 +4,7 @@ use esker_ecs::internal::SnapshotRegistry;
 use esker_ecs::prelude::*;
 
 use crate::grid::{Blocks, ChunkCoord, ChunkVoxelData, WorldPos};
-use crate::local_pos::{CameraRes, LocalPos, LocalPosStage};
+use crate::local_pos::{CameraRes, LocalPos, LocalPosStage, StalePositions};
 use crate::map::MapStage;
 use crate::mesh::{ChunkMesh, MeshCounts, MeshStage};
 use crate::saving::{SaveTracker, SavedChunk};
@@ -29,6 +29,7 @@ pub struct VoxelSnapshot {
     chunks: WorldState,
     streaming: StreamingProgress,
     ties: TieProgress,
+    local_pos: StalePositions,
     meshes: MeshStage,
 }
 
@@ -102,6 +103,7 @@ impl VoxelPipeline {
             chunks: self.chunks.snapshot(world),
             streaming: self.streaming.snapshot(world),
             ties: self.ties.snapshot(world),
+            local_pos: self.local_pos.snapshot(world),
             meshes: self.meshes.clone(),
         }
     }
@@ -114,7 +116,7 @@ impl VoxelPipeline {
         });
         self.ties.restore(world, &snapshot.ties);
         self.meshes.clone_from(&snapshot.meshes);
-        self.local_pos.distrust();
+        self.local_pos.restore(world, &snapshot.local_pos);
     }
 
     /// What a save must write since the last call, in coordinate order: `Some` replaces a chunk's

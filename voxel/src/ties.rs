@@ -1,10 +1,7 @@
 //! Entities that are tied to a cell, as a chest is.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use ahash::AHashMap;
 use esker_ecs::prelude::*;
+use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
 
 use crate::grid::{ChunkCoord, Voxel, VoxelPos};
@@ -47,13 +44,13 @@ pub struct BlockGoneEvent {
 
 /// The entities that have a [`BlockEntity`], by position, as of the last tick.
 #[derive(Resource, Clone, Debug, Default)]
-pub struct BlockEntities(Arc<Index>);
+pub struct BlockEntities(Index);
 
 #[derive(Clone, Debug, Default)]
 struct Index {
-    cells: AHashMap<Entity, VoxelPos>,
+    cells: OrdMap<Entity, VoxelPos>,
     /// No map or list in it is empty, and each list is sorted.
-    chunks: AHashMap<ChunkCoord, BTreeMap<VoxelPos, Vec<Entity>>>,
+    chunks: OrdMap<ChunkCoord, OrdMap<VoxelPos, Vec<Entity>>>,
 }
 
 impl BlockEntities {
@@ -69,7 +66,7 @@ impl BlockEntities {
     }
 
     fn set(&mut self, entity: Entity, cell: Option<VoxelPos>) {
-        let Index { cells, chunks } = Arc::make_mut(&mut self.0);
+        let Index { cells, chunks } = &mut self.0;
         if let Some(old) = cells.remove(&entity) {
             let chunk = chunks.entry(old.chunk()).or_default();
             let mut others = chunk.remove(&old).unwrap_or_default();

@@ -95,8 +95,8 @@ impl Backend {
     }
 
     /// A copy that shares the chunks' grids, and reinstates them in the shapes that it shares with this backend.
-    pub fn reinstated(&self) -> Self {
-        for (_, object) in self.objects.iter() {
+    pub fn reinstated(&self, current: &Self) -> Self {
+        for (_, object) in self.objects.unshared_with(&current.objects) {
             if let Place::Chunk { zone, colliders, shape } = object.place() {
                 for (collider, (_, grid)) in colliders.iter().zip(shape.iter()) {
                     self.zone(*zone).chunk_shape(*collider).swap(grid.clone());

@@ -3,8 +3,9 @@
 //! Rapier's own events only say which pairs to look at: it ends and restarts contacts whenever a body is parked, rebuilt
 //! or moved to another zone, and none of that is the user's concern.
 
-use std::collections::BTreeSet;
-
+use esker_ecs::prelude::Entity;
+use imbl::OrdSet;
+use imbl::ordset::DiffItem;
 use rapier3d::prelude::ColliderHandle;
 use smallvec::SmallVec;
 
@@ -26,13 +27,13 @@ impl Touch {
 #[derive(Clone, Default)]
 pub(crate) struct ContactGraph {
     /// For each kind of touch, each pair in both orders.
-    pairs: [BTreeSet<(Id, Id)>; 2],
+    pairs: [OrdSet<(Id, Id)>; 2],
     /// Pairs to check after the step, and whether one of them entered a sensor during it.
     doubted: Vec<(Id, Id, bool)>,
     events: Vec<CollisionEvent>,
 }
 
-fn partners_in(pairs: &BTreeSet<(Id, Id)>, id: Id) -> impl Iterator<Item = Id> {
+fn partners_in(pairs: &OrdSet<(Id, Id)>, id: Id) -> impl Iterator<Item = Id> {
     pairs.range((id, Id::MIN)..).map_while(move |&(own, other)| (own == id).then_some(other))
 }
 
@@ -56,11 +57,11 @@ impl Backend {
     /// Returns whether that was news.
     pub(super) fn record(&mut self, touch: Touch, a: Id, b: Id, touching: bool) -> bool {
         let pairs = &mut self.contact_graph.pairs[touch as usize];
-        let changed = match touching {
-            true => pairs.insert((a, b)) && pairs.insert((b, a)),
-            false => pairs.remove(&(a, b)) && pairs.remove(&(b, a)),
-        };
+        let changed = pairs.contains(&(a, b)) != touching;
         if changed {
+            for pair in [(a, b), (b, a)] {
+                _ = if touching { pairs.insert(pair) } else { pairs.remove(&pair) };
+            }
             let entities = [a.min(b), a.max(b)].map(|id| self.objects[id].owner);
             self.contact_graph.events.push(CollisionEvent {
                 entities,
@@ -85,6 +86,22 @@ impl Backend {
     /// Each pair that touches, once and in order, with the lower id first.
     pub fn touching_pairs(&self, touch: Touch) -> impl Iterator<Item = (Id, Id)> {
         self.contact_graph.pairs[touch as usize].iter().copied().filter(|(a, b)| a < b)
+    }
+
+    /// The owners of each pair that touches here and not in `other`, a copy, at a cost that follows their difference.
+    /// A pair that has other ids in each counts as two.
+    pub fn touches_not_in(&self, other: &Self, touch: Touch) -> Vec<[Entity; 2]> {
+        let (own, theirs) = (&self.contact_graph.pairs[touch as usize], &other.contact_graph.pairs[touch as usize]);
+        let only_own = |item| if let DiffItem::Add(&pair) = item { Some(pair) } else { None };
+        let mut pairs: Vec<(Id, Id)> = theirs.diff(own).filter_map(only_own).filter(|(a, b)| a < b).collect();
+        for (id, object) in self.objects.unshared_with(&other.objects) {
+            if other.objects.contains(id) && other.owner(id) != object.owner {
+                pairs.extend(partners_in(own, id).map(|partner| (id.min(partner), id.max(partner))));
+            }
+        }
+        pairs.sort_unstable();
+        pairs.dedup();
+        pairs.into_iter().map(|(a, b)| [self.owner(a), self.owner(b)]).collect()
     }
 
     /// After the step: gives `announce` the collisions that began and ended in this tick.

@@ -1,11 +1,11 @@
 //! Keeps what is known of frozen bodies, filed by place so that a zone finds those it reaches without looking at the rest.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use esker_ecs::prelude::Entity;
 use esker_voxel::WorldPos;
 use glam::Vec3;
+use imbl::OrdMap;
 use parry3d::bounding_volume::{Aabb, BoundingVolume};
 
 use super::place_index::{PlaceIndex, Slot, Tiles};
@@ -33,7 +33,7 @@ impl FrozenBody {
 
 #[derive(Clone, Default)]
 pub(crate) struct FrozenBodies {
-    bodies: BTreeMap<Entity, (FrozenBody, Slot)>,
+    bodies: OrdMap<Entity, (FrozenBody, Slot)>,
     index: PlaceIndex<Entity>,
 }
 

@@ -1,11 +1,10 @@
 //! The terrain as physics last saw it: one grid of 1 m cells, whose parts are the loaded chunks.
 
-use std::collections::BTreeMap;
-
 use esker_ecs::prelude::Entity;
 use esker_voxel::blocks::Blocks;
 use esker_voxel::{ChunkCoord, Face, Voxel, VoxelPos, WorldPos};
 use glam::{DVec3, IVec3};
+use imbl::OrdMap;
 
 use super::{Backend, BlockTable, Firmness, Layer, Loaded};
 use crate::api::options::CollisionGroups;
@@ -16,8 +15,8 @@ const CELL_SIZE: f32 = 1.0;
 
 #[derive(Clone, Default)]
 pub(crate) struct Ground {
-    chunks: BTreeMap<ChunkCoord, Loaded>,
-    coords: BTreeMap<Entity, ChunkCoord>,
+    chunks: OrdMap<ChunkCoord, Loaded>,
+    coords: OrdMap<Entity, ChunkCoord>,
     /// How many chunks have cells that are neither cubes nor air.
     shaped: usize,
     table: BlockTable,
@@ -25,7 +24,7 @@ pub(crate) struct Ground {
 }
 
 impl Ground {
-    pub fn chunks(&self) -> &BTreeMap<ChunkCoord, Loaded> {
+    pub fn chunks(&self) -> &OrdMap<ChunkCoord, Loaded> {
         &self.chunks
     }
 

@@ -1,9 +1,7 @@
 //! Keeps each joint in Rapier for as long as both its bodies are in the same zone.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-
 use esker_ecs::prelude::Entity;
+use imbl::{OrdMap, OrdSet};
 use rapier3d::prelude::{GenericJoint, ImpulseJointHandle, RigidBodyHandle};
 
 use super::zone::tag;
@@ -41,7 +39,7 @@ impl JointRecord {
 
 /// The pairs of bodies that joints keep from colliding, each with the number of those joints.
 #[derive(Clone, Default)]
-pub(super) struct Apart(Arc<BTreeMap<[Id; 2], u32>>);
+pub(super) struct Apart(OrdMap<[Id; 2], u32>);
 
 impl Apart {
     pub fn contains(&self, a: Id, b: Id) -> bool {
@@ -50,7 +48,7 @@ impl Apart {
 
     fn count(&mut self, record: &JointRecord, change: i32) {
         if !record.desc.joint().collide {
-            let ([a, b], pairs) = (record.ends, Arc::make_mut(&mut self.0));
+            let ([a, b], pairs) = (record.ends, &mut self.0);
             let pair = [a.min(b), a.max(b)];
             let count = pairs.remove(&pair).unwrap_or(0).saturating_add_signed(change);
             pairs.extend((count > 0).then_some((pair, count)));
@@ -62,7 +60,7 @@ impl Apart {
 pub(crate) struct Joints {
     pub records: Arena<JointRecord>,
     /// Each body, with each of its joints.
-    by_body: BTreeSet<(Id, Id)>,
+    by_body: OrdSet<(Id, Id)>,
     /// Joints whose bodies have moved between places.
     unlinked: Vec<Id>,
     links: u64,

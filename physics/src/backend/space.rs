@@ -1,9 +1,8 @@
 //! Moves between world positions, local frames and the chunk grid.
 
-use std::collections::BTreeMap;
-
 use esker_voxel::{CHUNK_SIZE, ChunkCoord, WorldPos};
 use glam::{DVec3, IVec3, Vec3};
+use imbl::OrdMap;
 use parry3d::bounding_volume::Aabb;
 
 const CHUNK: f64 = CHUNK_SIZE as f64;
@@ -81,7 +80,7 @@ impl Sphere {
 
 /// Visits the chunks of `map` within `range` of `center`, in order, skipping over those that lie elsewhere.
 pub(crate) fn chunks_within<'a, V>(
-    map: &'a BTreeMap<ChunkCoord, V>,
+    map: &'a OrdMap<ChunkCoord, V>,
     center: WorldPos,
     range: f64,
     visit: impl FnMut(ChunkCoord, &'a V),
@@ -91,7 +90,7 @@ pub(crate) fn chunks_within<'a, V>(
 
 /// Visits the chunks of `map` that `outer` reaches and `inner` does not, in order, skipping over most of the others.
 pub(super) fn chunks_between<'a, V>(
-    map: &'a BTreeMap<ChunkCoord, V>,
+    map: &'a OrdMap<ChunkCoord, V>,
     outer: Sphere,
     inner: Option<Sphere>,
     mut visit: impl FnMut(ChunkCoord, &'a V),

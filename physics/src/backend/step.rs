@@ -1,5 +1,7 @@
 //! Steps every zone that has something to do.
 
+use std::sync::Arc;
+
 use rapier3d::prelude::IntegrationParameters;
 
 use super::surfaces::Hooks;
@@ -16,7 +18,7 @@ impl Backend {
         // Grids group their own contacts, and Rapier's clustering panics on a pair that has no workspace.
         let params = IntegrationParameters { dt, contact_clustering: false, ..self.params };
         self.zones.step_busy(|mut zones| {
-            zones.iter_mut().for_each(|(_, zone)| zone.fit_broad_phase(&params));
+            zones.iter_mut().for_each(|(_, zone)| Arc::make_mut(zone).fit_broad_phase(&params));
             let hooks =
                 Hooks { surfaces: surfaces.clone(), blocks: self.ground.blocks().clone(), apart: self.joints.apart() };
             threads.step_all(zones, move |zone| {

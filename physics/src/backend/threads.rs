@@ -5,7 +5,7 @@
 //! thread, and no pool here runs two steps at once.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -18,7 +18,7 @@ const WORTH_HANDING_OVER: usize = 48;
 /// What a step costs whatever is in it, counted in awake bodies.
 const STEP_OVERHEAD: usize = 3;
 
-type Lent = Vec<(ZoneId, Box<Zone>)>;
+type Lent = Vec<(ZoneId, Arc<Zone>)>;
 
 /// Pools that are started when first needed, with as many threads as the caller's rayon pool has.
 #[derive(Default)]
@@ -35,24 +35,24 @@ fn pool(threads: usize) -> ThreadPool {
 impl Threads {
     pub(super) fn step_all(&mut self, mut zones: Lent, step: impl Fn(&mut Zone) + Send + Sync + 'static) -> Lent {
         let threads = rayon::current_num_threads();
-        let work = |(_, zone): &(ZoneId, Box<Zone>)| zone.awake_count() + STEP_OVERHEAD;
+        let work = |(_, zone): &(ZoneId, Arc<Zone>)| zone.awake_count() + STEP_OVERHEAD;
         let (total, largest) = (zones.iter().map(work).sum::<usize>(), zones.iter().map(work).max().unwrap_or(0));
         if threads == 1 || largest < WORTH_SPLITTING && total - largest < WORTH_HANDING_OVER {
             let in_a_pool = rayon::current_thread_index().is_some();
-            let may_wait = |(_, zone): &(ZoneId, Box<Zone>)| !zone.never_spawns();
+            let may_wait = |(_, zone): &(ZoneId, Arc<Zone>)| !zone.never_spawns();
             let alone = in_a_pool && threads == 1
                 || !zones.iter().any(may_wait) && (in_a_pool || zones.iter().all(|(_, zone)| zone.is_trivial()));
             if alone {
-                zones.iter_mut().for_each(|(_, zone)| step(zone));
+                zones.iter_mut().for_each(|(_, zone)| step(Arc::make_mut(zone)));
                 return zones;
             } else if !in_a_pool {
                 return as_only_worker(move || {
-                    zones.iter_mut().for_each(|(_, zone)| step(zone));
+                    zones.iter_mut().for_each(|(_, zone)| step(Arc::make_mut(zone)));
                     zones
                 });
             }
         }
-        let mut queue: Vec<&mut Zone> = zones.iter_mut().map(|(_, zone)| zone.as_mut()).collect();
+        let mut queue: Vec<&mut Zone> = zones.iter_mut().map(|(_, zone)| Arc::make_mut(zone)).collect();
         queue.sort_by_key(|zone| std::cmp::Reverse(zone.awake_count()));
         if largest >= WORTH_SPLITTING.max(total * 2 / 3) {
             self.wide.take_if(|wide| wide.current_num_threads() != threads);

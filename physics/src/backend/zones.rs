@@ -1,6 +1,7 @@
 //! All the zones: which have work to do, and which lie where. Nothing here costs a tick anything for an idle zone.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use esker_voxel::WorldPos;
 use glam::Vec3;
@@ -16,7 +17,8 @@ const BOUNDS_SLACK: f32 = 64.0;
 
 #[derive(Clone, Default)]
 pub(super) struct Zones {
-    all: BTreeMap<ZoneId, Box<Zone>>,
+    /// A snapshot shares each zone until that is next written.
+    all: BTreeMap<ZoneId, Arc<Zone>>,
     index: PlaceIndex<ZoneId>,
     filed: BTreeMap<ZoneId, (Slot, Aabb)>,
     /// The zones that will step.
@@ -35,7 +37,7 @@ impl Zones {
     }
 
     pub fn get(&self, id: ZoneId) -> Option<&Zone> {
-        self.all.get(&id).map(Box::as_ref)
+        self.all.get(&id).map(Arc::as_ref)
     }
 
     /// Oldest first.
@@ -44,11 +46,11 @@ impl Zones {
     }
 
     pub fn values(&self) -> impl Iterator<Item = &Zone> {
-        self.all.values().map(Box::as_ref)
+        self.all.values().map(Arc::as_ref)
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Zone> {
-        self.all.values_mut().map(Box::as_mut)
+        self.all.values_mut().map(Arc::make_mut)
     }
 
     pub fn busy(&self) -> impl Iterator<Item = (ZoneId, &Zone)> {
@@ -60,16 +62,16 @@ impl Zones {
     }
 
     pub fn for_each_stepped(&mut self, mut visit: impl FnMut(&mut Zone)) {
-        self.stepped.iter().for_each(|id| self.all.get_mut(id).into_iter().for_each(|zone| visit(zone)));
+        self.stepped.iter().for_each(|id| self.all.get_mut(id).map(Arc::make_mut).into_iter().for_each(&mut visit));
     }
 
     pub fn create(&mut self, id: ZoneId, origin: WorldPos) {
-        self.all.insert(id, Box::new(Zone::new(origin)));
+        self.all.insert(id, Arc::new(Zone::new(origin)));
     }
 
     /// The zone, which will step this tick even if nothing in it is awake.
     pub fn disturb(&mut self, id: ZoneId) -> &mut Zone {
-        let zone = self.all.get_mut(&id).expect("a zone outlives its objects");
+        let zone = Arc::make_mut(self.all.get_mut(&id).expect("a zone outlives its objects"));
         if !zone.is_abandoned() && !std::mem::replace(&mut zone.disturbed, true) {
             self.busy.insert(id);
             self.disturbed.push(id);
@@ -108,7 +110,7 @@ impl Zones {
     /// Makes what was added or moved in this tick findable before the step.
     pub fn list_colliders(&mut self, params: &IntegrationParameters) {
         for id in self.busy.iter().copied().collect::<Vec<_>>() {
-            if self.all.get_mut(&id).is_some_and(|zone| zone.list_colliders(params)) {
+            if self.all.get_mut(&id).map(Arc::make_mut).is_some_and(|zone| zone.list_colliders(params)) {
                 self.refile(id);
             }
         }
@@ -117,7 +119,7 @@ impl Zones {
     /// The same just after a step, at no cost for the zones that were left alone since.
     pub fn list_disturbed(&mut self, params: &IntegrationParameters) {
         for id in std::mem::take(&mut self.disturbed) {
-            if self.all.get_mut(&id).is_some_and(|zone| zone.list_colliders(params)) {
+            if self.all.get_mut(&id).map(Arc::make_mut).is_some_and(|zone| zone.list_colliders(params)) {
                 self.refile(id);
             }
         }
@@ -127,13 +129,17 @@ impl Zones {
     pub fn take_proxies_due(&mut self) -> Vec<(ZoneId, Id)> {
         let mut due = Vec::new();
         for id in &self.busy {
-            self.all.get_mut(id).into_iter().for_each(|zone| zone.take_proxies_due(|body| due.push((*id, body))));
+            self.all
+                .get_mut(id)
+                .map(Arc::make_mut)
+                .into_iter()
+                .for_each(|zone| zone.take_proxies_due(|body| due.push((*id, body))));
         }
         due
     }
 
     /// Lends the busy zones to `step`, which gives them all back.
-    pub fn step_busy(&mut self, step: impl FnOnce(Vec<(ZoneId, Box<Zone>)>) -> Vec<(ZoneId, Box<Zone>)>) {
+    pub fn step_busy(&mut self, step: impl FnOnce(Vec<(ZoneId, Arc<Zone>)>) -> Vec<(ZoneId, Arc<Zone>)>) {
         self.abandoned.retain(|id| self.all[id].has_residents() || self.all.remove(id).is_none());
         self.disturbed.clear();
         self.stepped.clear();

@@ -7,13 +7,12 @@ use esker_ecs::prelude::*;
 use esker_voxel::internal::VoxelSnapshot;
 
 use crate::api::events::CollisionEvent;
-use crate::arena::Id;
 use crate::backend::{Backend, Touch};
 use crate::query::physics_world::PhysicsWorld;
 use crate::simulation::Simulation;
 use crate::sync::Memory;
 
-/// A simulation at one moment. It shares the chunks' voxels, meshes and collision shapes with that simulation.
+/// A simulation at one moment. It shares whatever has not changed with that simulation, and with other snapshots.
 pub struct Snapshot {
     tick: u64,
     ecs: WorldSnapshot,
@@ -105,7 +104,8 @@ impl Simulation {
         let hold = CommandHold::new(world);
         snapshot.ecs.restore(world);
         self.voxels.get_mut().restore(world, &snapshot.voxels);
-        let abandoned = std::mem::replace(&mut world.resource_mut::<PhysicsWorld>().0, snapshot.backend.reinstated());
+        let reinstated = snapshot.backend.reinstated(&world.resource::<PhysicsWorld>().0);
+        let abandoned = std::mem::replace(&mut world.resource_mut::<PhysicsWorld>().0, reinstated);
         self.lockstep.restore(world, &snapshot.memory);
         world.write_message_batch(touches_only_in(&abandoned, &snapshot.backend, false));
         world.write_message_batch(touches_only_in(&snapshot.backend, &abandoned, true));
@@ -121,14 +121,7 @@ fn touches_only_in<'a>(
     started: bool,
 ) -> impl Iterator<Item = CollisionEvent> + 'a {
     Touch::ALL.into_iter().flat_map(move |touch| {
-        let owners = |backend: &Backend, (a, b): (Id, Id)| [a, b].map(|id| backend.owner(id));
-        // Both lists are in order. A pair that has other ids in each backend ends and starts again.
-        let mut others = other.touching_pairs(touch).peekable();
-        backend.touching_pairs(touch).filter_map(move |pair| {
-            while others.next_if(|theirs| *theirs < pair).is_some() {}
-            let entities = owners(backend, pair);
-            let shared = others.peek() == Some(&pair) && owners(other, pair) == entities;
-            (!shared).then_some(CollisionEvent { entities, started, sensor: touch == Touch::Sensor, restored: true })
-        })
+        let (pairs, sensor) = (backend.touches_not_in(other, touch), touch == Touch::Sensor);
+        pairs.into_iter().map(move |entities| CollisionEvent { entities, started, sensor, restored: true })
     })
 }

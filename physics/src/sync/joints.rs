@@ -1,9 +1,8 @@
 //! Gives each [`Joint`] a handle for as long as both its entities have bodies.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use esker_ecs::prelude::*;
 use esker_voxel::ChunkCoord;
+use imbl::{OrdMap, OrdSet};
 
 use super::bodies::own_body;
 use super::changes::merge;
@@ -23,17 +22,17 @@ pub(crate) struct JointEndpoint;
 #[derive(Clone, Default)]
 pub(super) struct JointRequests {
     /// Those of its component, and of its last good form if they differ.
-    by_joint: BTreeMap<Entity, Vec<Entity>>,
+    by_joint: OrdMap<Entity, Vec<Entity>>,
     /// The last form of each joint that passed its checks.
-    good: BTreeMap<Entity, JointDesc>,
+    good: OrdMap<Entity, JointDesc>,
     /// Joints whose component is not that form.
-    refused: BTreeSet<Entity>,
+    refused: OrdSet<Entity>,
     /// Each named entity, with each joint that names it.
-    by_body: BTreeSet<(Entity, u64)>,
+    by_body: OrdSet<(Entity, u64)>,
     /// Joints with one end frozen. The other end is held, or it would drift off and be wrenched back later.
-    stretched: BTreeSet<Entity>,
+    stretched: OrdSet<Entity>,
     /// Joints that found no room on a body. Each tries again when it, or one of its bodies, is written.
-    crowded_out: BTreeSet<Entity>,
+    crowded_out: OrdSet<Entity>,
 }
 
 impl JointRequests {
@@ -222,7 +221,7 @@ fn connect(tick: &mut Tick, entity: Entity, ends: [Entity; 2], written: bool) {
         None => {
             if let Err(invalid) = [first, second].into_iter().try_for_each(|end| tick.backend.check_room_for_joint(end))
             {
-                if tick.memory.joints.crowded_out.insert(entity) {
+                if tick.memory.joints.crowded_out.insert(entity).is_none() {
                     report(tick.world, entity, invalid);
                 }
                 return;

@@ -1,5 +1,7 @@
 //! Keeps each anchor's range centred on it, at a cost that follows the anchors that changed.
 
+use std::sync::Arc;
+
 use ahash::AHashMap;
 use esker_ecs::prelude::*;
 
@@ -42,7 +44,7 @@ pub(super) struct Anchors {
 
 impl Anchors {
     /// Looks at the dirty anchors in entity order, and tells whether any range moved.
-    pub(super) fn follow_dirty(&mut self, world: &mut World, interest: &mut Interest) -> bool {
+    pub(super) fn follow_dirty(&mut self, world: &mut World, interest: &mut Arc<Interest>) -> bool {
         let mut dirty = std::mem::take(&mut self.dirty);
         dirty.sort_unstable();
         dirty.dedup();
@@ -58,10 +60,16 @@ impl Anchors {
     }
 
     /// Tells whether the anchor's range moved.
-    fn follow(&mut self, world: &mut World, interest: &mut Interest, anchor: Entity, asked: Option<Asked>) -> bool {
+    fn follow(
+        &mut self,
+        world: &mut World,
+        interest: &mut Arc<Interest>,
+        anchor: Entity,
+        asked: Option<Asked>,
+    ) -> bool {
         let Some((center, range_bits)) = asked else {
             self.asked.remove(&anchor);
-            interest.move_anchor(world, anchor, None);
+            Arc::make_mut(interest).move_anchor(world, anchor, None);
             return true;
         };
         let before = self.asked.insert(anchor, (center, range_bits));
@@ -84,7 +92,7 @@ impl Anchors {
         let stale = !ball.is_some_and(|ball| ball.still_serves(wanted));
         if stale {
             self.turns += 1;
-            interest.move_anchor(world, anchor, Some(wanted));
+            Arc::make_mut(interest).move_anchor(world, anchor, Some(wanted));
         }
         stale
     }

@@ -25,7 +25,14 @@ pub(crate) struct StreamingProgress {
     /// The source that the loaded chunks came from.
     source: Option<Arc<dyn ChunkSource>>,
     anchors: Anchors,
-    interest: Interest,
+    /// Snapshots share it until a range moves or a chunk comes or goes.
+    interest: Arc<Interest>,
+}
+
+impl StreamingProgress {
+    fn interest(&mut self) -> &mut Interest {
+        Arc::make_mut(&mut self.interest)
+    }
 }
 
 impl StreamingStage {
@@ -48,7 +55,7 @@ impl StreamingStage {
         if self.tracked.interest.is_settled() {
             return;
         }
-        for coord in self.tracked.interest.next_unloads() {
+        for coord in self.tracked.interest().next_unloads() {
             let entity = world.resource::<ChunkIndex>().get(coord);
             let free = entity.is_some_and(|entity| world.get::<ChildOf>(entity).is_none());
             if free && self.tracked.source.is_some() {
@@ -72,7 +79,7 @@ impl StreamingStage {
             _ => {}
         });
         for coord in places {
-            self.tracked.interest.recheck(world, coord);
+            self.tracked.interest().recheck(world, coord);
             if self.tracked.source.is_some() && world.resource::<ChunkIndex>().get(coord).is_none() {
                 self.vacant.push(coord);
             }
@@ -99,8 +106,9 @@ impl StreamingStage {
         if let Some(loader) = &self.loader {
             loader.recall();
         }
-        for coord in std::mem::take(&mut self.tracked.interest.loading) {
-            self.tracked.interest.requeue(world.resource(), coord);
+        for coord in self.tracked.interest.loading.clone() {
+            self.tracked.interest().loading.remove(&coord);
+            self.tracked.interest().requeue(world.resource(), coord);
         }
     }
 
@@ -122,7 +130,7 @@ impl StreamingStage {
                     edits::load_with_edits(world, coord, Some(ChunkVoxelData::default()));
                 }
             }
-            self.tracked.interest.requeue_all(world.resource());
+            self.tracked.interest().requeue_all(world.resource());
         }
     }
 
@@ -131,8 +139,8 @@ impl StreamingStage {
         let recentred = self.tracked.anchors.follow_dirty(world, &mut self.tracked.interest);
         // What is nearest has changed, and must not wait behind older jobs.
         for coord in self.loader.iter().filter(|_| recentred).flat_map(Loader::recall) {
-            self.tracked.interest.loading.remove(&coord);
-            self.tracked.interest.requeue(world.resource(), coord);
+            self.tracked.interest().loading.remove(&coord);
+            self.tracked.interest().requeue(world.resource(), coord);
         }
     }
 
@@ -152,7 +160,7 @@ impl StreamingStage {
                 }
             }
         }
-        let interest = &mut self.tracked.interest;
+        let interest = Arc::make_mut(&mut self.tracked.interest);
         let Some(loader) = &self.loader else {
             let coords = interest.next_loads(budget).into_par_iter();
             return coords.map(|coord| (coord, source::load(&**source, coord))).collect();

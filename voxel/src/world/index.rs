@@ -1,5 +1,7 @@
 //! Finds a chunk's entity, and its voxels, by coordinate.
 
+use std::sync::Arc;
+
 use ahash::AHashMap;
 use esker_ecs::prelude::*;
 
@@ -12,8 +14,9 @@ use crate::grid::{ChunkCoord, ChunkVoxelData, Voxel, VoxelPos};
 /// and the older entity is despawned.
 #[derive(Resource, Clone, Debug, Default)]
 pub struct ChunkIndex {
-    entities: AHashMap<ChunkCoord, Entity>,
-    coords: AHashMap<Entity, ChunkCoord>,
+    /// Snapshots share both until a chunk comes or goes.
+    entities: Arc<AHashMap<ChunkCoord, Entity>>,
+    coords: Arc<AHashMap<Entity, ChunkCoord>>,
 }
 
 impl ChunkIndex {
@@ -47,14 +50,14 @@ impl ChunkIndex {
     }
 
     pub(super) fn insert(&mut self, coord: ChunkCoord, entity: Entity) {
-        let displaced = self.entities.insert(coord, entity);
+        let displaced = Arc::make_mut(&mut self.entities).insert(coord, entity);
         debug_assert_eq!(displaced, None, "chunk {coord} must leave before another enters");
-        self.coords.insert(entity, coord);
+        Arc::make_mut(&mut self.coords).insert(entity, coord);
     }
 
     pub(super) fn remove(&mut self, coord: ChunkCoord) -> Option<Entity> {
-        let entity = self.entities.remove(&coord)?;
-        self.coords.remove(&entity);
+        let entity = Arc::make_mut(&mut self.entities).remove(&coord)?;
+        Arc::make_mut(&mut self.coords).remove(&entity);
         Some(entity)
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ahash::AHashMap;
 use esker_ecs::prelude::*;
+use imbl::shared_ptr::DefaultSharedPtr;
 
 use crate::grid::{ChunkCoord, ChunkVoxelData};
 
@@ -54,7 +55,7 @@ type MapChunks = Arc<AHashMap<ChunkCoord, ChunkVoxelData>>;
 /// A record for each chunk in the index, and the active map's chunks.
 #[derive(Resource, Clone, Default)]
 pub(crate) struct ChunkRecords {
-    records: AHashMap<ChunkCoord, Record>,
+    records: imbl::GenericHashMap<ChunkCoord, Record, ahash::RandomState, DefaultSharedPtr>,
     /// The root of the map that `map_chunks` came from.
     map_root: Option<Entity>,
     /// The active map's chunks as it loaded them, whether or not they are still loaded.

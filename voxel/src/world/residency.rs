@@ -29,7 +29,7 @@ pub(super) struct Residency {
     settled: bool,
     discard: bool,
     /// Where a chunk is loaded, or where the active map had one.
-    covered: AHashSet<ChunkCoord>,
+    covered: Arc<AHashSet<ChunkCoord>>,
     /// Edited chunks that are not loaded.
     stored: Arc<AHashMap<ChunkCoord, ChunkVoxelData>>,
     /// Edits to chunks that are not loaded, oldest first.
@@ -49,7 +49,7 @@ impl Streaming {
             threads: 2,
             settled: true,
             discard: false,
-            covered: AHashSet::new(),
+            covered: Arc::default(),
             stored: Arc::default(),
             waiting: Arc::default(),
             failed: BTreeSet::new(),
@@ -224,10 +224,10 @@ impl Streaming {
 
     pub(super) fn set_covered(&mut self, coord: ChunkCoord, covered: bool) {
         if covered {
-            self.0.covered.insert(coord);
+            Arc::make_mut(&mut self.0.covered).insert(coord);
             self.0.failed.remove(&coord);
         } else {
-            self.0.covered.remove(&coord);
+            Arc::make_mut(&mut self.0.covered).remove(&coord);
         }
     }
 
