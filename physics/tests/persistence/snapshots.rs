@@ -206,3 +206,73 @@ fn simulations_and_snapshots_can_move_between_threads() {
     let restore = move || sim.restore(&snapshot).map(|()| sim.tick_count());
     assert_eq!(std::thread::spawn(restore).join().unwrap(), Ok(0));
 }
+
+#[test]
+fn sixty_snapshots_and_a_restore_copy_only_what_changed() {
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+    static CLONES: AtomicUsize = AtomicUsize::new(0);
+
+    #[derive(Component)]
+    struct Counted(u32);
+
+    impl Clone for Counted {
+        fn clone(&self) -> Self {
+            CLONES.fetch_add(1, Relaxed);
+            Self(self.0)
+        }
+    }
+
+    let [few, many] = [100, 10_000].map(|count| {
+        let mut sim = empty();
+        sim.snapshot_component::<Counted>();
+        let busy = sim.world_mut().spawn_batch((0..count).map(|_| Counted(0))).nth(50).unwrap();
+        let mut snapshots = vec![sim.snapshot()];
+        CLONES.store(0, Relaxed);
+        for tick in 1..=60 {
+            sim.world_mut().get_mut::<Counted>(busy).unwrap().0 = tick;
+            sim.tick();
+            snapshots.push(sim.snapshot());
+        }
+        sim.restore(&snapshots[30]).unwrap();
+        assert_eq!(sim.world().get::<Counted>(busy).unwrap().0, 30);
+        CLONES.load(Relaxed)
+    });
+    assert!(few == many && many < 600, "{few} and {many} clones");
+}
+
+#[test]
+fn a_restore_tells_of_exactly_the_touches_that_it_changes_among_thousands() {
+    let mut sim = empty();
+    sim.edit(VoxelEdit::fill(voxel(-40, -1, -40), voxel(40, -1, 40), Voxel(1)));
+    let place = |n: u32| at(f64::from(n % 50) * 1.5 - 37.5, 0.4, f64::from(n / 50) * 1.5 - 37.5);
+    let sleepers = Vec::from_iter(sim.world_mut().spawn_batch((0..2000).map(|n| (place(n), chest(), Sleeping))));
+    let mut events = sim.world_mut().message_cursor::<CollisionEvent>();
+    let mut touching = std::collections::BTreeSet::new();
+    let mut follow = |sim: &Simulation| {
+        for &CollisionEvent { entities: [a, b], started, .. } in events.read(sim.world()) {
+            assert!(if started {
+                touching.insert((a.min(b), a.max(b)))
+            } else {
+                touching.remove(&(a.min(b), a.max(b)))
+            });
+        }
+        touching.clone()
+    };
+    run(&mut sim, 2);
+    let (mut moments, mut dice) = (vec![(sim.snapshot(), follow(&sim))], Dice(3));
+    assert!(moments[0].1.len() >= 2000);
+    for _ in 0..40 {
+        for n in [(); 5].map(|()| dice.below(2000) as u32) {
+            // The newcomer may get the slot that the other had.
+            if sim.world_mut().despawn(sleepers[n as usize]) && dice.below(2) == 0 {
+                sim.world_mut().spawn((place(n), chest()));
+            }
+        }
+        (0..2).for_each(|_| sim.tick());
+        moments.push((sim.snapshot(), follow(&sim)));
+        let (snapshot, then) = &moments[dice.below(moments.len() as u64) as usize];
+        sim.restore(snapshot).unwrap();
+        assert!(follow(&sim) == *then);
+    }
+}
