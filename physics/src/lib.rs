@@ -48,6 +48,14 @@ pub mod registry {
     pub use crate::state::registry_exports::*;
 }
 
+/// Worlds larger than memory: entities that leave it for the open save, and the storage that a save is kept in.
+///
+/// Start with [`SaveConfig::page_entities`], [`Simulation::find_entity`] and [`SaveConfig::with_storage`].
+#[cfg(feature = "save")]
+pub mod paging {
+    pub use crate::state::paging_exports::*;
+}
+
 /// The events of joints.
 pub mod joints {
     pub use crate::api::joint::JointBrokeEvent;

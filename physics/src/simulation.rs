@@ -89,7 +89,7 @@ impl Simulation {
                 start_frame(&mut self.world);
                 self.before_physics.get_mut().run(&mut self.world);
             });
-            stage!(stats.times, terrain, self.update_terrain());
+            stage!(stats.times, terrain, self.update_terrain(true));
             self.lockstep.run(&mut self.world, true, &mut stats);
             if !self.after_physics.get_mut().is_empty() {
                 stage!(stats.times, systems, self.after_physics.get_mut().run(&mut self.world));
@@ -115,7 +115,7 @@ impl Simulation {
         let hold = CommandHold::new(&mut self.world);
         let mut stats = Stats::default();
         stage!(stats.times, total, {
-            stage!(stats.times, terrain, self.update_terrain());
+            stage!(stats.times, terrain, self.update_terrain(false));
             self.lockstep.run(&mut self.world, false, &mut stats);
             stage!(stats.times, derived, self.voxels.get_mut().update_derived(&mut self.world));
             stage!(stats.times, reconcile, self.world.flush());
@@ -124,8 +124,9 @@ impl Simulation {
         hold.release(&mut self.world);
     }
 
-    fn update_terrain(&mut self) {
+    fn update_terrain(&mut self, time_passes: bool) {
         self.voxels.get_mut().update_terrain(&mut self.world);
+        state::page(self, time_passes);
     }
 
     /// New systems' readers count from here, so that those after physics miss nothing of their first tick.

@@ -3,10 +3,16 @@
 pub use crate::grid::Rows;
 pub use crate::mesh::MeshCounts;
 pub use crate::pipeline::{VoxelPipeline, VoxelSnapshot, register_snapshot_types};
-pub use crate::saving::{SavedChunk, load_queued_edits, queued_edits_to_bytes, voxel_hash, voxel_state_hash};
+pub use crate::saving::{ChunkOutbox, ChunkRows, edited_chunks, map_coords, voxel_hash, voxel_state_hash};
+pub use crate::world::{BuiltSky, SavedChunk, load_queued_edits, queued_edits_to_bytes};
 pub use crate::world::{ChunkChange, LoadedChunk, TerrainChanges, follow_changes, has_changes, take_changes};
 
 pub use pastey::paste;
 
 pub use crate::grid::reading_message_pack;
 pub use crate::setters::setters;
+
+/// Records that leave memory once a save has them.
+pub mod paging {
+    pub use crate::paging::*;
+}

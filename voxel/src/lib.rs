@@ -25,6 +25,7 @@ pub mod internal;
 mod local_pos;
 pub mod map;
 mod mesh;
+mod paging;
 mod pipeline;
 mod saving;
 mod setters;

@@ -7,10 +7,10 @@ use crate::grid::{Blocks, ChunkCoord, ChunkVoxelData, WorldPos};
 use crate::local_pos::{CameraRes, LocalPos, LocalPosStage, StalePositions};
 use crate::map::MapStage;
 use crate::mesh::{ChunkMesh, MeshCounts, MeshStage};
-use crate::saving::{SaveTracker, SavedChunk};
+use crate::saving::{ChunkOutbox, ChunkRows, load_record};
 use crate::streaming::{Anchor, StreamingProgress, StreamingRange, StreamingStage};
 use crate::ties::{BlockEntities, BlockEntity, TieProgress, TieStage};
-use crate::world::{Reconciler, VoxelEdits, VoxelSettings, WorldState, edits};
+use crate::world::{Reconciler, SavedChunk, Streaming, VoxelEdits, VoxelSettings, WorldState, edits};
 
 /// Runs the voxel layer on one world. Neither half of a tick allocates when nothing changed.
 pub struct VoxelPipeline {
@@ -20,7 +20,6 @@ pub struct VoxelPipeline {
     ties: TieStage,
     local_pos: LocalPosStage,
     meshes: MeshStage,
-    saves: SaveTracker,
 }
 
 /// The voxel layer's own state at one moment. It shares every chunk's storage.
@@ -66,7 +65,6 @@ impl VoxelPipeline {
             local_pos: LocalPosStage::new(world),
             meshes: MeshStage::default(),
             map: MapStage::new(world),
-            saves: SaveTracker::default(),
         }
     }
 
@@ -94,7 +92,6 @@ impl VoxelPipeline {
         self.chunks.follow_blocks(world);
         self.local_pos.run(world);
         self.meshes.run(world, world.resource::<CameraRes>().world_origin);
-        self.saves.collect(world);
     }
 
     /// Takes the state that the ECS's snapshot of the same moment lacks. The run is not affected.
@@ -110,36 +107,44 @@ impl VoxelPipeline {
 
     /// Call it straight after the ECS's snapshot of the same moment is restored.
     pub fn restore(&mut self, world: &mut World, snapshot: &VoxelSnapshot) {
-        self.saves.across_restore(world, |world| {
-            self.chunks.restore(world, &snapshot.chunks);
-            self.streaming.restore(world, &snapshot.streaming);
-        });
+        self.chunks.restore(world, &snapshot.chunks);
+        self.streaming.restore(world, &snapshot.streaming);
         self.ties.restore(world, &snapshot.ties);
         self.meshes.clone_from(&snapshot.meshes);
         self.local_pos.restore(world, &snapshot.local_pos);
     }
 
-    /// What a save must write since the last call, in coordinate order: `Some` replaces a chunk's
-    /// record and `None` deletes any. The first call gives every record. Later ones cost what changed.
-    pub fn drain_saved_chunks(&mut self, world: &mut World) -> Vec<(ChunkCoord, Option<SavedChunk>)> {
+    /// What a save must write since the last call.
+    ///
+    /// # Errors
+    /// If the chunks that another save holds for this world cannot be listed.
+    pub fn drain_saved_chunks(&mut self, world: &mut World, outbox: &mut ChunkOutbox) -> Result<ChunkRows, String> {
         self.chunks.run(world);
-        self.saves.drain(world)
+        outbox.drain(world)
     }
 
-    /// Stops noting changes for a save, so that the next drain gives every record.
-    pub fn stop_saving(&mut self, world: &mut World) {
-        self.saves.stop(world);
+    /// Takes in what was done to chunks, and tells whether anything is kept for those that are not loaded.
+    pub fn keeps_edits(&mut self, world: &mut World) -> bool {
+        self.chunks.run(world);
+        let kept = &world.resource::<Streaming>().kept().records;
+        kept.base().is_some() || kept.changed().next().is_some()
     }
 
-    /// Puts a save's records into a world that has the save's streaming source and active map, and
-    /// no edits. The next drain gives only what changes afterwards.
-    pub fn load_saved_chunks(
-        &mut self,
-        world: &mut World,
-        records: impl IntoIterator<Item = (ChunkCoord, SavedChunk)>,
-    ) {
+    /// Puts a save's records into a world that has the save's streaming source and active map, and no edits.
+    pub fn load_saved_chunks(&mut self, world: &mut World, records: &[(ChunkCoord, SavedChunk)]) {
         self.chunks.run(world);
         self.streaming.follow_source(world);
-        self.saves.load(world, records, |world| self.chunks.run(world));
+        records.iter().for_each(|(coord, saved)| load_record(world, *coord, saved.clone()));
+        self.chunks.run(world);
+    }
+
+    /// Takes in the tied entities that came or went since [`Self::update_terrain`].
+    pub fn follow_ties(&mut self, world: &mut World) {
+        self.ties.run(world);
+    }
+
+    /// Makes streaming look again at each chunk in range, after [`ChunkOutbox::resume`].
+    pub fn look_again(&mut self, world: &World) {
+        self.streaming.requeue_all(world);
     }
 }

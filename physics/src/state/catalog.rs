@@ -76,6 +76,22 @@ fn components(registry: &mut Registry) {
     // Its value differs from run to run, so it is not hashed.
     let id = ComponentType::new::<StableId>("esker.StableId", Uses::SAVED | Uses::ROLLED_BACK, Accompanies);
     registry.add_component::<StableId>(id);
+    #[cfg(feature = "save")]
+    {
+        use super::save::{NeverPage, Paged, Unregistered};
+        let uses = Uses::SAVED | Uses::ROLLED_BACK;
+        registry.add_component::<NeverPage>(ComponentType::new::<NeverPage>("esker.NeverPage", uses, Accompanies));
+        registry.add_component::<Paged>(ComponentType::new::<Paged>("esker.Paged", uses, Defines));
+        registry.add_component::<Unregistered>(ComponentType::new::<Unregistered>("esker.Unregistered", uses, Defines));
+    }
+}
+
+/// How many components an entity that is out of physics has which are worked out again when it is paged in.
+#[cfg(feature = "save")]
+pub(super) fn worked_out_count(world: &World, entity: Entity) -> usize {
+    let own = world.entity(entity);
+    let present = [own.contains::<Frozen>(), own.contains::<JointEndpoint>(), own.contains::<Children>()];
+    present.into_iter().filter(|present| *present).count()
 }
 
 /// The components that a resume works out again, and so need no name.

@@ -30,6 +30,9 @@ pub enum GroupError {
     /// An entity to export is a chunk, or the root of the active map.
     #[error("{0} cannot be exported, as it is a chunk or a map")]
     Terrain(Entity),
+    /// An entity to export is only the stand-in for one that is paged.
+    #[error("{0} cannot be exported, as it is paged; `find_entity` brings it in")]
+    Paged(Entity),
     /// A value refuses to be serialized, would not be read back, or does not fit its type.
     #[error("in the group, {0}")]
     Value(#[from] ValueError),
@@ -72,6 +75,10 @@ impl Simulation {
         self.world.flush();
         self.lockstep.collect(&mut self.world);
         let members = self.group_of(entities)?;
+        #[cfg(feature = "save")]
+        if let Some(stand_in) = members.iter().find(|member| self.world.get::<super::save::Paged>(**member).is_some()) {
+            return Err(GroupError::Paged(*stand_in));
+        }
         let (kinds, translation) = (self.group_types(), Translation::new());
         let mut names = Vec::new();
         for &member in &members {
@@ -102,7 +109,9 @@ impl Simulation {
     pub fn import(&mut self, bytes: &[u8]) -> Result<Vec<Entity>, GroupError> {
         let packet = read_packet(bytes)?;
         let ids = Vec::from_iter(packet.names().filter_map(id_in));
-        if let Some(taken) = ids.iter().find(|id| self.world.entity_with_id(**id).is_some()) {
+        if let Some(taken) =
+            ids.iter().find(|id| self.world.entity_with_id(**id).is_some() || self.persistence.is_paged(**id))
+        {
             return Err(GroupError::IdTaken(*taken));
         }
         self.spawn_group(&packet, &ids)
@@ -174,7 +183,7 @@ impl Simulation {
 fn decode(packet: &Packet, kinds: &[ComponentType]) -> Result<Vec<Vec<Put>>, GroupError> {
     let known = |value| match value {
         Unpacked::Known(put) => Ok(put),
-        Unpacked::Unknown(name) => Err(GroupError::UnknownType(name.to_owned())),
+        Unpacked::Unknown(name, _) => Err(GroupError::UnknownType(name.to_owned())),
     };
     packet.unpack(kinds)?.into_iter().map(|values| values.into_iter().map(known).collect()).collect()
 }

@@ -11,6 +11,7 @@ mod save;
 mod snapshot;
 
 use esker_ecs::prelude::*;
+use esker_ecs::stable::StableId;
 
 use crate::simulation::Simulation;
 
@@ -18,6 +19,11 @@ pub(crate) mod exports {
     #[cfg(feature = "save")]
     pub use super::save::{NeverSave, SaveConfig, SaveError, SaveEvent, SaveInfo, SaveRequest, SaveStart, SaveTicket};
     pub use super::snapshot::{RestoreError, Snapshot};
+}
+
+#[cfg(feature = "save")]
+pub(crate) mod paging_exports {
+    pub use super::save::{Batch, NeverPage, PageError, PageEvent, PageRequest, Paged, Storage, Visit};
 }
 
 pub(crate) mod registry_exports {
@@ -40,6 +46,25 @@ impl Persistence {
             #[cfg(feature = "save")]
             saves: save::Saves::default(),
         }
+    }
+
+    #[cfg(feature = "save")]
+    fn is_paged(&mut self, id: StableId) -> bool {
+        self.saves.is_paged(id)
+    }
+
+    #[cfg(not(feature = "save"))]
+    fn is_paged(&mut self, _: StableId) -> bool {
+        false
+    }
+}
+
+/// Brings in the entities that anchors have come near, and with `time_passes` pages far ones out.
+#[cfg_attr(not(feature = "save"), expect(unused_variables))]
+pub(crate) fn page(sim: &mut Simulation, time_passes: bool) {
+    #[cfg(feature = "save")]
+    if save::page(sim, time_passes) {
+        sim.voxels.get_mut().follow_ties(&mut sim.world);
     }
 }
 

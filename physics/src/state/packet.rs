@@ -21,18 +21,18 @@ pub(super) struct Packet {
     members: Vec<(Name, Values)>,
 }
 
-/// One component of a packet's member: decoded, or its name if no type has that name.
+/// One component of a packet's member: decoded, or its name and bytes if no type has that name.
 pub(super) enum Unpacked<'a> {
     Known(Put),
-    Unknown(&'a str),
+    Unknown(&'a str, #[cfg_attr(not(feature = "save"), expect(dead_code))] &'a [u8]),
 }
 
 impl Packet {
     /// Adds an entity with those of `kinds` that it has. Entities inside them go by whatever names are in force.
-    pub fn add(
+    pub fn add<'a>(
         &mut self,
         (world, substitutes): (&World, &Substitutes),
-        kinds: &[ComponentType],
+        kinds: impl IntoIterator<Item = &'a ComponentType>,
         entity: Entity,
         name: Name,
     ) -> Result<(), ValueError> {
@@ -74,7 +74,7 @@ impl Packet {
         let kinds = Vec::from_iter(self.types.iter().map(|name| kinds.iter().find(|kind| kind.name() == name)));
         let unpack = |(index, bytes): &'a (usize, ByteBuf)| match kinds[*index] {
             Some(kind) => kind.read(bytes).map(Unpacked::Known),
-            None => Ok(Unpacked::Unknown(&self.types[*index])),
+            None => Ok(Unpacked::Unknown(&self.types[*index], bytes)),
         };
         self.members.iter().map(|(_, values)| values.iter().map(unpack).collect()).collect()
     }

@@ -19,6 +19,8 @@ pub struct Snapshot {
     voxels: VoxelSnapshot,
     backend: Backend,
     memory: Memory,
+    #[cfg(feature = "save")]
+    pager: super::save::PagerState,
 }
 
 impl Snapshot {
@@ -83,6 +85,8 @@ impl Simulation {
             ecs: self.persistence.registry.rolled_back().snapshot(&mut self.world),
             backend: self.physics().0.clone(),
             memory: self.lockstep.memory().clone(),
+            #[cfg(feature = "save")]
+            pager: self.persistence.saves.snapshot(),
         }
     }
 
@@ -107,6 +111,8 @@ impl Simulation {
         let reinstated = snapshot.backend.reinstated(&world.resource::<PhysicsWorld>().0);
         let abandoned = std::mem::replace(&mut world.resource_mut::<PhysicsWorld>().0, reinstated);
         self.lockstep.restore(world, &snapshot.memory);
+        #[cfg(feature = "save")]
+        self.persistence.saves.restore(&snapshot.pager);
         world.write_message_batch(touches_only_in(&abandoned, &snapshot.backend, false));
         world.write_message_batch(touches_only_in(&snapshot.backend, &abandoned, true));
         hold.release(world);

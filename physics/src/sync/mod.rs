@@ -78,6 +78,12 @@ impl Memory {
         self.joints.naming(body)
     }
 
+    /// The bodies that are live for the sake of another.
+    #[cfg(feature = "save")]
+    pub fn outliers(&self) -> impl Iterator<Item = Entity> {
+        self.outliers.iter().map(|(outlier, _)| outlier)
+    }
+
     /// Whether the body is live for the sake of another.
     pub fn is_outlier(&self, entity: Entity) -> bool {
         self.outliers.get(entity).is_some()

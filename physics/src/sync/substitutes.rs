@@ -32,6 +32,7 @@ impl Substitutes {
     }
 
     /// Those that have a substitute of this type.
+    #[cfg(feature = "save")]
     pub fn entities(&self, component: TypeId) -> impl Iterator<Item = Entity> {
         self.0.get(&component).into_iter().flat_map(|values| values.keys().copied())
     }

@@ -8,6 +8,16 @@ mod scene;
 mod snapshots;
 
 #[cfg(feature = "save")]
+mod disk;
+#[cfg(feature = "save")]
+mod paged_chunks;
+#[cfg(feature = "save")]
+mod paged_entities;
+#[cfg(feature = "save")]
+mod paging_model;
+#[cfg(feature = "save")]
+mod save_chores;
+#[cfg(feature = "save")]
 mod save_failures;
 #[cfg(feature = "save")]
 mod save_format;

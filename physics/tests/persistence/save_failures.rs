@@ -73,10 +73,17 @@ fn no_save_is_made_for_a_map_that_fails_to_load() {
 #[test]
 fn a_newer_version_is_refused() {
     let folder = small_save(empty());
-    overwrite(&folder, "meta", b"version", &2u32.to_be_bytes());
+    overwrite(&folder, "meta", b"version", &3u32.to_be_bytes());
     overwrite(&folder, "meta", b"header", b"of another shape");
     let error = refusal(empty(), config(&folder), &folder);
-    assert!(matches!(error, SaveError::NewerVersion { found: 2, supported: 1, .. }), "{error}");
+    assert!(matches!(error, SaveError::NewerVersion { found: 3, supported: 2, .. }), "{error}");
+
+    // Each of redb's two commit slots starts with the version of its own format.
+    let mut bytes = fs::read(file(&folder)).unwrap();
+    (bytes[64], bytes[192]) = (9, 9);
+    fs::write(file(&folder), bytes).unwrap();
+    let error = refusal(empty(), config(&folder), &folder);
+    assert!(matches!(error, SaveError::NewerVersion { found: 9, .. }), "{error}");
 }
 
 #[test]
@@ -122,6 +129,7 @@ fn a_flipped_bit_is_refused_or_harmless() {
                     sim.tick_count()
                 ),
                 Err(SaveError::Damaged { .. }) => refused += 1,
+                Err(SaveError::NewerVersion { .. }) if [64, 192].contains(&at) => refused += 1,
                 Err(other) => panic!("byte {at}: {other}"),
             }
             sim.abandon_save();

@@ -1,10 +1,16 @@
 //! The stored format, and a save of each version that every later release must open.
 
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
+use esker_physics::registry::StableId;
 use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
 use tempfile::tempdir;
+use twox_hash::XxHash3_64;
 
+use crate::child;
+use crate::disk::flat;
 use crate::saved_entities::*;
 use crate::scene::*;
 
@@ -38,6 +44,14 @@ pub fn overwrite(dir: impl AsRef<Path>, name: &str, key: &[u8], value: &[u8]) {
     transaction.commit().unwrap();
 }
 
+fn version_of(dir: impl AsRef<Path>) -> u32 {
+    let (_, version) = rows(dir, "meta").into_iter().find(|(key, _)| key == b"version").unwrap();
+    u32::from_be_bytes(version.try_into().unwrap())
+}
+
+const PAGED_ID: StableId = StableId::from_bits(5 << 64 | 9);
+const PAGING_TICKS: u64 = 40;
+
 struct Bedrock;
 
 impl ChunkSource for Bedrock {
@@ -62,7 +76,10 @@ fn fixture_ground() -> Simulation {
 
 /// What the fixture holds. Nothing in it comes from a step, so tuning the physics does not change it.
 fn fixture_world() -> Simulation {
-    let mut sim = fixture_ground();
+    furnish(fixture_ground())
+}
+
+fn furnish(mut sim: Simulation) -> Simulation {
     sim.world_mut().resource_mut::<PhysicsIsland>().set_center(at(0.0, 9e6, 0.0)).unwrap();
     run(&mut sim, 3);
     sim.edit(VoxelEdit::sphere(voxel(16, 63, 16), 3.0, Voxel::AIR));
@@ -86,9 +103,14 @@ fn fixture(version: u32) -> PathBuf {
 #[test]
 fn the_current_version_has_a_fixture() {
     let folder = tempdir().unwrap();
-    drop(create(fixture_world(), &folder));
-    let (_, version) = rows(&folder, "meta").into_iter().find(|(key, _)| key == b"version").unwrap();
-    let fixture = fixture(u32::from_be_bytes(version.try_into().unwrap()));
+    let mut sim = fixture_ground();
+    sim.open_save(config(&folder).page_entities()).unwrap();
+    sim.world_mut().spawn((PAGED_ID, Health(77), at(9e5, 5.0, 0.0), chest()));
+    sim.world_mut().resource_mut::<PhysicsIsland>().set_center(at(0.0, 9e6, 0.0)).unwrap();
+    run(&mut sim, PAGING_TICKS);
+    drop(furnish(sim));
+    assert_eq!(rows_in(&folder, "regions"), 1);
+    let fixture = fixture(version_of(&folder));
     // A fixture is never replaced: saves like it exist.
     if std::env::var_os("ESKER_BLESS").is_some() && !fixture.exists() {
         std::fs::copy(folder.path().join("world.redb"), &fixture).unwrap();
@@ -98,11 +120,68 @@ fn the_current_version_has_a_fixture() {
 }
 
 #[test]
-fn a_save_of_version_1_opens() {
+fn a_save_of_version_1_opens_and_is_then_of_version_2() {
     let folder = tempdir().unwrap();
     std::fs::copy(fixture(1), folder.path().join("world.redb")).unwrap();
-    let (mut sim, expected) = (resume_in(fixture_ground(), &folder), fixture_world());
-    assert_eq!((sim.tick_count(), describe(&sim), sim.voxel_hash()), (4, describe(&expected), expected.voxel_hash()));
+    assert_eq!(SaveInfo::check(&folder).unwrap().unwrap().tick, 4);
+    assert!(flat().open_save(config(&folder)).is_err());
+    assert_eq!(version_of(&folder), 1);
+    resume_in(fixture_ground(), &folder).abandon_save();
+    assert_eq!(version_of(&folder), 2);
+    assert_is_the_fixture(folder.path(), 1);
+
+    std::fs::copy(fixture(1), folder.path().join("world.redb")).unwrap();
+    assert_is_the_fixture(folder.path(), 1);
+}
+
+#[test]
+fn a_save_of_version_2_opens() {
+    let folder = tempdir().unwrap();
+    std::fs::copy(fixture(2), folder.path().join("world.redb")).unwrap();
+    assert_is_the_fixture(folder.path(), 2);
+    let mut sim = resume_in(fixture_ground(), &folder);
+    let paged = sim.find_entity(PAGED_ID).unwrap().unwrap();
+    assert_eq!((sim.world().get(paged), sim.world().get(paged)), (Some(&Health(77)), Some(&at(9e5, 5.0, 0.0))));
+}
+
+#[test]
+fn a_kill_during_the_migration_leaves_one_version_or_the_other() {
+    if let Some(dir) = child::argument() {
+        let mut sim = fixture_ground();
+        println!("\nopening");
+        let start = Instant::now();
+        sim.open_save(config(dir)).unwrap();
+        println!("took {}", start.elapsed().as_micros());
+        return sim.abandon_save();
+    }
+    let test = "save_format::a_kill_during_the_migration_leaves_one_version_or_the_other";
+    let old_save = || {
+        let folder = tempdir().unwrap();
+        std::fs::copy(fixture(1), folder.path().join("world.redb")).unwrap();
+        folder
+    };
+    let printed = child::run(test, old_save().path());
+    let micros: u64 = printed.lines().find_map(|line| line.strip_prefix("took ")?.parse().ok()).unwrap();
+    for share in 0..30 {
+        let folder = old_save();
+        let mut child = child::command(test, folder.path()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        assert!(lines.any(|line| line.unwrap() == "opening"));
+        std::thread::sleep(Duration::from_micros(micros * share / 25));
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert_is_the_fixture(folder.path(), 1);
+    }
+}
+
+/// The fixture of version 2 has had a few more ticks, in which an entity was paged.
+fn assert_is_the_fixture(folder: &Path, version: u32) {
+    let (mut sim, expected) = (resume_in(fixture_ground(), folder), fixture_world());
+    let tick = if version == 1 { 4 } else { 4 + PAGING_TICKS };
+    assert_eq!(
+        (sim.tick_count(), describe(&sim), sim.voxel_hash()),
+        (tick, describe(&expected), expected.voxel_hash())
+    );
     let (world, second) = (sim.world(), tagged(&sim, 2));
     assert_eq!(world.get(tagged(&sim, 1)), Some(&Grudges { worst: Some(second), by_enemy: [(second, 7)].into() }));
     assert_eq!((world.resource::<Leader>().0, world.resource::<NpcIdCounter>().issued()), (second, 1));
@@ -119,7 +198,7 @@ fn a_save_of_version_1_opens() {
     ];
     assert_eq!(places.map(|place| sim.voxel(place).0), [0, 5, 0, 300, 8, 3, 9]);
     sim.close_save().unwrap();
-    assert_eq!(resume_in(fixture_ground(), &folder).tick_count(), 9);
+    assert_eq!(resume_in(fixture_ground(), folder).tick_count(), tick + 5);
 }
 
 #[test]
@@ -164,5 +243,6 @@ fn a_component_is_stored_as_documented() {
     drop(create(sim, &folder));
     let name = [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 1].to_vec();
     let value = b"\x82\xa6linear\xca\x3f\x80\0\0\xa7angular\xca\x80\0\0\0".to_vec();
-    assert_eq!(rows(&folder, "component/esker.Damping"), [(name, value)]);
+    let checksum = XxHash3_64::oneshot_with_seed(XxHash3_64::oneshot(&name), &value).to_le_bytes();
+    assert_eq!(rows(&folder, "component/esker.Damping"), [(name, [&value[..], &checksum].concat())]);
 }

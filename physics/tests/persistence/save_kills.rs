@@ -1,12 +1,15 @@
 //! A process that is killed at any moment leaves a save that opens, at a whole tick.
 
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::time::Duration;
 
+use esker_physics::registry::StableId;
 use tempfile::tempdir;
 
 use crate::child;
+use crate::disk::{flat, opened, streaming};
 use crate::saved_entities::config;
 use crate::scene::*;
 
@@ -36,12 +39,72 @@ fn mark(
     (0..CHUNKS).for_each(|chunk| edits.push(VoxelEdit::set(voxel(chunk * 32, 0, 0), material(tick))));
 }
 
-fn play_until_killed(dir: &Path) {
+/// The ground that the traveller digs in, in this tick.
+fn dig_site(tick: u64) -> VoxelPos {
+    voxel(2048 * (tick / 3 % 4) as i64 + (tick % 32) as i64, -1, (tick / 32 % 32) as i64)
+}
+
+fn relic(tick: u64) -> StableId {
+    StableId::from_bits(tick.into())
+}
+
+/// Hops between four sites. In each tick it digs at one, orders digging at another, and leaves a body behind.
+fn travel(
+    tick: Res<TickCount>,
+    mut anchors: Query<&mut WorldPos, With<Anchor>>,
+    mut edits: ResMut<VoxelEdits>,
+    mut commands: Commands,
+) {
+    let tick = tick.get() + 1;
+    match anchors.single_mut() {
+        Ok(mut anchor) => *anchor = dig_site(tick).center(),
+        Err(_) => _ = commands.spawn((Anchor, StreamingRange(0.0), WorldPos::ZERO)),
+    }
+    let site = dig_site(tick);
+    [site, voxel(site.x + 9000, -1, site.z)].into_iter().for_each(|at| edits.push(VoxelEdit::set(at, material(tick))));
+    let place = at(site.x as f64, 100.0, site.z as f64);
+    commands.spawn((relic(tick), Health(tick as u32), place, chest()));
+}
+
+/// A world that pages, which is checked record by record.
+fn paging(dir: &Path) -> (Simulation, SaveConfig) {
+    let mut sim = flat();
+    sim.add_systems(Stage::BeforePhysics, travel);
+    (sim, config(dir).page_entities().small_up_to(0))
+}
+
+fn whole_paged_tick_in(dir: &Path) -> Option<u64> {
+    let copy = tempdir().unwrap();
+    std::fs::copy(dir.join("world.redb"), copy.path().join("world.redb")).ok()?;
+    let mut sim = opened(config(&copy));
+    let (tick, mut expected) = (sim.tick_count(), BTreeMap::new());
+    for born in 1..=tick + 1 {
+        let found = sim.find_entity(relic(born)).unwrap().and_then(|entity| sim.world().get::<Health>(entity).copied());
+        assert_eq!(found, (born <= tick).then_some(Health(born as u32)));
+        expected.extend((born <= tick).then_some((dig_site(born), material(born))));
+    }
+    assert_eq!(count::<PhysicsBody>(&sim) as u64, tick);
+    streaming(&mut sim).clear_source();
+    sim.sync();
+    sim.abandon_save();
+    for (site, material) in &expected {
+        assert_eq!([sim.voxel(*site), sim.voxel(voxel(site.x + 9000, -1, site.z))], [*material; 2]);
+    }
+    let next = dig_site(tick + 1);
+    assert!(expected.contains_key(&next) || sim.voxel(voxel(next.x + 9000, -1, next.z)) != material(tick + 1));
+    Some(tick)
+}
+
+fn marking(dir: &Path) -> (Simulation, SaveConfig) {
     let mut sim = empty();
     sim.add_systems(Stage::BeforePhysics, mark);
+    (sim, config(dir))
+}
+
+fn play_until_killed((mut sim, config): (Simulation, SaveConfig)) {
     let mut events = sim.world_mut().message_cursor::<SaveEvent>();
     println!("\nopening");
-    sim.open_save(config(dir).every(1)).unwrap();
+    sim.open_save(config.every(1)).unwrap();
     loop {
         sim.tick();
         for event in events.read(sim.world()) {
@@ -79,14 +142,28 @@ fn whole_tick_in(dir: &Path) -> Option<u64> {
 
 #[test]
 fn a_hundred_kills_each_leave_a_whole_tick_no_earlier_than_the_last_confirmed() {
-    if let Some(dir) = child::argument() {
-        return play_until_killed(dir.as_ref());
+    match child::argument() {
+        Some(dir) => play_until_killed(marking(dir.as_ref())),
+        None => kill_a_hundred(
+            "save_kills::a_hundred_kills_each_leave_a_whole_tick_no_earlier_than_the_last_confirmed",
+            whole_tick_in,
+        ),
     }
+}
+
+#[test]
+fn so_do_a_hundred_kills_while_paging() {
+    match child::argument() {
+        Some(dir) => play_until_killed(paging(dir.as_ref())),
+        None => kill_a_hundred("save_kills::so_do_a_hundred_kills_while_paging", whole_paged_tick_in),
+    }
+}
+
+fn kill_a_hundred(test: &str, whole_tick_in: fn(&Path) -> Option<u64>) {
     let (mut dice, mut advanced) = (Dice(100), 0);
     for _ in 0..10 {
         let (folder, mut earlier) = (tempdir().unwrap(), None);
         for _ in 0..10 {
-            let test = "save_kills::a_hundred_kills_each_leave_a_whole_tick_no_earlier_than_the_last_confirmed";
             let mut child = child::command(test, folder.path()).spawn().unwrap();
             let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
             assert!(lines.any(|line| line == "opening"));

@@ -1,54 +1,39 @@
 //! One chunk's record in a save: taking it from a world, and putting it into one.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use esker_ecs::prelude::*;
 
-use crate::grid::{BlockEdit, ChunkCoord, ChunkVoxelData};
-use crate::world::{ChunkRecords, Owner, Streaming, chunk_at, edits, lifecycle};
+use crate::grid::{ChunkCoord, ChunkVoxelData};
+use crate::paging::Record;
+use crate::world::saved::Content;
+use crate::world::{ChunkRecords, Owner, SavedChunk, Streaming, chunk_at, edits, lifecycle};
 
-/// How one chunk differs from the active map, else the streaming source, else air. It shares the
-/// chunk's storage, so it is cheap to make and can be encoded on another thread.
-#[derive(Clone, Debug, PartialEq)]
-pub struct SavedChunk {
-    pub(super) content: Content,
-    /// The edits that apply when the chunk is next loaded.
-    pub(super) waiting: Vec<BlockEdit>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Content {
-    Unchanged,
-    /// The active map has a chunk here, and it was unloaded.
-    Unloaded,
-    Voxels {
-        data: ChunkVoxelData,
-        in_map: bool,
-    },
-}
-
-pub(super) fn record_at(world: &World, coord: ChunkCoord) -> Option<SavedChunk> {
-    let (records, streaming) = (world.resource::<ChunkRecords>(), world.resource::<Streaming>());
-    let content = match (records.get(coord), streaming.stored().get(&coord)) {
-        (Some(record), _) if record.is_edited() => {
+/// The record of a place where a chunk is loaded, or the active map has one. It may be empty.
+pub(super) fn live_record(world: &World, coord: ChunkCoord) -> Option<SavedChunk> {
+    let records = world.resource::<ChunkRecords>();
+    Some(SavedChunk::of(match records.get(coord) {
+        Some(record) if record.is_edited() => {
             Content::Voxels { data: record.seen().clone(), in_map: record.owner() == Owner::Map }
         }
-        (None, Some(data)) => Content::Voxels { data: data.clone(), in_map: false },
-        (None, None) if records.map_chunk(coord).is_some() => Content::Unloaded,
-        _ => Content::Unchanged,
-    };
-    let waiting = streaming.waiting().get(&coord).cloned().unwrap_or_default();
-    (content != Content::Unchanged || !waiting.is_empty()).then_some(SavedChunk { content, waiting })
+        Some(_) => Content::Unchanged,
+        None => records.map_chunk(coord).map(|_| Content::Unloaded)?,
+    }))
 }
 
-pub(super) fn all_records(world: &World) -> BTreeMap<ChunkCoord, SavedChunk> {
+/// The loaded chunks that are edited, and those of the active map that were unloaded.
+pub fn edited_chunks(world: &World) -> BTreeSet<ChunkCoord> {
     let records = world.resource::<ChunkRecords>();
     let coords = records.iter().map(|(coord, _)| coord).chain(records.map_coords());
-    let coords = coords.chain(world.resource::<Streaming>().unloaded_edits());
-    coords.filter_map(|coord| Some((coord, record_at(world, coord)?))).collect()
+    coords.filter(|coord| live_record(world, *coord).is_some_and(|record| !record.is_empty())).collect()
 }
 
-pub(super) fn load_record(world: &mut World, coord: ChunkCoord, saved: SavedChunk) {
+/// Where the active map has chunks, in no order.
+pub fn map_coords(world: &World) -> impl Iterator<Item = ChunkCoord> {
+    world.resource::<ChunkRecords>().map_coords()
+}
+
+pub(crate) fn load_record(world: &mut World, coord: ChunkCoord, saved: SavedChunk) {
     let streams = |world: &World| {
         world.resource::<Streaming>().is_active()
             && coord.is_valid()

@@ -1,81 +1,81 @@
-//! Which records a save has yet to write.
-
-use std::collections::BTreeSet;
+//! Which of the terrain's records a save has yet to be given.
 
 use esker_ecs::prelude::*;
 
-use super::record::{SavedChunk, all_records, record_at};
+use super::record::{edited_chunks, live_record};
 use crate::grid::ChunkCoord;
-use crate::world::{ChangeList, Entry, Reader};
+use crate::paging::{Outbox, Place, Row, View};
+use crate::world::saved::{coord_at, place_of};
+use crate::world::{BuiltSky, SavedChunk, Streaming, VoxelErrorEvent};
 
-/// The places whose record may not be what the save has. It is `None` until a save first asks.
-///
-/// A file is not rolled back, so this is in no snapshot.
+/// What a save must write of the terrain.
 #[derive(Default)]
-pub(crate) struct SaveTracker(Option<BTreeSet<ChunkCoord>>);
+pub struct ChunkRows {
+    /// In the order of their places.
+    pub records: Vec<Row<SavedChunk>>,
+    /// The masks of [`BuiltSky`] that changed. Zero stands for none.
+    pub sky: Vec<(Place, u64)>,
+    /// Whether those masks are for an earlier source.
+    pub sky_stale: bool,
+}
 
-impl SaveTracker {
-    /// Reads the list of changes, so that the list need not wait for the next save.
-    pub(crate) fn collect(&mut self, world: &mut World) {
-        if let Some(unsaved) = &mut self.0 {
-            world.resource_mut::<ChangeList>().read(Reader::Saves, |entry| {
-                if let Entry::Divergence(coord) = entry {
-                    unsaved.insert(*coord);
-                }
-            });
-        }
+/// What the open save has been given of the terrain.
+pub struct ChunkOutbox {
+    records: Outbox,
+    sky: BuiltSky,
+}
+
+impl ChunkOutbox {
+    /// For a save that is empty.
+    pub fn new(empty: View) -> Self {
+        Self { records: Outbox::new(empty), sky: BuiltSky::default() }
     }
 
-    pub(crate) fn drain(&mut self, world: &mut World) -> Vec<(ChunkCoord, Option<SavedChunk>)> {
-        self.collect(world);
-        match self.reset(world, Some(BTreeSet::new())) {
-            Some(unsaved) => unsaved.into_iter().map(|coord| (coord, record_at(world, coord))).collect(),
-            None => all_records(world).into_iter().map(|(coord, saved)| (coord, Some(saved))).collect(),
-        }
-    }
-
-    pub(crate) fn stop(&mut self, world: &mut World) {
-        self.reset(world, None);
-    }
-
-    /// Puts `records` into the world, calls `settle`, and counts those places as saved.
-    pub(crate) fn load(
-        &mut self,
+    /// Makes the world hold the save's records wherever it has no chunk. It must have been given `loaded`, those that
+    /// cannot be streamed, and no others. `stranded` has the edits that wait for records which cannot be read.
+    pub fn resume(
         world: &mut World,
-        records: impl IntoIterator<Item = (ChunkCoord, SavedChunk)>,
-        settle: impl FnOnce(&mut World),
-    ) {
-        if self.0.is_none() {
-            self.reset(world, Some(all_records(world).into_keys().collect()));
+        saved: View,
+        (sky, sky_stale): (BuiltSky, bool),
+        loaded: &[(ChunkCoord, SavedChunk)],
+        stranded: Vec<(Place, SavedChunk)>,
+    ) -> Self {
+        let mut outdated = edited_chunks(world);
+        for (coord, record) in loaded {
+            _ = match live_record(world, *coord).as_ref() == Some(record) {
+                true => outdated.remove(coord),
+                false => outdated.insert(*coord),
+            };
         }
-        let mut loaded = Vec::new();
-        for (coord, saved) in records {
-            super::record::load_record(world, coord, saved);
-            loaded.push(coord);
+        let mut streaming = world.resource_mut::<Streaming>();
+        let kept = streaming.kept_mut();
+        kept.records.set_base(saved.clone());
+        kept.sky = sky.clone();
+        outdated.into_iter().for_each(|coord| kept.records.clear(place_of(coord)));
+        for (place, record) in stranded {
+            record.waiting.into_iter().for_each(|edit| kept.records.append(place, edit));
         }
-        settle(world);
-        self.collect(world);
-        if let Some(unsaved) = &mut self.0 {
-            loaded.iter().for_each(|coord| _ = unsaved.remove(coord));
+        if sky_stale && let Err(detail) = streaming.survey_sky() {
+            VoxelErrorEvent::RecordsUnlisted { detail }.report(world);
+        }
+        Self { records: Outbox::new(saved), sky }
+    }
+
+    /// Takes the chunks that have become durable out of memory.
+    pub fn page_out(&mut self, world: &mut World) {
+        if self.records.is_ahead_of(&world.resource::<Streaming>().kept().records) {
+            self.records.page_out(&mut world.resource_mut::<Streaming>().kept_mut().records);
         }
     }
 
-    /// Runs `restore`, and leaves the next save to write what it changed.
-    pub(crate) fn across_restore(&mut self, world: &mut World, restore: impl FnOnce(&mut World)) {
-        self.collect(world);
-        let before = self.0.is_some().then(|| all_records(world));
-        restore(world);
-        world.resource_mut::<ChangeList>().set_following(Reader::Saves, self.0.is_some());
-        if let Some((unsaved, before)) = self.0.as_mut().zip(before) {
-            let after = all_records(world);
-            let coords = before.keys().chain(after.keys());
-            unsaved.extend(coords.filter(|coord| before.get(coord) != after.get(coord)));
-        }
-    }
-
-    /// Counts from `unsaved` and from now, and returns what was unsaved.
-    fn reset(&mut self, world: &mut World, unsaved: Option<BTreeSet<ChunkCoord>>) -> Option<BTreeSet<ChunkCoord>> {
-        world.resource_mut::<ChangeList>().set_following(Reader::Saves, unsaved.is_some());
-        std::mem::replace(&mut self.0, unsaved)
+    /// What has changed since the last call. The index must be in step with the chunk entities.
+    pub(crate) fn drain(&mut self, world: &mut World) -> Result<ChunkRows, String> {
+        let mut overlay = std::mem::take(&mut world.resource_mut::<Streaming>().kept_mut().records);
+        let live_places = || edited_chunks(world).into_iter().map(place_of).collect();
+        let records = self.records.drain(&mut overlay, live_places, |place| live_record(world, coord_at(place)));
+        let mut streaming = world.resource_mut::<Streaming>();
+        streaming.kept_mut().records = overlay;
+        let (records, earlier) = (records?, std::mem::replace(&mut self.sky, streaming.kept().sky.clone()));
+        Ok(ChunkRows { records, sky: self.sky.changes_since(&earlier), sky_stale: streaming.is_sky_stale() })
     }
 }

@@ -24,6 +24,8 @@ pub(super) struct Interest {
     pub loading: BTreeSet<ChunkCoord>,
     /// Chunks that left the last range that they were in.
     abandoned: VecDeque<ChunkCoord>,
+    /// Chunks that were made in empty sky while there was no anchor.
+    built: Vec<ChunkCoord>,
     load_pace: Pace,
     unload_pace: Pace,
 }
@@ -71,6 +73,7 @@ impl Interest {
             Some(ball) => self.balls.insert(anchor, ball),
             None => self.balls.remove(&anchor),
         };
+        self.abandon_built();
         let mut held = self.held.remove(&anchor).unwrap_or_default();
         held.retain(|&coord| {
             let keep = ball.is_some_and(|ball| ball.keeps(coord));
@@ -104,6 +107,13 @@ impl Interest {
         held.append(&mut fresh);
         held.sort();
         self.held.insert(anchor, held);
+    }
+
+    /// A world with no anchor keeps what is built in it, as it may have no use for streaming.
+    fn abandon_built(&mut self) {
+        if !self.balls.is_empty() {
+            self.abandoned.extend(self.built.drain(..));
+        }
     }
 
     fn acquire(&mut self, world: &mut World, anchor: Entity, coord: ChunkCoord) {
@@ -141,10 +151,15 @@ impl Interest {
 
     /// Tells the anchors round a chunk that it came or went, and queues it if it is pending.
     pub(super) fn recheck(&mut self, world: &mut World, coord: ChunkCoord) {
+        let now = world.resource::<ChunkIndex>().get(coord);
         let Some(want) = self.wants.get_mut(&coord) else {
+            let streaming = world.resource::<Streaming>();
+            if now.is_some() && streaming.is_active() && !streaming.fills(coord) {
+                self.built.push(coord);
+                self.abandon_built();
+            }
             return;
         };
-        let now = world.resource::<ChunkIndex>().get(coord);
         let before = std::mem::replace(&mut want.announced, now);
         for &anchor in want.anchors.iter().filter(|_| before != now) {
             if before.is_some() {

@@ -1,4 +1,4 @@
-//! The background threads that call a source. They are not rayon's, so a slow source never holds
+//! The background threads that call a source and read the save. They are not rayon's, so a slow source never holds
 //! up a tick's parallel work.
 
 use std::collections::VecDeque;
@@ -6,7 +6,24 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::{io, thread};
 
 use crate::grid::ChunkCoord;
+use crate::paging::{Fetched, Head};
+use crate::world::SavedChunk;
+use crate::world::saved::place_of;
 use crate::world::source::{self, ChunkSource, Loaded};
+
+/// A chunk to load, with where its edits are kept.
+pub(super) type Job = (ChunkCoord, Head);
+
+/// What the source has for a chunk, and what was kept of it.
+pub(super) struct Arrival {
+    pub coord: ChunkCoord,
+    pub base: Loaded,
+    pub kept: Fetched<SavedChunk>,
+}
+
+pub(super) fn load(source: &dyn ChunkSource, (coord, head): Job) -> Arrival {
+    Arrival { coord, base: source::load(source, coord), kept: head.fetch(place_of(coord)) }
+}
 
 /// Dropping it ends the threads without waiting for them, as a source may block for good.
 pub(super) struct Loader {
@@ -22,8 +39,8 @@ struct Shared {
 
 #[derive(Default)]
 struct Mailbox {
-    jobs: VecDeque<ChunkCoord>,
-    done: VecDeque<(ChunkCoord, Loaded)>,
+    jobs: VecDeque<Job>,
+    done: VecDeque<Arrival>,
     closed: bool,
 }
 
@@ -42,17 +59,17 @@ impl Loader {
         Arc::ptr_eq(&self.shared.source, source) && self.threads == threads
     }
 
-    pub(super) fn submit(&self, coords: &[ChunkCoord]) {
-        self.shared.lock().jobs.extend(coords);
+    pub(super) fn submit(&self, jobs: Vec<Job>) {
+        self.shared.lock().jobs.extend(jobs);
         self.shared.wake.notify_all();
     }
 
     /// Takes back the jobs that no thread has begun.
-    pub(super) fn recall(&self) -> VecDeque<ChunkCoord> {
-        std::mem::take(&mut self.shared.lock().jobs)
+    pub(super) fn recall(&self) -> Vec<ChunkCoord> {
+        self.shared.lock().jobs.drain(..).map(|(coord, _)| coord).collect()
     }
 
-    pub(super) fn finished(&self, most: usize) -> Vec<(ChunkCoord, Loaded)> {
+    pub(super) fn finished(&self, most: usize) -> Vec<Arrival> {
         let done = &mut self.shared.lock().done;
         done.drain(..most.min(done.len())).collect()
     }
@@ -73,14 +90,14 @@ impl Shared {
     fn work(&self) {
         let mut mailbox = self.lock();
         while !mailbox.closed {
-            let Some(coord) = mailbox.jobs.pop_front() else {
+            let Some(job) = mailbox.jobs.pop_front() else {
                 mailbox = self.wake.wait(mailbox).unwrap_or_else(PoisonError::into_inner);
                 continue;
             };
             drop(mailbox);
-            let loaded = source::load(&*self.source, coord);
+            let loaded = load(&*self.source, job);
             mailbox = self.lock();
-            mailbox.done.push_back((coord, loaded));
+            mailbox.done.push_back(loaded);
         }
     }
 }

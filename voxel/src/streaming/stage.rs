@@ -7,9 +7,10 @@ use rayon::prelude::*;
 
 use super::follow::{AnchorReaders, Anchors};
 use super::interest::Interest;
-use super::loader::Loader;
+use super::loader::{self, Arrival, Loader};
 use crate::grid::{ChunkCoord, ChunkVoxelData};
-use crate::world::source::{self, ChunkSource, Loaded};
+use crate::world::saved::{coord_at, place_of};
+use crate::world::source::ChunkSource;
 use crate::world::{ChangeList, ChunkIndex, Entry, Reader, Streaming, VoxelErrorEvent, edits, lifecycle};
 
 pub(crate) struct StreamingStage {
@@ -62,8 +63,8 @@ impl StreamingStage {
                 lifecycle::unload(world, coord);
             }
         }
-        for (coord, loaded) in self.load(world) {
-            self.commit(world, coord, loaded);
+        for arrival in self.load(world) {
+            self.commit(world, arrival);
         }
     }
 
@@ -126,12 +127,14 @@ impl StreamingStage {
             let old = std::mem::replace(&mut self.tracked.source, source.cloned());
             lifecycle::change_source(world, old.is_some());
             if self.tracked.source.is_none() {
-                for coord in world.resource::<Streaming>().unloaded_edits() {
-                    edits::load_with_edits(world, coord, Some(ChunkVoxelData::default()));
-                }
+                load_all_kept(world);
             }
-            self.tracked.interest().requeue_all(world.resource());
+            self.requeue_all(world);
         }
+    }
+
+    pub(crate) fn requeue_all(&mut self, world: &World) {
+        self.tracked.interest().requeue_all(world.resource());
     }
 
     fn follow_anchors(&mut self, world: &mut World) {
@@ -145,7 +148,7 @@ impl StreamingStage {
     }
 
     /// The chunks that this tick takes in.
-    fn load(&mut self, world: &mut World) -> Vec<(ChunkCoord, Loaded)> {
+    fn load(&mut self, world: &mut World) -> Vec<Arrival> {
         let Some(source) = &self.tracked.source else {
             return Vec::new();
         };
@@ -161,32 +164,50 @@ impl StreamingStage {
             }
         }
         let interest = Arc::make_mut(&mut self.tracked.interest);
+        let records = &world.resource::<Streaming>().kept().records;
+        let jobs =
+            |coords: &[ChunkCoord]| Vec::from_iter(coords.iter().map(|&coord| (coord, records.head(place_of(coord)))));
         let Some(loader) = &self.loader else {
-            let coords = interest.next_loads(budget).into_par_iter();
-            return coords.map(|coord| (coord, source::load(&**source, coord))).collect();
+            let jobs = jobs(&interest.next_loads(budget));
+            return jobs.into_par_iter().map(|job| loader::load(&**source, job)).collect();
         };
         let mut finished = loader.finished(budget);
-        finished.retain(|(coord, _)| interest.loading.remove(coord));
+        finished.retain(|arrival| interest.loading.remove(&arrival.coord));
         let room = budget.saturating_mul(2).max(threads).saturating_sub(interest.loading.len());
         let coords = interest.next_loads(room.min(budget));
         if !coords.is_empty() {
-            loader.submit(&coords);
+            loader.submit(jobs(&coords));
             interest.loading.extend(coords);
         }
         finished
     }
 
-    fn commit(&self, world: &mut World, coord: ChunkCoord, loaded: Loaded) {
+    fn commit(&self, world: &mut World, Arrival { coord, base, kept }: Arrival) {
         if !self.tracked.interest.wants(coord) || !world.resource::<Streaming>().is_pending(coord) {
             return;
         }
-        let base = loaded.map_err(|detail| VoxelErrorEvent::SourceFailed { coord, detail }.report(world)).ok();
-        let mut streaming = world.resource_mut::<Streaming>();
+        let base = base.map_err(|detail| VoxelErrorEvent::SourceFailed { coord, detail }.report(world)).ok();
+        let kept = world.resource::<Streaming>().kept().records.read(place_of(coord), Some(kept));
+        let kept = kept.map_err(|detail| VoxelErrorEvent::RecordUnreadable { coord, detail }.report(world)).ok();
         // An edited copy is whole, and needs the source only to tell whether it still differs.
-        if base.is_some() || streaming.stored().contains_key(&coord) {
-            edits::load_with_edits(world, coord, base);
-        } else {
-            streaming.set_failed(coord, true);
+        match kept.filter(|kept| base.is_some() || kept.voxels().is_some()) {
+            Some(kept) => edits::load_with_edits(world, coord, base, &kept),
+            None => world.resource_mut::<Streaming>().set_failed(coord, true),
+        }
+    }
+}
+
+/// Loads every edited chunk over air, as there is no source any more.
+fn load_all_kept(world: &mut World) {
+    let places = world.resource::<Streaming>().kept().records.places();
+    let places = places.map_err(|detail| VoxelErrorEvent::RecordsUnlisted { detail }.report(world));
+    for coord in places.into_iter().flatten().map(coord_at) {
+        if world.resource::<Streaming>().is_covered(coord) {
+            continue;
+        }
+        match world.resource::<Streaming>().kept().records.read(place_of(coord), None) {
+            Ok(kept) => edits::load_with_edits(world, coord, Some(ChunkVoxelData::default()), &kept),
+            Err(detail) => VoxelErrorEvent::RecordUnreadable { coord, detail }.report(world),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The one list of what happened to the terrain, which colliders, meshes, saves and streaming each read at their turn.
+//! The one list of what happened to the terrain, which colliders, meshes, ties and streaming each read at their turn.
 //!
 //! A change is compared with the voxels before it once, as it enters the list. Each reader has a cursor, and an entry
 //! goes when every reader has passed it, so a reader that follows the list must read it in every tick.
@@ -132,15 +132,12 @@ pub(crate) enum Entry {
     Redefinition(Reader, ChunkChange),
     /// A place with no chunk may have become pending, or stopped being so.
     Vacancy(ChunkCoord),
-    /// How a place differs from the map or the source may have changed.
-    Divergence(ChunkCoord),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reader {
     Colliders,
     Meshes,
-    Saves,
     Streaming,
     Ties,
 }
@@ -150,7 +147,7 @@ pub(crate) struct ChangeList {
     /// Oldest first. An entry goes once every reader has passed it.
     entries: Vec<Entry>,
     /// How many entries each [`Reader`] has passed, if it follows the list.
-    cursors: [Option<usize>; 5],
+    cursors: [Option<usize>; 4],
 }
 
 impl ChangeList {
@@ -195,7 +192,7 @@ impl ChangeList {
             }
             Entry::Vacancy(coord) => vacant.push(*coord),
             Entry::Redefinition(concerned, change) if *concerned == reader => steps.push(change.clone()),
-            Entry::Redefinition(..) | Entry::Divergence(_) => {}
+            Entry::Redefinition(..) => {}
         });
         steps.sort_by_key(|step| step.coord);
         let net = steps.chunk_by(|a, b| a.coord == b.coord).map(ChunkChange::net);

@@ -6,6 +6,7 @@ use super::causes::Causes;
 use super::events::VoxelErrorEvent;
 use super::lifecycle::{self, map_root};
 use super::residency::Streaming;
+use super::saved::SavedChunk;
 use super::settings::VoxelSettings;
 use crate::grid::{BlockEdit, ChunkCoord, ChunkVoxelData, Patch, VoxelEdit};
 
@@ -103,9 +104,9 @@ pub(crate) fn apply_waiting(world: &mut World, coord: ChunkCoord, entity: Entity
 }
 
 /// Loads what the streaming source gave (`None` if it failed) or the edited copy, and applies the edits that waited.
-pub(crate) fn load_with_edits(world: &mut World, coord: ChunkCoord, base: Option<ChunkVoxelData>) {
-    let (entity, waiting) = lifecycle::arrive(world, coord, base);
-    apply_waiting(world, coord, entity, &waiting);
+pub(crate) fn load_with_edits(world: &mut World, coord: ChunkCoord, base: Option<ChunkVoxelData>, kept: &SavedChunk) {
+    let entity = lifecycle::arrive(world, coord, base, kept);
+    apply_waiting(world, coord, entity, &kept.waiting);
 }
 
 fn apply(world: &mut World, edit: &BlockEdit, causes: &mut Causes) {
@@ -120,7 +121,8 @@ fn apply(world: &mut World, edit: &BlockEdit, causes: &mut Causes) {
         } else if world.resource::<Streaming>().is_pending(coord) {
             lifecycle::defer(world, coord, edit.cropped(coord, &patch));
         } else if edit.plan(&ChunkVoxelData::default(), coord, &patch).is_some() {
-            let entity = lifecycle::create(world, coord, ChunkVoxelData::default(), map_root(world));
+            let entity =
+                lifecycle::create(world, coord, ChunkVoxelData::default(), lifecycle::parent_for(world, coord));
             write(world, (coord, entity), &patch, edit, causes);
         }
     }

@@ -120,6 +120,22 @@ pub enum VoxelErrorEvent {
         /// The error with its causes, or the panic's message.
         detail: String,
     },
+    /// The save's record of a chunk cannot be read. The chunk stays pending, and the record stays as it is.
+    #[error("the saved chunk at {coord} cannot be read: {detail}")]
+    #[non_exhaustive]
+    RecordUnreadable {
+        /// The chunk.
+        coord: ChunkCoord,
+        /// What is wrong with the record or the save.
+        detail: String,
+    },
+    /// The save's chunks cannot be listed, as a change of source needs. Those that the new source has as air are not loaded.
+    #[error("the saved chunks cannot be listed: {detail}")]
+    #[non_exhaustive]
+    RecordsUnlisted {
+        /// What is wrong with the save.
+        detail: String,
+    },
     /// An anchor's [`WorldPos`](crate::WorldPos) is not valid. It keeps the chunks that it has.
     #[error("anchor {anchor:?} is past the edge of the world, or its position is not a number")]
     #[non_exhaustive]

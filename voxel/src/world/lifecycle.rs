@@ -10,11 +10,22 @@ use super::events::{ChunkLoadedEvent, ChunkUnloadedEvent, VoxelChangedEvent, Vox
 use super::index::ChunkIndex;
 use super::records::{ChunkRecords, Owner, Record};
 use super::residency::Streaming;
+use super::saved::{SavedChunk, place_of};
 use crate::grid::{BlockEdit, ChunkCoord, ChunkVoxelData, Delta};
+use crate::paging::Overlay;
 
 /// The root that new chunks belong to, while a map is active.
 pub(crate) fn map_root(world: &World) -> Option<Entity> {
     world.resource::<ChunkRecords>().map_root().filter(|&root| world.contains(root))
+}
+
+/// The parent of a chunk that an edit makes in the air. While there is a source, only one beside the map's own belongs
+/// to the map, and the others are streamed.
+pub(super) fn parent_for(world: &World, coord: ChunkCoord) -> Option<Entity> {
+    let root = map_root(world)?;
+    let mut around = (0..27).filter_map(|n| coord.checked_offset(glam::IVec3::new(n % 3, n / 3 % 3, n / 9) - 1));
+    let is_beside = around.any(|other| world.resource::<ChunkRecords>().map_chunk(other).is_some());
+    (is_beside || !world.resource::<Streaming>().is_active()).then_some(root)
 }
 
 /// Loads a chunk of the map under `root` in place of any that is there, and tells whether there was one.
@@ -78,17 +89,17 @@ pub(crate) fn create(world: &mut World, coord: ChunkCoord, data: ChunkVoxelData,
     entity
 }
 
-/// Loads what the streaming source gave (`None` if it failed), or the edited copy if there is one.
-/// It returns the chunk, with the edits that waited for it.
-pub(super) fn arrive(world: &mut World, coord: ChunkCoord, base: Option<ChunkVoxelData>) -> (Entity, Vec<BlockEdit>) {
-    let (stored, waiting) = world.resource_mut::<Streaming>().take_unloaded(coord);
-    if !waiting.is_empty() || stored.is_some() && stored == base {
-        list(world, Entry::Divergence(coord));
+/// Loads what the streaming source gave (`None` if it failed), or the edited copy if `kept` has one.
+pub(super) fn arrive(world: &mut World, coord: ChunkCoord, base: Option<ChunkVoxelData>, kept: &SavedChunk) -> Entity {
+    let (stored, mut streaming) = (kept.voxels().cloned(), world.resource_mut::<Streaming>());
+    let is_saved = streaming.kept().records.is_saved(place_of(coord));
+    if !is_saved || !kept.waiting.is_empty() || stored.is_some() && stored == base {
+        streaming.note_change(coord);
     }
     let seen = stored.or_else(|| base.clone()).unwrap_or_default();
     let entity = world.spawn((coord, seen.clone())).id();
     enter(world, coord, entity, Record::new(seen, base, Owner::Nobody));
-    (entity, waiting)
+    entity
 }
 
 /// Despawns the chunk at `coord`, and tells whether there was one.
@@ -114,23 +125,24 @@ pub(crate) fn loaded(world: &mut World, coord: ChunkCoord) -> Option<Entity> {
 /// Keeps `edit` until the chunk at `coord`, which is not loaded, arrives.
 pub(crate) fn defer(world: &mut World, coord: ChunkCoord, edit: BlockEdit) {
     world.resource_mut::<Streaming>().defer(coord, edit);
-    list(world, Entry::Divergence(coord));
 }
 
 /// Forgets the edits to a chunk that is not loaded, and keeps `stored` as its edited copy.
 pub(crate) fn replace_unloaded(world: &mut World, coord: ChunkCoord, stored: Option<ChunkVoxelData>) {
     let mut streaming = world.resource_mut::<Streaming>();
-    streaming.take_unloaded(coord);
-    if let Some(data) = stored {
-        streaming.store(coord, data);
+    match stored {
+        Some(data) => streaming.store(coord, data),
+        None => streaming.forget(coord),
     }
     list(world, Entry::Vacancy(coord));
-    list(world, Entry::Divergence(coord));
 }
 
 /// Unloads what the old source gave, if there was one, and measures every other chunk against the new one.
 pub(crate) fn change_source(world: &mut World, had_source: bool) {
     world.resource_mut::<Streaming>().forget_failures();
+    if let Err(detail) = world.resource_mut::<Streaming>().survey_sky() {
+        VoxelErrorEvent::RecordsUnlisted { detail }.report(world);
+    }
     for (coord, _) in world.resource::<ChunkIndex>().iter() {
         let records = world.resource::<ChunkRecords>();
         let Some(record) = records.get(coord).filter(|_| records.map_chunk(coord).is_none()) else {
@@ -156,8 +168,13 @@ pub(crate) fn discard_edits_if_asked(world: &mut World) {
             unload(world, coord);
         }
     }
-    for coord in world.resource::<Streaming>().unloaded_edits() {
-        replace_unloaded(world, coord, None);
+    let mut streaming = world.resource_mut::<Streaming>();
+    streaming.kept_mut().records = Overlay::default();
+    streaming.retry_all();
+    for coord in streaming.kept().sky.clone().iter() {
+        if world.resource::<ChunkIndex>().get(coord).is_none() {
+            replace_unloaded(world, coord, None);
+        }
     }
 }
 
@@ -170,8 +187,7 @@ pub(super) fn adopt(world: &mut World, coord: ChunkCoord, entity: Entity, seen: 
     };
     let record = Record::new(seen, known_base(world, coord), owner);
     // The same happens to a loaded chunk's edits, so the outcome does not depend on load timing.
-    world.resource_mut::<Streaming>().take_unloaded(coord);
-    list(world, Entry::Divergence(coord));
+    world.resource_mut::<Streaming>().note_change(coord);
     enter(world, coord, entity, record);
 }
 
@@ -199,7 +215,7 @@ pub(super) fn take_in(
     let [old, new] = [before, after].map(|voxels| Some(LoadedChunk { entity, voxels }));
     let change = ChunkChange::between(coord, old, new);
     if change.is_edit() {
-        list(world, Entry::Divergence(coord));
+        world.resource_mut::<Streaming>().note_change(coord);
     }
     list(world, Entry::Chunk(change.clone()));
     Some(change)
@@ -224,15 +240,19 @@ pub(super) fn leave(world: &mut World, coord: ChunkCoord, last: Option<ChunkVoxe
     let in_map = world.resource::<ChunkRecords>().map_chunk(coord).is_some();
     let edited = record.differs(&last);
     let keep = edited && world.resource::<Streaming>().is_active() && !in_map && record.owner() == Owner::Nobody;
-    if in_map || edited && !keep || !last.shares_storage(record.seen()) {
-        list(world, Entry::Divergence(coord));
-    }
 
     let mut streaming = world.resource_mut::<Streaming>();
     // The source never fills a place that the active map has a chunk for.
     streaming.set_covered(coord, in_map);
-    if keep {
+    let is_saved = streaming.kept().records.is_saved(place_of(coord)) && last.shares_storage(record.seen());
+    if keep && is_saved {
+        streaming.note_built(coord);
+    } else if keep {
         streaming.store(coord, last);
+    } else if in_map || edited || !is_saved {
+        streaming.forget(coord);
+    } else {
+        streaming.kept_mut().sky.set(coord, false);
     }
     let before = LoadedChunk { entity, voxels: record.seen().clone() };
     list(world, Entry::Chunk(ChunkChange::between(coord, Some(before), None)));
@@ -247,7 +267,10 @@ fn known_base(world: &World, coord: ChunkCoord) -> Option<ChunkVoxelData> {
 
 fn rebase(world: &mut World, coord: ChunkCoord, base: Option<ChunkVoxelData>) {
     world.resource_mut::<ChunkRecords>().rebase(coord, base);
-    list(world, Entry::Divergence(coord));
+    match world.resource::<ChunkIndex>().get(coord) {
+        Some(_) => world.resource_mut::<Streaming>().note_change(coord),
+        None => world.resource_mut::<Streaming>().forget(coord),
+    }
 }
 
 fn list(world: &mut World, entry: Entry) {

@@ -7,18 +7,23 @@ mod causes;
 mod changes;
 mod definitions;
 pub(crate) mod edits;
+mod encoding;
 mod events;
 mod index;
+mod kept;
 pub(crate) mod lifecycle;
 mod reconcile;
 mod records;
 mod residency;
+pub(crate) mod saved;
 mod settings;
+mod sky;
 pub(crate) mod source;
 
 pub(crate) use changes::{ChangeList, Entry, Reader};
 pub use changes::{ChunkChange, LoadedChunk, TerrainChanges, follow_changes, has_changes, take_changes};
 pub use edits::VoxelEdits;
+pub use encoding::{load_queued_edits, queued_edits_to_bytes};
 pub use events::{
     ChunkEnteredRangeEvent, ChunkLeftRangeEvent, ChunkLoadedEvent, ChunkUnloadedEvent, VoxelChangedEvent,
     VoxelErrorEvent,
@@ -27,6 +32,8 @@ pub use index::{ChunkIndex, Terrain, chunk_at, voxel_at};
 pub(crate) use reconcile::{Reconciler, WorldState};
 pub(crate) use records::{ChunkRecords, Owner};
 pub use residency::Streaming;
+pub use saved::SavedChunk;
 pub(crate) use settings::LONGEST_RANGE;
 pub use settings::VoxelSettings;
+pub use sky::BuiltSky;
 pub use source::{ChunkSource, ShiftedSource, SourceError};

@@ -4,17 +4,18 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashSet;
 use esker_ecs::prelude::*;
 
+use super::kept::Kept;
 use super::source::{self, ChunkSource};
-use crate::grid::{BlockEdit, ChunkCoord, ChunkVoxelData};
+use crate::grid::ChunkCoord;
 
 /// Loads chunks from a [`ChunkSource`] round each [`Anchor`](crate::Anchor), nearest first, and unloads them when
 /// no anchor is near. Every simulation has this resource; it does nothing until it has a source.
 ///
-/// An edited chunk that is unloaded is kept, and comes back edited. Chunks with a parent, such as
-/// the active map's, take precedence over the source and are never streamed out.
+/// An edited chunk that is unloaded comes back edited. It is kept compressed, and leaves memory once an open save
+/// has it. Chunks with a parent, such as the active map's, take precedence over the source and are never streamed out.
 #[derive(Resource)]
 pub struct Streaming(Residency);
 
@@ -30,10 +31,7 @@ pub(super) struct Residency {
     discard: bool,
     /// Where a chunk is loaded, or where the active map had one.
     covered: Arc<AHashSet<ChunkCoord>>,
-    /// Edited chunks that are not loaded.
-    stored: Arc<AHashMap<ChunkCoord, ChunkVoxelData>>,
-    /// Edits to chunks that are not loaded, oldest first.
-    waiting: Arc<AHashMap<ChunkCoord, Vec<BlockEdit>>>,
+    kept: Kept,
     failed: BTreeSet<ChunkCoord>,
     /// Failed chunks that the source is to be asked for again.
     retried: Vec<ChunkCoord>,
@@ -50,8 +48,7 @@ impl Streaming {
             settled: true,
             discard: false,
             covered: Arc::default(),
-            stored: Arc::default(),
-            waiting: Arc::default(),
+            kept: Kept::default(),
             failed: BTreeSet::new(),
             retried: Vec::new(),
         })
@@ -99,7 +96,7 @@ impl Streaming {
         self.is_active()
             && !self.0.covered.contains(&coord)
             && coord.is_valid()
-            && (self.fills(coord) || self.0.stored.contains_key(&coord) || self.0.waiting.contains_key(&coord))
+            && (self.fills(coord) || self.is_built(coord))
     }
 
     /// Whether the last tick left nothing to load or unload, apart from chunks that failed.
@@ -135,7 +132,7 @@ impl Streaming {
         self.0.threads = threads.clamp(1, 256);
     }
 
-    /// The chunks in some anchor's range that the source failed on, in coordinate order.
+    /// The chunks in some anchor's range that the source failed on, or whose record cannot be read, in coordinate order.
     ///
     /// They stay pending. The source is asked again on [`retry`](Self::retry), or when they leave
     /// every anchor's range and come back into one.
@@ -218,8 +215,13 @@ impl Streaming {
     }
 
     /// Whether the source may have anything but air at `coord`.
-    pub(super) fn fills(&self, coord: ChunkCoord) -> bool {
+    pub(crate) fn fills(&self, coord: ChunkCoord) -> bool {
         self.source().is_some_and(|source| !source::is_air(source, coord))
+    }
+
+    /// Whether a chunk is loaded there, or the active map has one.
+    pub(crate) fn is_covered(&self, coord: ChunkCoord) -> bool {
+        self.0.covered.contains(&coord)
     }
 
     pub(super) fn set_covered(&mut self, coord: ChunkCoord, covered: bool) {
@@ -231,38 +233,13 @@ impl Streaming {
         }
     }
 
-    pub(super) fn store(&mut self, coord: ChunkCoord, data: ChunkVoxelData) {
-        Arc::make_mut(&mut self.0.stored).insert(coord, data);
+    #[inline]
+    pub(crate) fn kept(&self) -> &Kept {
+        &self.0.kept
     }
 
-    pub(super) fn defer(&mut self, coord: ChunkCoord, edit: BlockEdit) {
-        let edits = Arc::make_mut(&mut self.0.waiting).entry(coord).or_default();
-        // Repeating an edit changes nothing, and must not grow the list.
-        if edits.last() != Some(&edit) {
-            edits.push(edit);
-        }
-    }
-
-    pub(crate) fn stored(&self) -> &AHashMap<ChunkCoord, ChunkVoxelData> {
-        &self.0.stored
-    }
-
-    pub(crate) fn waiting(&self) -> &AHashMap<ChunkCoord, Vec<BlockEdit>> {
-        &self.0.waiting
-    }
-
-    /// The chunks that have a stored copy or waiting edits, in coordinate order.
-    pub(crate) fn unloaded_edits(&self) -> BTreeSet<ChunkCoord> {
-        self.0.stored.keys().chain(self.0.waiting.keys()).copied().collect()
-    }
-
-    /// Removes a chunk's stored copy and the edits that wait for it.
-    pub(super) fn take_unloaded(&mut self, coord: ChunkCoord) -> (Option<ChunkVoxelData>, Vec<BlockEdit>) {
-        /// Looks first, so that a map shared with a snapshot is not copied for nothing.
-        fn take<T: Clone>(map: &mut Arc<AHashMap<ChunkCoord, T>>, coord: ChunkCoord) -> Option<T> {
-            map.contains_key(&coord).then(|| Arc::make_mut(map).remove(&coord))?
-        }
-        (take(&mut self.0.stored, coord), take(&mut self.0.waiting, coord).unwrap_or_default())
+    pub(crate) fn kept_mut(&mut self) -> &mut Kept {
+        &mut self.0.kept
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 /// A module may use those on earlier lines, and no other.
 const LAYERS: [&[&str]; 6] = [
     &["setters"],
-    &["grid"],
+    &["grid", "paging"],
     &["world"],
     &["local_pos", "map", "mesh", "saving", "streaming", "ties"],
     &["pipeline"],

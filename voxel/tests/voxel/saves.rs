@@ -1,32 +1,73 @@
 //! The records that a save keeps of the terrain.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
 
-use esker_voxel::internal::{SavedChunk, load_queued_edits, queued_edits_to_bytes, voxel_hash};
+use esker_voxel::internal::paging::{Pages, Place, Read, Record, Resolved, Shelf, weight_of};
+use esker_voxel::internal::{ChunkOutbox, SavedChunk, load_queued_edits, queued_edits_to_bytes, voxel_hash};
 use esker_voxel::prelude::*;
 use proptest::prelude::*;
 
 use crate::scene::{GOLD, GROUND, ORIGIN, Plain, ROCK, Scene, at, seeded};
 
 #[derive(Default)]
-pub struct Save(BTreeMap<ChunkCoord, Vec<u8>>);
+struct Records(Mutex<BTreeMap<Place, Arc<[u8]>>>);
+
+impl Shelf for Records {
+    fn get(&self, place: Place) -> Read {
+        Ok(self.0.lock().unwrap().get(&place).cloned())
+    }
+
+    fn places(&self) -> Result<BTreeSet<Place>, String> {
+        Ok(self.0.lock().unwrap().keys().copied().collect())
+    }
+}
+
+/// A save in memory, for one scene.
+pub struct Save {
+    records: Arc<Records>,
+    pages: Arc<Pages>,
+    outbox: ChunkOutbox,
+}
+
+impl Default for Save {
+    fn default() -> Self {
+        let records = Arc::new(Records::default());
+        let pages = Pages::new(records.clone(), 0);
+        Self { outbox: ChunkOutbox::new(pages.latest()), records, pages }
+    }
+}
 
 impl Save {
-    /// Writes what changed, and tells how many records that was.
+    /// Writes what changed, lets the scene page it out, and tells how many records that was.
     pub fn update(&mut self, scene: &mut Scene) -> usize {
-        let changes = scene.pipeline.drain_saved_chunks(&mut scene.world);
-        for (coord, record) in &changes {
-            match record {
-                Some(record) => self.0.insert(*coord, record.to_bytes()),
-                None => self.0.remove(coord),
+        let rows = scene.pipeline.drain_saved_chunks(&mut scene.world, &mut self.outbox).unwrap().records;
+        let written = BTreeMap::from_iter(rows.iter().map(|row| (row.place, row.revision)));
+        self.pages.announce(written.keys().map(|place| (*place, self.records.get(*place))).collect());
+        for (place, resolved) in rows.into_iter().map(|row| (row.place, row.resolve())) {
+            match resolved {
+                Resolved::Whole(Some(bytes)) => self.records.0.lock().unwrap().insert(place, bytes.into()),
+                Resolved::Whole(None) => self.records.0.lock().unwrap().remove(&place),
+                Resolved::Stranded(_) => panic!("{place:?} cannot be read"),
             };
         }
-        changes.len()
+        let weight = self.records.0.lock().unwrap().values().map(|bytes| weight_of(bytes)).fold(0, u64::wrapping_add);
+        let count = written.len();
+        self.pages.confirm(written, weight);
+        self.outbox.page_out(&mut scene.world);
+        count
+    }
+
+    fn chunks(&self) -> Vec<(ChunkCoord, SavedChunk)> {
+        let records = self.records.0.lock().unwrap();
+        records
+            .iter()
+            .map(|(&[x, y, z], bytes)| (ChunkCoord::new(x, y, z), SavedChunk::decode(bytes).unwrap()))
+            .collect()
     }
 
     pub fn open(&self, mut scene: Scene) -> Scene {
-        let records = self.0.iter().map(|(&coord, bytes)| (coord, SavedChunk::from_bytes(bytes).unwrap()));
-        scene.pipeline.load_saved_chunks(&mut scene.world, records);
+        scene.pipeline.load_saved_chunks(&mut scene.world, &self.chunks());
         scene
     }
 }
@@ -45,12 +86,8 @@ fn a_save_gets_only_what_differs_and_only_once() {
     }
     scene.edit(VoxelEdit::set(at(-1, -1, 0), ROCK));
     assert_eq!(save.update(&mut scene), 1);
-    assert_eq!(Vec::from_iter(save.0.keys()), [&GROUND]);
-
-    let mut opened = save.open(Scene::streamed(Plain));
-    assert_eq!(save.update(&mut opened), 0);
-    opened.pipeline.stop_saving(&mut opened.world);
-    assert_eq!(save.update(&mut opened), 1);
+    assert_eq!(Vec::from_iter(save.chunks().iter().map(|(coord, _)| *coord)), [GROUND]);
+    assert_eq!(Save::default().update(&mut scene), 1);
 }
 
 #[test]
@@ -71,7 +108,7 @@ fn a_maps_chunks_are_saved_only_where_they_differ_and_still_belong_to_it() {
     opened.world.trigger(UnloadPrimaryMap);
     opened.tick();
     save.update(&mut opened);
-    assert!(opened.chunks().is_empty() && save.0.is_empty());
+    assert!(opened.chunks().is_empty() && save.chunks().is_empty());
 }
 
 #[test]
@@ -93,7 +130,8 @@ fn a_record_of_the_first_version_is_read_and_a_damaged_one_refused() {
     let voxels = [1, 2, 5, 0, 0, 0, 1, 0xff, 0xff, 1, 7];
     let bytes = [&voxels[..], &[9, 0, 1], &point, &1f32.to_le_bytes()].concat();
     assert_eq!(SavedChunk::from_bytes(&bytes).unwrap().to_bytes(), bytes);
-    let scene = Save(BTreeMap::from([(GROUND, bytes.clone())])).open(Scene::new());
+    let mut scene = Scene::new();
+    scene.pipeline.load_saved_chunks(&mut scene.world, &[(GROUND, SavedChunk::from_bytes(&bytes).unwrap())]);
     assert_eq!([3, 4, 5].map(|x| scene.voxel(at(x, -1, 0))), [GOLD, GOLD, Voxel(7)]);
     for length in (0..bytes.len()).filter(|&length| length != voxels.len()) {
         assert!(SavedChunk::from_bytes(&bytes[..length]).is_err());

@@ -99,7 +99,7 @@ fn travel_loads_evenly_keeps_the_range_loaded_and_leaves_nothing_behind() {
     scene.settle();
     assert!(loaded(&scene).is_superset(&ground_within(x, 128.0)));
     assert!(loaded(&scene).is_subset(&ground_within(x, 176.0)));
-    assert_eq!(scene.pipeline.drain_saved_chunks(&mut scene.world), []);
+    assert_eq!(crate::saves::Save::default().update(&mut scene), 0);
 
     scene.world.despawn(anchor);
     scene.settle();

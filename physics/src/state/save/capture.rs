@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use ahash::AHashSet;
 use esker_ecs::prelude::*;
-use esker_voxel::ChunkCoord;
-use esker_voxel::internal::SavedChunk;
+use esker_voxel::internal::ChunkRows;
 
 use super::format::component_table;
 use super::members::{NeverSave, UnknownComponents, is_saved};
+use super::pager::PagedRows;
 use super::terrain::Ground;
 use crate::state::registry::{ComponentWatch, ResourceWatch, Rows, Types, Value};
 use crate::sync::Substitutes;
@@ -19,7 +19,9 @@ pub(super) struct Delta {
     pub ground: Ground,
     pub unsettled: bool,
     pub queue: Vec<u8>,
-    pub chunks: Vec<(ChunkCoord, Option<SavedChunk>)>,
+    /// It fails if it counts from a save that cannot be read.
+    pub chunks: Result<ChunkRows, String>,
+    pub entities: PagedRows,
     pub ecs: EcsDelta,
 }
 

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::file::NewerFile;
+
 /// Why a save could not be opened or written. The last durable save is intact after each of these.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -47,7 +49,7 @@ pub enum SaveError {
     NewerVersion {
         /// The save's folder.
         dir: PathBuf,
-        /// The save's version.
+        /// The save's version, or that of the database's own format.
         found: u32,
         /// The newest that this release reads.
         supported: u32,
@@ -123,22 +125,15 @@ impl SaveError {
     pub(super) fn from_io(dir: &Path, error: &io::Error) -> Self {
         use io::ErrorKind::*;
         let (dir, detail) = (dir.to_owned(), error.to_string());
+        if let Some(&NewerFile { found, supported }) = error.get_ref().and_then(|inner| inner.downcast_ref()) {
+            return Self::NewerVersion { dir, found, supported };
+        }
         match error.kind() {
+            ResourceBusy => Self::InUse { dir },
             StorageFull | QuotaExceeded | FileTooLarge => Self::DiskFull { dir, detail },
             PermissionDenied | ReadOnlyFilesystem => Self::ReadOnly { dir, detail },
             InvalidData | UnexpectedEof => Self::Damaged { dir, detail },
             _ => Self::Io { dir, detail },
-        }
-    }
-
-    pub(super) fn from_redb(dir: &Path, error: redb::Error) -> Self {
-        use redb::Error::*;
-        match error {
-            Io(error) => Self::from_io(dir, &error),
-            DatabaseAlreadyOpen | LockProtocolMismatch => Self::InUse { dir: dir.to_owned() },
-            Corrupted(detail) => Self::damaged(dir, detail),
-            UpgradeRequired(_) | TableTypeMismatch(_) | TableIsMultimap(_) => Self::damaged(dir, error),
-            _ => Self::Io { dir: dir.to_owned(), detail: error.to_string() },
         }
     }
 }

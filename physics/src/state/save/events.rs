@@ -28,7 +28,7 @@ pub enum SaveEvent {
     },
 }
 
-/// A save that has been started. Any thread may wait for it.
+/// A save that has been started, perhaps with a check, a backup or a compaction after it. Any thread may wait for it.
 #[derive(Clone, Debug)]
 pub struct SaveTicket {
     tick: u64,

@@ -1,9 +1,13 @@
 //! Saves: opening one, writing it and closing it.
 //!
-//! The tick's thread copies what changed (`capture`). Another encodes it (`writer`) and commits it in one transaction
-//! (`file`). Entities go by names that outlast a run (`names`).
+//! The tick's thread copies what changed (`capture`). Another encodes it (`backlog`) and commits it in one transaction
+//! (`storage`). Entities go by names that outlast a run (`names`). What is far from every anchor stays in the storage,
+//! and is read when it is needed (`shelves`, `pager`).
 
+mod backlog;
 mod capture;
+mod check;
+mod closed;
 mod config;
 mod error;
 mod events;
@@ -12,8 +16,15 @@ mod format;
 mod info;
 mod members;
 mod names;
+mod open;
+mod paged_table;
+mod pager;
 mod resume;
+mod saved_terrain;
 mod session;
+mod shelves;
+mod storage;
+mod tables;
 mod terrain;
 mod writer;
 
@@ -23,13 +34,19 @@ pub use events::{SaveEvent, SaveRequest, SaveTicket};
 pub use info::SaveInfo;
 pub use members::NeverSave;
 pub(super) use members::UnknownComponents;
+pub use pager::{NeverPage, PageError, PageEvent, PageRequest, Paged};
+pub(super) use pager::{PagerState, Unregistered};
+pub use storage::{Batch, Storage, Visit};
 
-use self::capture::Tracker;
-use self::file::{Reader, SaveFile};
-use self::resume::{ResumedData, Staged};
+use std::path::Path;
+
+use sync_wrapper::SyncWrapper;
+
+use self::pager::Pager;
+use self::resume::ResumedData;
 use self::session::{Parts, Session};
-use self::writer::Writer;
-use super::registry::{RegistryError, Types};
+use self::writer::Job;
+use super::registry::RegistryError;
 use crate::simulation::Simulation;
 
 /// What [`Simulation::open_save`] found.
@@ -45,12 +62,33 @@ pub enum SaveStart {
 pub(super) struct Saves {
     open: Option<Session>,
     resumed_data: ResumedData,
+    pager: SyncWrapper<Pager>,
     /// Seen from outside a tick only after a panic.
     in_tick: bool,
 }
 
 pub(super) fn before_tick(sim: &mut Simulation) {
     sim.persistence.saves.in_tick = true;
+}
+
+impl Saves {
+    pub fn snapshot(&mut self) -> PagerState {
+        self.pager.get_mut().snapshot()
+    }
+
+    pub fn restore(&mut self, state: &PagerState) {
+        self.pager.get_mut().restore(state);
+    }
+
+    pub fn is_paged(&mut self, id: esker_ecs::stable::StableId) -> bool {
+        self.pager.get_mut().holds(id)
+    }
+}
+
+/// Brings entities in, and with `time_passes` lets others go. Returns whether any came or went.
+pub(super) fn page(sim: &mut Simulation, time_passes: bool) -> bool {
+    let site = pager::Site { world: &mut sim.world, lockstep: &mut sim.lockstep };
+    sim.persistence.saves.pager.get_mut().run(site, time_passes)
 }
 
 pub(super) fn after_tick(sim: &mut Simulation) {
@@ -98,16 +136,6 @@ impl Simulation {
         self.start_save(config).inspect_err(|_| self.persistence.registry.close_save())
     }
 
-    fn start_save(&mut self, config: SaveConfig) -> Result<SaveStart, SaveError> {
-        let kinds = self.persistence.registry.saved();
-        terrain::finish_loading_map(self)?;
-        let file = SaveFile::lock(&config.dir)?;
-        match Reader::open(&config.dir)? {
-            Some(reader) => self.resume_save(config, kinds, file, reader).map(|()| SaveStart::Resumed),
-            None => self.create_save(config, kinds, file).map(|()| SaveStart::New),
-        }
-    }
-
     /// Starts saving the simulation as it is now, and returns at once. Systems write a [`SaveRequest`] instead.
     ///
     /// # Errors
@@ -121,6 +149,39 @@ impl Simulation {
         Ok(session.save(parts))
     }
 
+    /// Saves, and then copies the save to the folder `dir`, where it can be opened like any other. It returns at once,
+    /// and the ticks go on. Later saves wait for the copy.
+    ///
+    /// # Errors
+    /// As for [`Self::request_save`]. The ticket fails if the save does, or if `dir` holds a save already.
+    pub fn back_up_save(&mut self, dir: impl AsRef<Path>) -> Result<SaveTicket, SaveError> {
+        let dir =
+            std::path::absolute(dir.as_ref().join(".")).map_err(|error| SaveError::from_io(dir.as_ref(), &error))?;
+        self.after_a_save(Job::BackUp(dir.components().collect()))
+    }
+
+    /// Saves, and then gives back the room that the save no longer uses, in the same way. The default storage writes a
+    /// new file for that, and needs room for it.
+    ///
+    /// # Errors
+    /// As for [`Self::request_save`].
+    pub fn compact_save(&mut self) -> Result<SaveTicket, SaveError> {
+        self.after_a_save(Job::Compact)
+    }
+
+    /// Saves, and then checks every record of the save, in the same way. [`SaveInfo::check`] checks one that is closed.
+    ///
+    /// # Errors
+    /// As for [`Self::request_save`]. The ticket gives [`SaveError::Damaged`], which names the first few records that are.
+    pub fn check_save(&mut self) -> Result<SaveTicket, SaveError> {
+        self.after_a_save(Job::Check)
+    }
+
+    fn after_a_save(&mut self, job: Job) -> Result<SaveTicket, SaveError> {
+        let tick = self.request_save()?.tick();
+        Ok(self.session()?.0.send(tick, job))
+    }
+
     /// The tick count of the latest save that is known to be on disk, or `None` if no save is open.
     pub fn durable_tick(&self) -> Option<u64> {
         self.persistence.saves.open.as_ref().map(Session::durable_tick)
@@ -128,6 +189,9 @@ impl Simulation {
 
     /// Saves, waits until that is durable, and closes the save. Dropping the simulation does the same, but can only
     /// log an error.
+    ///
+    /// The simulation can go on. What a [small](SaveConfig::small_up_to) save had paged returns to memory. What a
+    /// large one had is read from its file, until another simulation opens that.
     ///
     /// # Errors
     /// If no save is open, or it could not be written. It then stays open, so that this can be tried again.
@@ -142,49 +206,23 @@ impl Simulation {
         if let Some(session) = self.persistence.saves.open.take() {
             session.close(&mut self.world);
             self.persistence.registry.close_save();
-            self.voxels.get_mut().stop_saving(&mut self.world);
+            self.persistence.saves.pager.get_mut().stop();
         }
     }
 
     fn session(&mut self) -> Result<(&mut Session, Parts<'_>), SaveError> {
-        let Some(session) = &mut self.persistence.saves.open else { return Err(SaveError::NotOpen) };
-        Ok((session, Parts { world: &mut self.world, voxels: self.voxels.get_mut(), lockstep: &mut self.lockstep }))
-    }
-
-    fn create_save(&mut self, config: SaveConfig, kinds: Types, file: SaveFile) -> Result<(), SaveError> {
-        let ResumedData { names, resources } = self.persistence.saves.resumed_data.clone();
-        let writer = Writer::spawn(file, names)?;
-        let tracker = Tracker::new(&mut self.world, kinds);
-        let session = Session::new(&mut self.world, config, tracker, writer);
-        self.persistence.saves.open.insert(session).inherited = resources;
-        self.request_save()?.wait().inspect_err(|_| self.abandon_save())
-    }
-
-    fn resume_save(
-        &mut self,
-        config: SaveConfig,
-        kinds: Types,
-        mut file: SaveFile,
-        reader: Reader,
-    ) -> Result<(), SaveError> {
-        let mut staged = Staged::read(&reader, &config.dir, &mut self.world)?;
-        drop(reader);
-        let ready = staged.decode(&kinds, &config.dir).and_then(|resumed_data| {
-            file.adopt()?;
-            Ok((Writer::spawn(file, resumed_data.names.clone())?, resumed_data))
-        });
-        let (writer, resumed_data) = match ready {
-            Ok(ready) => ready,
-            Err(error) => {
-                staged.cancel(&mut self.world);
-                return Err(error);
-            }
+        let Saves { open: Some(session), pager, .. } = &mut self.persistence.saves else {
+            return Err(SaveError::NotOpen);
         };
-        let stored = staged.apply(self, &kinds);
-        let tracker = Tracker::resumed(&mut self.world, kinds, stored);
-        self.persistence.saves =
-            Saves { open: Some(Session::new(&mut self.world, config, tracker, writer)), resumed_data, in_tick: false };
-        Ok(())
+        Ok((
+            session,
+            Parts {
+                world: &mut self.world,
+                voxels: self.voxels.get_mut(),
+                lockstep: &mut self.lockstep,
+                pager: pager.get_mut(),
+            },
+        ))
     }
 }
 
@@ -194,7 +232,7 @@ impl Drop for Simulation {
         // A panic may have stopped the program's own writes halfway.
         if !std::thread::panicking() {
             // The writer logs a failure.
-            _ = self.close_save();
+            _ = self.request_save().map(|ticket| ticket.wait());
         }
     }
 }

@@ -7,13 +7,15 @@ use std::sync::Arc;
 use ahash::AHashSet;
 use esker_ecs::internal::with_entity_names;
 use esker_ecs::prelude::*;
-use esker_voxel::internal::{SavedChunk, load_queued_edits};
-use esker_voxel::{ActiveMap, ChunkCoord, VoxelEdits};
+use esker_voxel::internal::load_queued_edits;
+use esker_voxel::internal::paging::decompress;
+use esker_voxel::{ActiveMap, VoxelEdits};
 
-use super::file::{Reader, Table};
 use super::format::*;
 use super::members::{UnknownComponents, is_saved};
 use super::names::{Names, Resolver};
+use super::saved_terrain::SavedTerrain;
+use super::tables::{Table, Tables};
 use super::{SaveError, terrain};
 use crate::api::settings::TickCount;
 use crate::simulation::Simulation;
@@ -38,7 +40,6 @@ pub(super) struct ResumedData {
 pub(super) struct Staged {
     header: Header,
     queue: VoxelEdits,
-    chunks: Vec<(ChunkCoord, SavedChunk)>,
     components: BTreeMap<String, Vec<Row>>,
     resources: BTreeMap<Key, Vec<u8>>,
     resolver: Arc<Resolver>,
@@ -46,17 +47,17 @@ pub(super) struct Staged {
 }
 
 impl Staged {
-    pub fn read(reader: &Reader, dir: &Path, world: &mut World) -> Result<Self, SaveError> {
-        let header = reader.header()?;
-        terrain::Ground::of(world).check(&header, dir)?;
-        let mut tables = reader.tables(|_| true)?;
-        let mut take = |name| tables.remove(name).unwrap_or_default();
-        let damaged = |detail| SaveError::damaged(dir, detail);
-        let queue = read_queue(&take(META_TABLE)).map_err(|error| damaged(format!("its queued edits: {error}")))?;
-        let chunks = take(CHUNK_TABLE).iter().map(read_chunk).collect::<Result<_, _>>().map_err(damaged)?;
-        let resources = take(RESOURCE_TABLE).into_iter().collect();
+    pub fn read(stored: &Tables, version: u32, header: Header, world: &mut World) -> Result<Self, SaveError> {
+        let damaged = |detail| SaveError::damaged(stored.dir(), detail);
+        let queue =
+            if version == 1 { stored.get_raw(META_TABLE, QUEUE_KEY)? } else { stored.get(META_TABLE, QUEUE_KEY)? };
+        let queue = read_queue(queue).map_err(|error| damaged(format!("its queued edits: {error}")))?;
+        let resources = stored.all(RESOURCE_TABLE, version)?.into_iter().collect();
 
-        tables.retain(|name, _| name.starts_with(COMPONENT_PREFIX));
+        let mut tables = BTreeMap::new();
+        for name in stored.names()?.into_iter().filter(|name| name.starts_with(COMPONENT_PREFIX)) {
+            tables.insert(name.clone(), stored.all(&name, version)?);
+        }
         let names: Option<BTreeSet<Name>> = tables.values().flatten().map(|(key, _)| name_in(key)).collect();
         let names = names.ok_or_else(|| damaged("an entity's key has the wrong length".to_owned()))?;
         let saved_root = tables.get(ROOT_TABLE).and_then(|rows| name_in(&rows.first()?.0));
@@ -70,7 +71,7 @@ impl Staged {
         let components = tables.into_iter().map(|(name, rows)| (name, by_entity(rows))).collect();
         #[expect(clippy::arc_with_non_send_sync, reason = "`with_entity_names` takes an `Arc`")]
         let resolver = Arc::new(Resolver::new(entities));
-        Ok(Self { header, queue, chunks, components, resources, resolver, insertions: Vec::new() })
+        Ok(Self { header, queue, components, resources, resolver, insertions: Vec::new() })
     }
 
     /// Decodes the values of every registered type. The rest stay as bytes.
@@ -106,10 +107,10 @@ impl Staged {
     }
 
     /// Puts the save in place of whatever a save would hold, and gives the entities that came from it.
-    pub fn apply(self, sim: &mut Simulation, kinds: &Types) -> AHashSet<Entity> {
+    pub fn apply(self, sim: &mut Simulation, kinds: &Types, chunks: &SavedTerrain) -> AHashSet<Entity> {
         despawn_savable(&mut sim.world, kinds);
         terrain::discard_edits(sim);
-        sim.voxels.get_mut().load_saved_chunks(&mut sim.world, self.chunks);
+        chunks.load(sim);
         sim.world.insert_resource(self.queue);
         sim.world.insert_resource(TickCount(self.header.tick));
         self.insertions.into_iter().for_each(|insert| insert(&mut sim.world));
@@ -124,18 +125,12 @@ impl Staged {
     }
 }
 
-fn read_queue(meta: &Table) -> Result<VoxelEdits, String> {
-    let (_, bytes) = meta.iter().find(|row| *row.0 == *QUEUE_KEY).ok_or("they are missing")?;
+fn read_queue(bytes: Option<Vec<u8>>) -> Result<VoxelEdits, String> {
+    let bytes = &bytes.ok_or("they are missing")?;
     let mut scratch = World::new();
     scratch.init_resource::<VoxelEdits>();
     load_queued_edits(&mut scratch, &decompress(bytes)?).map_err(|error| error.to_string())?;
     Ok(std::mem::take(&mut *scratch.resource_mut::<VoxelEdits>()))
-}
-
-fn read_chunk((key, bytes): &(Key, Vec<u8>)) -> Result<(ChunkCoord, SavedChunk), String> {
-    let coord = coord_in(key).ok_or("a chunk's key has the wrong length")?;
-    let record = decompress(bytes).and_then(|bytes| SavedChunk::from_bytes(&bytes).map_err(|error| error.to_string()));
-    Ok((coord, record.map_err(|error| format!("the chunk at {coord}: {error}"))?))
 }
 
 /// The map's root stays, as its chunks hang from it, and only loses its saved components.

@@ -6,13 +6,21 @@ use std::sync::Arc;
 
 use esker_ecs::prelude::*;
 use esker_voxel::VoxelEdits;
-use esker_voxel::internal::{VoxelPipeline, queued_edits_to_bytes};
+use esker_voxel::internal::paging::Pages;
+use esker_voxel::internal::{ChunkOutbox, VoxelPipeline, queued_edits_to_bytes};
 use sync_wrapper::SyncWrapper;
 
+use super::backlog::Backlog;
 use super::capture::{Delta, Tracker};
+use super::closed::{self, Reopen};
+use super::names::Names;
+use super::paged_table::PagedTable;
+use super::pager::{EntityOutbox, Pager};
+use super::shelves::OpenShelf;
+use super::tables::Tables;
 use super::terrain::Ground;
-use super::writer::Writer;
-use super::{SaveConfig, SaveEvent, SaveRequest, SaveTicket};
+use super::writer::{Job, Writer};
+use super::{SaveConfig, SaveError, SaveEvent, SaveRequest, SaveTicket};
 use crate::api::body::{PhysicsBody, PhysicsBodyType};
 use crate::api::handles::RigidBodyHandle;
 use crate::api::settings::TickCount;
@@ -28,6 +36,27 @@ pub(super) struct Parts<'a> {
     pub world: &'a mut World,
     pub voxels: &'a mut VoxelPipeline,
     pub lockstep: &'a mut Lockstep,
+    pub pager: &'a mut Pager,
+}
+
+/// The writer's thread, and the tables that it pages to.
+pub(super) struct Outlet {
+    writer: Writer,
+    reopen: Reopen,
+    /// In the order of [`PAGED_TABLES`](super::format::PAGED_TABLES).
+    pub paged: [(Arc<OpenShelf>, Arc<Pages>); 3],
+}
+
+impl Outlet {
+    pub fn open(
+        tables: Arc<Tables>,
+        reopen: Reopen,
+        names: Arc<Names>,
+        paged: [PagedTable; 3],
+    ) -> Result<Self, SaveError> {
+        let readers = paged.each_ref().map(|table| (table.shelf.clone(), table.pages.clone()));
+        Ok(Self { writer: Writer::spawn(Backlog::new(tables, names, paged)?)?, reopen, paged: readers })
+    }
 }
 
 pub(super) struct Session {
@@ -42,11 +71,14 @@ pub(super) struct Session {
     /// The saves that no event has told of, oldest first.
     unannounced: VecDeque<SaveTicket>,
     durable: u64,
-    writer: Writer,
+    small: u64,
+    chunks: ChunkOutbox,
+    entities: EntityOutbox,
+    outlet: Outlet,
 }
 
 impl Session {
-    pub fn new(world: &mut World, config: SaveConfig, tracker: Tracker, writer: Writer) -> Self {
+    pub fn new(world: &mut World, config: SaveConfig, tracker: Tracker, outlet: Outlet, chunks: ChunkOutbox) -> Self {
         Self {
             dir: config.dir,
             every: config.every,
@@ -56,12 +88,17 @@ impl Session {
             inherited: Vec::new(),
             unannounced: VecDeque::new(),
             durable: world.resource::<TickCount>().get(),
-            writer,
+            small: config.small,
+            chunks,
+            entities: EntityOutbox::new(outlet.paged[1].1.latest(), outlet.paged[2].1.latest()),
+            outlet,
         }
     }
 
     pub fn after_tick(&mut self, parts: Parts) {
         self.announce(parts.world);
+        self.chunks.page_out(parts.world);
+        self.entities.page_out(parts.pager);
         self.ticks_since_save += 1;
         let requested = self.requests.read(parts.world).count() > 0;
         // Waiting for the last save keeps a slow disk from building a queue.
@@ -73,30 +110,43 @@ impl Session {
         }
     }
 
-    pub fn save(&mut self, Parts { world, voxels, lockstep }: Parts) -> SaveTicket {
+    pub fn save(&mut self, Parts { world, voxels, lockstep, pager }: Parts) -> SaveTicket {
         world.flush();
         lockstep.collect(world);
-        let chunks = voxels.drain_saved_chunks(world);
+        let chunks = voxels.drain_saved_chunks(world, &mut self.chunks);
         let mut ecs = self.tracker.get_mut().capture(world, &lockstep.substitutes(world));
         let inherited = self.inherited.drain(..).map(|(name, bytes)| (name, Some(Box::new(|| Ok(bytes)) as Value)));
         ecs.resources.splice(..0, inherited);
-        let ticket = self.writer.send(Delta {
-            tick: world.resource::<TickCount>().get(),
+        let tick = world.resource::<TickCount>().get();
+        let delta = Delta {
+            tick,
             ground: Ground::of(world),
             unsettled: may_disturb_sleepers(world, lockstep.memory().pending()),
             queue: queued_edits_to_bytes(world),
             chunks,
+            entities: self.entities.drain(world, pager),
             ecs,
-        });
+        };
+        let ticket = self.send(tick, Job::Save(Box::new(delta)));
         self.ticks_since_save = 0;
         self.unannounced.push_back(ticket.clone());
         ticket
     }
 
-    /// Waits for the saves that have been started, and tells of them.
+    pub fn send(&self, tick: u64, job: Job) -> SaveTicket {
+        self.outlet.writer.send(tick, job)
+    }
+
+    /// Waits for the saves that have been started, and tells of them. What a small save has paged returns to memory.
     pub fn close(mut self, world: &mut World) {
-        self.unannounced.iter().for_each(|ticket| _ = ticket.wait());
+        // A file that has gone has no size, and what it held can be had nowhere else.
+        let size = self.outlet.writer.finish().with(|storage| storage.size()).unwrap_or(0);
         self.announce(world);
+        self.chunks.page_out(world);
+        self.outlet
+            .paged
+            .iter()
+            .for_each(|(shelf, pages)| pages.move_to(closed::close(shelf, size <= self.small, &self.outlet.reopen)));
     }
 
     fn announce(&mut self, world: &mut World) {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use esker_ecs::prelude::*;
+use esker_voxel::internal::edited_chunks;
 use esker_voxel::{ActiveMap, MapData, MapSettings, MapStatus, Streaming, VoxelEdits};
 
 use super::SaveError;
@@ -67,17 +68,18 @@ pub(super) fn finish_loading_map(sim: &mut Simulation) -> Result<(), SaveError> 
 
 /// Returns the terrain to what the map and the source have, and empties the queue.
 pub(super) fn discard_edits(sim: &mut Simulation) {
-    let edited = sim.voxels.get_mut().drain_saved_chunks(&mut sim.world);
+    let keeps_edits = sim.voxels.get_mut().keeps_edits(&mut sim.world);
+    let edited = edited_chunks(&sim.world);
     let mut undo = VoxelEdits::default();
     let map = sim.world.resource::<ActiveMap>().data();
-    for (coord, _) in &edited {
+    for coord in &edited {
         match map.and_then(|map| map.chunks().get(coord)) {
             Some(original) => undo.insert_chunk(*coord, original.clone()),
             None => undo.unload_chunk(*coord),
         }
     }
     sim.world.insert_resource(undo);
-    if !edited.is_empty() {
+    if keeps_edits || !edited.is_empty() {
         sim.world.resource_mut::<Streaming>().discard_edits();
         update_without_streaming(sim);
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use esker_physics::gravity::GravitySource;
+use esker_physics::paging::NeverPage;
 use esker_physics::vehicles::{Vehicle, VehicleControls, Wheel};
 use serde::{Deserialize, Serialize};
 
@@ -55,7 +56,7 @@ impl Game {
         world.resource_mut::<Streaming>().set_source(source.clone());
         world.resource_mut::<Streaming>().set_in_step(true);
         world.trigger(LoadPrimaryMap::generated("pad", PAD, PAD, generate));
-        rig.open_save(SaveConfig::new(folder).component::<Tag>("Tag")).unwrap();
+        rig.open_save(SaveConfig::new(folder).every(50).page_entities().component::<Tag>("Tag")).unwrap();
         rig
     }
 
@@ -96,7 +97,7 @@ impl Game {
     fn add(&mut self, at: [f64; 3], body: PhysicsBody) -> Entity {
         self.tags += 1;
         self.model.bodies.insert(Tag(self.tags), body.clone());
-        let entity = self.rig.spawn(at, (body, Tag(self.tags), Damping { linear: 0.1, angular: 2.0 }));
+        let entity = self.rig.spawn(at, (body, Tag(self.tags), NeverPage, Damping { linear: 0.1, angular: 2.0 }));
         // Until it has been taken in, it has no last good values to fall back on.
         self.rig.sync();
         entity
@@ -214,6 +215,20 @@ impl Game {
         (self.rig, self.snapshot) = (Self::open(&self.source, &self.folder), None);
     }
 
+    /// Everyone leaves for long enough that the bodies and the ground are paged out, and comes back.
+    fn go_away(&mut self) {
+        let [bodies, anchors] = [Vec::from_iter(self.model.bodies.keys().copied()), vec![Tag(0), Tag(1)]];
+        bodies.iter().for_each(|tag| self.rig.remove::<NeverPage>(self.entity(*tag)));
+        anchors.iter().for_each(|tag| self.rig.teleport(self.entity(*tag), [1e6, 0.0, 0.0]));
+        (0..40).for_each(|_| self.rig.step());
+        self.rig.request_save().unwrap().wait().unwrap();
+        self.rig.step();
+        self.rig.teleport(self.entity(Tag(0)), [20.0, 0.0, 0.0]);
+        self.model.anchors = [DVec3::X * 20.0, DVec3::X * 1e6];
+        self.rig.sync();
+        bodies.iter().for_each(|tag| self.rig.insert(self.entity(*tag), NeverPage));
+    }
+
     /// A replay from a snapshot gives the same bits.
     fn replay(&mut self) {
         let snapshot = self.rig.snapshot();
@@ -242,6 +257,7 @@ impl Game {
             51 => self.reload_map(),
             52 => self.resume(),
             53 => self.replay(),
+            59 => self.go_away(),
             54 => {
                 if let Some((snapshot, model)) = &self.snapshot {
                     self.rig.restore(snapshot).unwrap();

@@ -11,10 +11,10 @@
 
 use esker_ecs::prelude::*;
 
-use super::record::{Content, SavedChunk};
+use super::edits::{Request, VoxelEdits};
+use super::saved::{Content, SavedChunk};
 use crate::grid::ChunkDecodeError::{self, Damaged, Truncated, UnknownVersion};
 use crate::grid::{BlockEdit, ChunkCoord, ChunkVoxelData, Filter, Paint, Shape, Stamp, Voxel, VoxelEdit, VoxelPos};
-use crate::world::edits::{Request, VoxelEdits};
 
 const VERSION: u8 = 1;
 const HAS_FILTER: u8 = 16;
