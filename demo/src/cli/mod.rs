@@ -1,5 +1,6 @@
 //! Parses the command line, runs the command, and turns its outcome into an exit status.
 
+mod check;
 mod inspect;
 mod log;
 mod output;
@@ -24,6 +25,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Checks every record of a save, and names those that are damaged
+    Check(check::Arguments),
     /// Reads a .vox, .tmx or .tmj map and says what it holds
     Inspect(inspect::Arguments),
     /// Simulates bodies, edits and players on a map or on generated terrain
@@ -37,6 +40,7 @@ pub fn main() -> ExitCode {
     log::to_standard_error();
     let outcome = match arguments.command {
         None => tour::tour(),
+        Some(Command::Check(arguments)) => check::check(&arguments),
         Some(Command::Inspect(arguments)) => inspect::inspect(&arguments),
         Some(Command::Run(arguments)) => run::run(&arguments),
         Some(Command::View(arguments)) => view::view(&arguments),

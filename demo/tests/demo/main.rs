@@ -1,5 +1,6 @@
 //! The demo, from its command line and through its scenes.
 
+mod check;
 mod command;
 mod inspect;
 mod lakes;
