@@ -95,7 +95,8 @@ impl PhysicsShape {
     }
 
     /// How far the shape extends from its centre.
-    pub(crate) fn reach(&self) -> f32 {
+    #[doc(hidden)]
+    pub fn reach(&self) -> f32 {
         match self {
             Self::Capsule { half_height, radius } => half_height + radius,
             Self::Cuboid { half_extents } => half_extents.length(),

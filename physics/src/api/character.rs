@@ -127,6 +127,12 @@ impl CharacterState {
     setters!(grounded: bool, blocked: bool, vertical_speed: f32, footing: Some(Footing), velocity: Vec3);
     setters!(momentum: Vec3, landing_speed: f32, stepped_up: f32, crushed: bool);
 
+    /// The part of the position that is finer than a `WorldPos`, which prediction must carry over a network.
+    #[doc(hidden)]
+    pub fn remainder_mut(&mut self) -> &mut Vec3 {
+        &mut self.remainder
+    }
+
     pub(crate) fn checked(self) -> Checked<Self> {
         in_range("CharacterState.vertical_speed", self.vertical_speed, -MAX_SPEED, MAX_SPEED)?;
         no_longer_than("CharacterState.momentum", self.momentum, MAX_SPEED)?;

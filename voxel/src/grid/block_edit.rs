@@ -107,6 +107,19 @@ impl BlockEdit {
         Self { cause: Some(cause), ..self }
     }
 
+    /// The chunks that it reaches. One that a tick would refuse under this limit reaches none.
+    #[doc(hidden)]
+    pub fn chunks(&self, limit: u64) -> Vec<ChunkCoord> {
+        self.region(limit).map_or(Vec::new(), |region| region.patches().map(|(coord, _)| coord).collect())
+    }
+
+    /// Applies it to `data`, the chunk at `coord`, and tells whether that changed anything.
+    #[doc(hidden)]
+    pub fn apply_to(&self, coord: ChunkCoord, data: &mut ChunkVoxelData) -> bool {
+        let Some(patch) = self.region(u64::MAX).ok().and_then(|region| region.patch(coord)) else { return false };
+        self.plan(data, coord, &patch).map(|writes| writes.apply(data)).is_some()
+    }
+
     fn filtered(self, filter: Filter) -> Self {
         Self { filter: Some(self.filter.into_iter().fold(filter, Filter::and)), ..self }
     }
