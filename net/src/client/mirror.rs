@@ -1,0 +1,99 @@
+//! Applies the server's news to the client's world.
+
+use esker_physics::prelude::*;
+
+use super::entities::Entities;
+use super::inbox::Inbox;
+use super::memory::Memory;
+use super::terrain::Ground;
+use super::values::Values;
+use crate::error::{Heard, malformed};
+use crate::limits::ClientSettings;
+use crate::schema::Schema;
+use crate::wire::frames::{Letter, News};
+
+/// A tick stops taking in news once it has unpacked this many bytes.
+const WORK_PER_TICK: usize = 16 << 20;
+
+pub(super) struct Mirror {
+    pub ground: Ground,
+    pub entities: Entities,
+    values: Values,
+    memory: Memory,
+    /// New settings for the player's character.
+    controller: Option<CharacterController>,
+    /// The entities that were given a component in this tick, and have no body on the server.
+    bodiless: Vec<Entity>,
+}
+
+impl Mirror {
+    pub fn new(world: &mut World, settings: &ClientSettings) -> Self {
+        Self {
+            ground: Ground::new(world),
+            entities: Entities::new(settings.max_entities),
+            values: Values::default(),
+            memory: Memory::new(settings.max_memory),
+            controller: None,
+            bodiless: Vec::new(),
+        }
+    }
+
+    pub fn clear(self, world: &mut World, schema: &Schema) {
+        self.entities.clear(world);
+        self.ground.clear(world);
+        self.values.remove_resources(world, schema);
+    }
+
+    pub fn take_controller(&mut self) -> Option<CharacterController> {
+        self.controller.take()
+    }
+
+    /// Applies what is due at the time `shown`, and tells whether there was anything.
+    pub fn catch_up(&mut self, world: &mut World, schema: &Schema, inbox: &mut Inbox, shown: f64) -> Heard<bool> {
+        let (enough, mut any) = (self.memory.work() + WORK_PER_TICK, false);
+        while self.memory.work() < enough
+            && let Some((tick, news)) = inbox.next(shown)
+        {
+            self.apply(world, schema, tick, news)?;
+            any = true;
+        }
+        self.values.mend(world, schema, &mut self.memory)?;
+        Ok(any)
+    }
+
+    /// Physics gives a body to a new `Player` or `Npc` that has none, and this takes it away again. Call it after a sync.
+    pub fn strip_given_bodies(&mut self, world: &mut World) {
+        for entity in self.bodiless.drain(..) {
+            let is_actor = world.get::<Player>(entity).is_some() || world.get::<Npc>(entity).is_some();
+            if is_actor && !self.values.has((Some(entity), Schema::BODY)) {
+                world.entity_mut(entity).remove::<(PhysicsBody, CharacterController)>();
+            }
+        }
+    }
+
+    fn apply(&mut self, world: &mut World, schema: &Schema, tick: u64, news: News) -> Heard {
+        let Self { ground, entities, values, memory, .. } = self;
+        match news {
+            News::Tick(_) => {}
+            News::Chunk(coord, voxels) => ground.put(world, memory, coord, voxels)?,
+            News::Forget(coord) => ground.forget(world, memory, coord),
+            News::Enter(enter) => values.note_arrival(entities.enter(world, tick, enter)?),
+            News::Pose(slot, pose) => entities.set_pose(slot, tick, pose)?,
+            News::Component(slot, kind, value) => {
+                let entity = entities.get(slot)?;
+                values.put(world, schema, memory, (Some(entity), kind), value)?;
+                self.bodiless.extend((!values.has((Some(entity), Schema::BODY))).then_some(entity));
+            }
+            News::Leave(slot) => values.forget_entity(memory, entities.leave(world, slot)?),
+            News::Resource(kind, value) => values.put(world, schema, memory, (None, kind), value)?,
+            News::Controller(controller) => self.controller = Some(controller),
+            News::Message(Letter { kind, value }) => {
+                let of = schema.to_clients.get(usize::from(kind)).ok_or_else(|| malformed("a message has no type"))?;
+                let named = value.entities(|id| world.entity_with_id(id));
+                let delivered = (of.deliver)(world, &value, named, Entity::PLACEHOLDER);
+                delivered.map_err(|error| malformed(format!("a message {:?}: {error}", of.name)))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,251 @@
+//! The side that follows: it mirrors what the server sends into a simulation, and predicts its own player.
+
+mod clock;
+mod entities;
+mod inbox;
+mod inputs;
+mod memory;
+mod mirror;
+mod prediction;
+mod session;
+mod terrain;
+mod tracks;
+mod values;
+
+use std::fmt;
+use std::time::Instant;
+
+use esker_physics::prelude::*;
+use session::Session;
+
+use crate::error::{Cause, Disconnect, Heard, SetupError, over_limit};
+use crate::limits::{ClientSettings, MAX_LOGIN, MAX_VALUE};
+use crate::messages::Outbox;
+use crate::protocol::{Apply, Payload, Protocol};
+use crate::quic::{Arrival, Dialer, Host, Invitation, Link, Traffic};
+use crate::schema::Schema;
+use crate::socket::Socket;
+use crate::wire::frames::{Hello, Letter, Welcome};
+use crate::wire::value::Value;
+use crate::wire::{self, VERSION};
+
+/// The most packets that one update takes from the socket.
+const PACKETS_PER_UPDATE: usize = 1 << 12;
+/// The most bytes of messages that may wait for a server that is slow to read.
+const MAX_BACKLOG: usize = 4 << 20;
+
+/// How far a client has got.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// It has no player yet.
+    Connecting,
+    /// It has its player, and ticks. The ground may still be on its way.
+    Playing,
+    /// It has stopped, and its world stays as it was.
+    Disconnected(Disconnect),
+}
+
+/// What a client has done since it last connected.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ClientStats {
+    /// The ticks in which it predicted its character.
+    pub predicted_ticks: u64,
+    /// Those in which the server's word moved the character by more than 1 cm.
+    pub corrected_ticks: u64,
+    /// The edits that it predicted, and that the server's voxels then bore out.
+    pub edits_confirmed: u64,
+    /// Those that it took back.
+    pub edits_undone: u64,
+    /// The poses that it has been sent in datagrams.
+    pub motion_updates: u64,
+    /// Their bytes, without the datagrams' heads.
+    pub motion_bytes: u64,
+    /// All that has gone to and fro.
+    pub traffic: Traffic,
+}
+
+/// What is the same for each of a client's connections.
+struct Setup<I> {
+    settings: ClientSettings,
+    schema: Schema,
+    apply: Apply<I>,
+    /// The default input.
+    idle: Value,
+}
+
+/// Keeps a [`Simulation`] in step with what a server has near one player. `I` is that player's input.
+///
+/// Call [`update`](Self::update) in each frame, in place of `Simulation::advance`, and always with the simulation that
+/// the client was made with.
+pub struct Client<I> {
+    host: Host,
+    dialer: Dialer,
+    link: Link,
+    hello: Hello,
+    outboxes: Vec<Outbox>,
+    setup: Setup<I>,
+    session: Option<Session<I>>,
+    /// When the server last sent a datagram, or was dialled.
+    heard_at: Instant,
+}
+
+impl<I: Payload + Default> Client<I> {
+    /// Starts to connect. `sim` has the server's replicated types registered, and no terrain or source of its own.
+    ///
+    /// # Errors
+    /// If a setting is out of range, the protocol does not fit the registry, or the invitation cannot be followed.
+    pub fn new(
+        sim: &mut Simulation,
+        protocol: &Protocol<I>,
+        socket: impl Socket,
+        invitation: &Invitation,
+        settings: ClientSettings,
+        now: Instant,
+    ) -> Result<Self, SetupError> {
+        settings.check()?;
+        let (schema, idle) = (Schema::new(protocol, sim)?, Protocol::<I>::idle()?);
+        let credentials = invitation.credentials().into();
+        let hello = Hello { game: schema.game.clone(), types: schema.types(), credentials, ticket: None };
+        if wire::encode(&hello).len() + 32 > MAX_LOGIN {
+            let detail = format!("its credentials and the names of the types take more than {MAX_LOGIN} bytes");
+            return Err(SetupError::Invitation(detail));
+        }
+        let (mut host, dialer) =
+            (Host::client(socket), Dialer::new(invitation, &settings.authorities, settings.timeout)?);
+        let link = log_in(&mut host, &dialer, &hello, now)?;
+        let world = sim.world_mut();
+        terrain::make_all_pending(world);
+        let outboxes = schema.to_server.iter().map(|kind| (kind.outbox)(world)).collect();
+        let setup = Setup { settings, schema, apply: protocol.apply.clone(), idle };
+        Ok(Self { host, dialer, link, hello, outboxes, setup, session: None, heard_at: now })
+    }
+
+    /// Takes in what has arrived, runs the ticks that are due, and sends their inputs and the game's messages.
+    ///
+    /// `input` is asked once for each tick. Returns the fraction of a tick that is left over, as `Simulation::advance` does.
+    pub fn update(&mut self, sim: &mut Simulation, now: Instant, input: impl FnMut(&World) -> I) -> f32 {
+        for _ in 0..PACKETS_PER_UPDATE {
+            match self.host.receive(now) {
+                Some(Arrival::Packet(_, packet)) => self.link.take(packet),
+                Some(_) => {}
+                None => break,
+            }
+        }
+        self.host.drive(now, &mut self.link);
+        let fraction = match self.link.ended() {
+            None => self.play(sim, now, input).map_err(|why| self.link.close(now, why)).ok(),
+            Some(_) => None,
+        };
+        if fraction.is_none() {
+            self.outboxes.iter_mut().for_each(|outbox| _ = outbox(sim.world()));
+        }
+        self.host.transmit(now, &mut self.link);
+        fraction.unwrap_or(1.0)
+    }
+
+    /// How far it has got.
+    pub fn status(&self) -> Status {
+        match (self.link.ended(), self.player()) {
+            (Some(why), _) => Status::Disconnected(why.clone()),
+            (None, Some(_)) => Status::Playing,
+            (None, None) => Status::Connecting,
+        }
+    }
+
+    /// Its player, in its own world.
+    pub fn player(&self) -> Option<Entity> {
+        self.session.as_ref()?.player()
+    }
+
+    /// What it has done since it last connected.
+    pub fn stats(&self) -> ClientStats {
+        ClientStats { traffic: self.link.traffic(), ..self.session.as_ref().map(Session::stats).unwrap_or_default() }
+    }
+
+    /// Tells the server that the client leaves.
+    pub fn disconnect(&mut self, now: Instant) {
+        self.link.close(now, Cause::Left.because(""));
+        self.host.transmit(now, &mut self.link);
+    }
+
+    /// Empties the world of what the server sent, and connects again. The server's hook is told
+    /// [whose client this was](crate::Login::returning).
+    pub fn reconnect(&mut self, sim: &mut Simulation, now: Instant) {
+        if let Some(session) = self.session.take() {
+            session.clear(sim.world_mut(), &self.setup.schema);
+            sim.sync();
+        }
+        self.link =
+            log_in(&mut self.host, &self.dialer, &self.hello, now).expect("the same address was dialled before");
+        self.heard_at = now;
+    }
+
+    fn play(&mut self, sim: &mut Simulation, now: Instant, input: impl FnMut(&World) -> I) -> Heard<f32> {
+        if self.session.is_none()
+            && let Some(frame) = self.link.next_frame(MAX_LOGIN)?
+        {
+            let welcome: Welcome = wire::decode("the welcome", &frame)?;
+            self.hello.ticket = Some(welcome.ticket);
+            self.session = Some(Session::new(sim.world_mut(), &welcome, &self.setup, now)?);
+        }
+        if let Some(session) = &mut self.session
+            && session.receive(&mut self.link, sim.world(), now)?
+        {
+            self.heard_at = now;
+        }
+        if now.saturating_duration_since(self.heard_at) > self.setup.settings.timeout {
+            return Err(Cause::TimedOut.because(""));
+        }
+        let Some(session) = &mut self.session else { return Ok(1.0) };
+        let fraction = session.run(&mut self.link, sim, &self.setup, input)?;
+        self.write_letters(sim.world())?;
+        Ok(fraction)
+    }
+
+    fn write_letters(&mut self, world: &World) -> Heard {
+        for ((kind, outbox), of) in (0..).zip(&mut self.outboxes).zip(&self.setup.schema.to_server) {
+            for letter in outbox(world) {
+                match letter.map(|letter| letter.value.named(|entity| world.get(entity).copied())) {
+                    Ok(value) if value.len() <= MAX_VALUE => self.link.write(&Letter { kind, value }),
+                    Ok(_) => tracing::warn!("a message {:?} is not sent: it has more than {MAX_VALUE} bytes", of.name),
+                    Err(error) => tracing::warn!("a message {:?} is not sent: {error}", of.name),
+                }
+            }
+        }
+        self.link.release(usize::MAX);
+        match self.link.blocked() {
+            ..=MAX_BACKLOG => Ok(()),
+            _ => Err(over_limit(format!("more than {MAX_BACKLOG} bytes of messages wait for the server"))),
+        }
+    }
+}
+
+fn log_in(host: &mut Host, dialer: &Dialer, hello: &Hello, now: Instant) -> Result<Link, SetupError> {
+    let mut link = host.dial(now, dialer)?;
+    link.write(&(VERSION, hello));
+    link.release(usize::MAX);
+    Ok(link)
+}
+
+impl<I> fmt::Debug for Client<I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").field("server", &self.link.address()).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+impl<I> Client<I> {
+    pub(crate) fn link(&mut self) -> &mut Link {
+        &mut self.link
+    }
+
+    pub(crate) fn address(&self) -> std::net::SocketAddr {
+        self.host.address()
+    }
+
+    pub(crate) fn wait_for_ever(&mut self, now: Instant) {
+        self.heard_at = now + std::time::Duration::from_secs(3600);
+    }
+}

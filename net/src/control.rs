@@ -1,0 +1,61 @@
+//! What an input may do to its player.
+
+use esker_physics::blocks::BlockEdit;
+use esker_physics::prelude::*;
+
+use crate::stance::Stance;
+
+/// A player, as the function that applies its inputs sees it.
+///
+/// The function runs on the server, which decides, and on the client, which predicts. The client runs it again for the
+/// inputs that follow a correction, and then ignores its edits. An input comes from a stranger: clamp its numbers.
+pub struct Control<'a> {
+    /// The character's controller, as the last input left it. It is ignored if the player has none, as is the rotation.
+    pub controller: CharacterController,
+    /// The character's rotation.
+    pub rotation: Quat,
+    world: &'a World,
+    player: Entity,
+    stance: Stance,
+    edits: Vec<BlockEdit>,
+}
+
+impl<'a> Control<'a> {
+    pub(crate) fn new(world: &'a World, player: Entity, stance: Stance, controller: CharacterController) -> Self {
+        Self { controller, rotation: stance.rotation, world, player, stance, edits: Vec::new() }
+    }
+
+    pub(crate) fn finish(self) -> (CharacterController, Quat, Vec<BlockEdit>) {
+        (self.controller, self.rotation, self.edits)
+    }
+
+    /// The player's entity in [`Self::world`].
+    pub fn player(&self) -> Entity {
+        self.player
+    }
+
+    /// Where the player is. On a client, its `WorldPos` differs from this while a correction is smoothed.
+    pub fn position(&self) -> WorldPos {
+        self.stance.position
+    }
+
+    /// What the character's last move found.
+    pub fn state(&self) -> CharacterState {
+        self.stance.state
+    }
+
+    /// This side's world. A client has only what is replicated.
+    pub fn world(&self) -> &'a World {
+        self.world
+    }
+
+    /// This side's physics, for queries.
+    pub fn physics(&self) -> &'a PhysicsWorld {
+        self.world.resource()
+    }
+
+    /// Edits the terrain in this tick. A client shows the edit at once, and takes it back if the server does not make it.
+    pub fn edit(&mut self, edit: impl Into<BlockEdit>) {
+        self.edits.push(edit.into());
+    }
+}

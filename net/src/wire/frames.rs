@@ -1,0 +1,67 @@
+//! What goes on the stream: reliably, and in order.
+
+use esker_physics::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::packed::Packed;
+use super::value::Value;
+use super::voxels::Voxels;
+
+/// The client's first frame is [`VERSION`](super::VERSION) and this.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Hello {
+    pub game: String,
+    /// Every type that goes over the wire.
+    pub types: Vec<String>,
+    pub credentials: String,
+    /// From the [`Welcome`] to an earlier connection.
+    pub ticket: Option<u128>,
+}
+
+/// The server's first frame.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Welcome {
+    pub send_every: u8,
+    pub ticket: u128,
+}
+
+/// A message, by the place of its type in the protocol. It is all that a client sends after its [`Hello`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Letter {
+    pub kind: u16,
+    pub value: Value,
+}
+
+/// What the server sends after its [`Welcome`]. An entity goes by its slot: a small number, for one client.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum News {
+    /// The frames since the last of these apply together, when the client shows this tick.
+    Tick(u64),
+    Chunk(ChunkCoord, Voxels),
+    /// The chunk is pending again.
+    Forget(ChunkCoord),
+    Enter(Enter),
+    /// Where an entity is exactly, or that it has no position.
+    Pose(u32, Option<ExactPose>),
+    /// The value of one kind of an entity's component, or that it has none.
+    Component(u32, u16, Option<Packed>),
+    Leave(u32),
+    Resource(u16, Option<Packed>),
+    /// The settings of the client's own character.
+    Controller(CharacterController),
+    Message(Letter),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Enter {
+    pub slot: u32,
+    /// The high half of its stable id, if that is not the same as in the last of these.
+    pub run: Option<u64>,
+    pub serial: u64,
+    /// Whether it is the client's player.
+    pub own: bool,
+    pub pose: Option<ExactPose>,
+}
+
+/// A position, and a rotation if there is any.
+pub(crate) type ExactPose = (WorldPos, Option<Quat>);
