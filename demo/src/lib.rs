@@ -5,6 +5,8 @@
 
 #[cfg(doctest)]
 mod manual;
+#[cfg(feature = "net")]
+pub mod net;
 pub mod picture;
 pub mod report;
 pub mod scene;

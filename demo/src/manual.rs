@@ -17,6 +17,7 @@ pages! {
     large_worlds: "docs/large-worlds.md",
     maps: "docs/maps.md",
     movement: "docs/movement.md",
+    multiplayer: "docs/multiplayer.md",
     performance: "docs/performance.md",
     physics: "docs/physics.md",
     saves: "docs/saves.md",

@@ -1,11 +1,13 @@
 //! Parses the command line, runs the command, and turns its outcome into an exit status.
 
+mod bots;
 mod check;
 mod inspect;
 mod log;
 mod output;
 mod run;
 mod scene;
+mod serve;
 mod tour;
 mod view;
 
@@ -32,8 +34,15 @@ enum Command {
     /// Simulates bodies, edits and players on a map or on generated terrain
     Run(run::Arguments),
     /// Shows the same world in a window (needs the cargo feature `viewer`)
-    View(scene::SceneArguments),
+    View(view::Arguments),
+    /// Serves a world to players over the network, in real time (needs the cargo feature `net`)
+    Serve(serve::Arguments),
+    /// Joins a server with players who walk and dig, and checks what they end with (needs the cargo feature `net`)
+    Bots(bots::Arguments),
 }
+
+#[cfg(not(feature = "net"))]
+const NO_NETWORK: &str = "this build has no networking: add `--features net` to the cargo command";
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
@@ -44,6 +53,8 @@ pub fn main() -> ExitCode {
         Some(Command::Inspect(arguments)) => inspect::inspect(&arguments),
         Some(Command::Run(arguments)) => run::run(&arguments),
         Some(Command::View(arguments)) => view::view(&arguments),
+        Some(Command::Serve(arguments)) => serve::serve(&arguments),
+        Some(Command::Bots(arguments)) => bots::bots(&arguments),
     };
     outcome.map_or_else(
         |error| {

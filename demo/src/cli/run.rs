@@ -1,6 +1,6 @@
 //! The `run` command.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -61,7 +61,7 @@ fn simulate(arguments: &Arguments) -> anyhow::Result<()> {
     }
     let mut scene = Scene::without_bodies(options)?;
     catch_interrupts();
-    resume_or_begin(&mut scene, arguments)?;
+    resume_or_begin(&mut scene, arguments.save.as_deref(), arguments.save_every)?;
     let ticks = arguments.ticks.or((!watching).then_some(DEFAULT_TICKS));
     if watching {
         tracing::info!("watching the map: save it to reload it");
@@ -92,11 +92,11 @@ fn simulate(arguments: &Arguments) -> anyhow::Result<()> {
     drawn
 }
 
-fn resume_or_begin(scene: &mut Scene, arguments: &Arguments) -> anyhow::Result<()> {
-    let Some(folder) = &arguments.save else {
+pub fn resume_or_begin(scene: &mut Scene, save: Option<&Path>, every: u64) -> anyhow::Result<()> {
+    let Some(folder) = save else {
         return scene.drop_bodies();
     };
-    if scene.sim.open_save(SaveConfig::new(folder).every(arguments.save_every))? == SaveStart::Resumed {
+    if scene.sim.open_save(SaveConfig::new(folder).every(every))? == SaveStart::Resumed {
         tracing::info!("resumed {} at tick {}", folder.display(), scene.sim.tick_count());
         scene.sim.sync();
         return Ok(());
@@ -106,10 +106,10 @@ fn resume_or_begin(scene: &mut Scene, arguments: &Arguments) -> anyhow::Result<(
     Ok(scene.sim.request_save()?.wait()?)
 }
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+pub static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// The first Ctrl-C ends the run in order, with its save and its report. A second ends it at once.
-fn catch_interrupts() {
+pub fn catch_interrupts() {
     let installed = ctrlc::set_handler(|| {
         if INTERRUPTED.swap(true, Ordering::Relaxed) {
             std::process::exit(130);

@@ -1,9 +1,34 @@
 //! The `view` command.
 
+use std::path::{Path, PathBuf};
+
 use super::scene::SceneArguments;
 
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    scene: SceneArguments,
+    /// Play on the server that wrote this invitation (needs the cargo feature `net` too)
+    #[arg(long, value_name = "FILE", conflicts_with = "SceneArguments")]
+    join: Option<PathBuf>,
+}
+
+pub fn view(arguments: &Arguments) -> anyhow::Result<()> {
+    arguments.join.as_deref().map_or_else(|| show(&arguments.scene), join)
+}
+
+#[cfg(all(feature = "viewer", feature = "net"))]
+fn join(invitation: &Path) -> anyhow::Result<()> {
+    esker_demo::viewer::join(&esker_demo::net::read_invitation(invitation)?)
+}
+
+#[cfg(not(all(feature = "viewer", feature = "net")))]
+fn join(_: &Path) -> anyhow::Result<()> {
+    anyhow::bail!("this build cannot play in a window: add `--features viewer,net` to the cargo command")
+}
+
 #[cfg(feature = "viewer")]
-pub fn view(arguments: &SceneArguments) -> anyhow::Result<()> {
+fn show(arguments: &SceneArguments) -> anyhow::Result<()> {
     use esker_demo::scene::{Land, Scene, SceneOptions};
 
     let mut options = SceneOptions { meshing: true, ..arguments.options(Land::Lakes)? };
@@ -16,7 +41,7 @@ pub fn view(arguments: &SceneArguments) -> anyhow::Result<()> {
 }
 
 #[cfg(not(feature = "viewer"))]
-pub fn view(_: &SceneArguments) -> anyhow::Result<()> {
+fn show(_: &SceneArguments) -> anyhow::Result<()> {
     anyhow::bail!(
         "this build has no window: use `cargo run --release --features viewer -- view`, or `run --png FILE` for a picture"
     )

@@ -8,6 +8,8 @@
 mod atlas;
 mod explorer;
 mod figures;
+#[cfg(feature = "net")]
+mod guest;
 mod hud;
 mod mesh_feed;
 mod overlays;
@@ -18,6 +20,8 @@ mod tests;
 #[cfg(feature = "viewer")]
 mod window;
 
+#[cfg(all(feature = "viewer", feature = "net"))]
+pub use self::window::join::join;
 #[cfg(feature = "viewer")]
 pub use self::window::view;
 

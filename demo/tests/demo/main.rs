@@ -5,6 +5,7 @@ mod command;
 mod inspect;
 mod lakes;
 mod maps_in_physics;
+mod net;
 mod picture;
 mod run;
 mod tour;

@@ -26,8 +26,14 @@ pub struct Input {
 }
 
 impl Input {
-    /// Carries out the frame's clicks and key presses, and returns where the user steers.
-    pub fn apply(&mut self, window: &Window, sandbox: &mut Sandbox, elapsed: Duration) -> Steering {
+    /// Has the frame's clicks and key presses performed, and returns where the user steers.
+    pub fn apply(
+        &mut self,
+        window: &Window,
+        sandbox: &mut Sandbox,
+        elapsed: Duration,
+        mut perform: impl FnMut(&mut Sandbox, Action, Vec3),
+    ) -> Steering {
         // A key that goes down and up within one frame still counts for that frame.
         let mut down = self.held.clone();
         for event in window.events().iter() {
@@ -47,7 +53,8 @@ impl Input {
                 }
             };
             if let Some(action) = action {
-                sandbox.perform(action, self.aim(window, sandbox));
+                let aim = self.aim(window, sandbox);
+                perform(sandbox, action, aim);
             }
         }
         let axis = |less, more| f32::from(down.contains(&more)) - f32::from(down.contains(&less));

@@ -2,6 +2,8 @@
 
 mod camera;
 mod input;
+#[cfg(feature = "net")]
+pub mod join;
 mod open;
 mod stage;
 mod terrain;
@@ -32,7 +34,7 @@ pub fn view(sim: Simulation, map: LoadPrimaryMap) -> Result<(), String> {
     let mut last_frame = Instant::now();
     loop {
         let elapsed = std::mem::replace(&mut last_frame, Instant::now()).elapsed();
-        let steering = input.apply(&window, &mut sandbox, elapsed);
+        let steering = input.apply(&window, &mut sandbox, elapsed, Sandbox::perform);
         sandbox.advance(steering, elapsed);
         stage.update(&mut window, &mut sandbox);
         let aim = input.aim(&window, &sandbox);
