@@ -186,3 +186,17 @@ fn a_record_that_has_gone_missing_does_not_pass_for_unedited_ground() {
     sim.abandon_save();
     assert!(matches!(flat().open_save(disk.config()), Err(SaveError::Damaged { .. })));
 }
+
+#[test]
+fn paged_ground_that_a_new_source_has_as_air_still_comes_back() {
+    for ticks_before_the_save in [0, 1] {
+        let (disk, mut resumed) = (Arc::new(Disk::default()), flat());
+        let mut sim = edited(disk.config());
+        page_out(&mut sim);
+        [&mut sim, &mut resumed].into_iter().for_each(|sim| streaming(sim).set_source(Layer(-3)));
+        run(&mut sim, ticks_before_the_save);
+        sim.request_save().unwrap().wait().unwrap();
+        resumed.open_save(disk.copy().config()).unwrap();
+        [sim, resumed].iter_mut().for_each(assert_edited);
+    }
+}

@@ -35,6 +35,8 @@ struct Game {
     model: Model,
     dice: Dice,
     tags: u64,
+    /// Otherwise loads race with everything else, and hashes cannot be compared.
+    in_step: bool,
     snapshots: Vec<(Snapshot, Snapshot, Model)>,
 }
 
@@ -102,7 +104,7 @@ impl Game {
 
     fn resume(&mut self) {
         self.sim.close_save().unwrap();
-        // Half the time the same simulation goes on, whose snapshots are of the save as it was before.
+        // Mostly the same simulation goes on, whose snapshots are of the save as it was before.
         let mut sim = std::mem::replace(&mut self.sim, flat());
         match self.dice.below(3) {
             0 => self.disk = Arc::default(),
@@ -110,6 +112,7 @@ impl Game {
             _ => (sim, self.snapshots) = (flat(), Vec::new()),
         }
         self.sim = open(&self.disk, sim);
+        streaming(&mut self.sim).set_in_step(self.in_step);
         self.travel(self.model.site, 30);
     }
 
@@ -155,10 +158,11 @@ impl Game {
                 self.both(|sim| streaming(sim).discard_edits());
                 self.travel(self.model.site, 3);
             }
+            19 if self.dice.below(3) == 0 => self.both(|sim| streaming(sim).set_source(Layer(-1))),
             20..=22 => self.sim.request_save().unwrap().wait().unwrap(),
             23 | 24 => self.save_slowly(),
             25 => self.resume(),
-            26 => self.replay(),
+            26 if self.in_step => self.replay(),
             27 => {
                 self.sim.check_save().unwrap().wait().unwrap();
                 check_everywhere(&mut open(&self.disk.copy(), flat()), &self.model);
@@ -174,6 +178,9 @@ fn check_everywhere(sim: &mut Simulation, model: &Model) {
     for site in 0..SITES {
         jump(sim, site_x(site) as f64);
         run(sim, 4);
+        while !sim.world().resource::<Streaming>().is_settled() {
+            sim.tick();
+        }
         for at in (0..3).flat_map(|x| [-1, 0].map(|y| voxel(site_x(site) + x, y, 3))) {
             let unedited = if at.y < 0 { ROCK } else { Voxel::AIR };
             assert_eq!(sim.voxel(at), model.voxels.get(&at).copied().unwrap_or(unedited), "at {at}");
@@ -197,13 +204,22 @@ fn paging_changes_nothing_that_a_game_can_see() {
     for seed in 0..seeds {
         println!("seed {seed}");
         let disk = Arc::new(Disk::default());
-        let sim = open(&disk, flat());
-        let mut game =
-            Game { sim, twin: flat(), disk, model: Model::default(), dice: Dice(seed), tags: 0, snapshots: Vec::new() };
+        let (mut sim, in_step) = (open(&disk, flat()), seed % 3 != 2);
+        streaming(&mut sim).set_in_step(in_step);
+        let mut game = Game {
+            sim,
+            twin: flat(),
+            disk,
+            model: Model::default(),
+            dice: Dice(seed),
+            tags: 0,
+            in_step,
+            snapshots: Vec::new(),
+        };
         game.travel(0, 3);
         for _ in 0..150 {
             game.play(28);
-            assert_eq!(game.sim.voxel_hash(), game.twin.voxel_hash());
+            assert!(!in_step || game.sim.voxel_hash() == game.twin.voxel_hash());
             if game.dice.below(10) == 0 {
                 check_everywhere(&mut game.sim, &game.model);
             }
