@@ -6,6 +6,7 @@ use esker_voxel::{ChunkCoord, Face, Voxel, VoxelPos, WorldPos};
 use glam::{DVec3, IVec3};
 use imbl::OrdMap;
 
+use super::chunk_map::ChunkMap;
 use super::{Backend, BlockTable, Firmness, Layer, Loaded};
 use crate::api::options::CollisionGroups;
 use crate::geometry::{Beyond, Cells, GridShape, Lattice};
@@ -15,7 +16,7 @@ const CELL_SIZE: f32 = 1.0;
 
 #[derive(Clone, Default)]
 pub(crate) struct Ground {
-    chunks: OrdMap<ChunkCoord, Loaded>,
+    chunks: ChunkMap<Loaded>,
     coords: OrdMap<Entity, ChunkCoord>,
     /// How many chunks have cells that are neither cubes nor air.
     shaped: usize,
@@ -24,7 +25,7 @@ pub(crate) struct Ground {
 }
 
 impl Ground {
-    pub fn chunks(&self) -> &OrdMap<ChunkCoord, Loaded> {
+    pub fn chunks(&self) -> &ChunkMap<Loaded> {
         &self.chunks
     }
 

@@ -11,6 +11,7 @@ mod buoyancy;
 mod burial;
 mod character_mass;
 mod characters;
+mod chunk_map;
 mod chunks;
 mod contact_graph;
 mod contacts;

@@ -2,8 +2,9 @@
 
 use esker_voxel::{CHUNK_SIZE, ChunkCoord, WorldPos};
 use glam::{DVec3, IVec3, Vec3};
-use imbl::OrdMap;
 use parry3d::bounding_volume::Aabb;
+
+use super::chunk_map::ChunkMap;
 
 const CHUNK: f64 = CHUNK_SIZE as f64;
 
@@ -80,7 +81,7 @@ impl Sphere {
 
 /// Visits the chunks of `map` within `range` of `center`, in order, skipping over those that lie elsewhere.
 pub(crate) fn chunks_within<'a, V>(
-    map: &'a OrdMap<ChunkCoord, V>,
+    map: &'a ChunkMap<V>,
     center: WorldPos,
     range: f64,
     visit: impl FnMut(ChunkCoord, &'a V),
@@ -90,7 +91,7 @@ pub(crate) fn chunks_within<'a, V>(
 
 /// Visits the chunks of `map` that `outer` reaches and `inner` does not, in order, skipping over most of the others.
 pub(super) fn chunks_between<'a, V>(
-    map: &'a OrdMap<ChunkCoord, V>,
+    map: &'a ChunkMap<V>,
     outer: Sphere,
     inner: Option<Sphere>,
     mut visit: impl FnMut(ChunkCoord, &'a V),
@@ -99,7 +100,7 @@ pub(super) fn chunks_between<'a, V>(
     let span = (outer.radius / CHUNK) as i64 + 1;
     let [low, high] = [-span, span].map(|step| ChunkCoord::new(middle.x + step, middle.y + step, middle.z + step));
     let mut cursor = low;
-    while let Some((&at, _)) = map.range(cursor..).next().filter(|(at, _)| at.x <= high.x) {
+    while let Some(at) = map.keys_in(cursor..).next().filter(|at| at.x <= high.x) {
         cursor = if at.y < low.y {
             ChunkCoord::new(at.x, low.y, low.z)
         } else if at.y > high.y {
@@ -108,9 +109,9 @@ pub(super) fn chunks_between<'a, V>(
             let [skip_from, skip_to] = inner.and_then(|inner| inner.core_of_row(at)).unwrap_or([high.z + 1, high.z]);
             let pieces = [(low.z, high.z.min(skip_from - 1)), (low.z.max(skip_to + 1), high.z)];
             for (first, last) in pieces.into_iter().filter(|(first, last)| first <= last) {
-                let row = map.range(ChunkCoord::new(at.x, at.y, first)..=ChunkCoord::new(at.x, at.y, last));
-                row.filter(|(chunk, _)| outer.reaches(**chunk) && !inner.is_some_and(|inner| inner.reaches(**chunk)))
-                    .for_each(|(chunk, value)| visit(*chunk, value));
+                let row = map.keys_in(ChunkCoord::new(at.x, at.y, first)..=ChunkCoord::new(at.x, at.y, last));
+                row.filter(|chunk| outer.reaches(*chunk) && !inner.is_some_and(|inner| inner.reaches(*chunk)))
+                    .for_each(|chunk| visit(chunk, map.get(&chunk).expect("each key has a value")));
             }
             ChunkCoord::new(at.x, at.y + 1, low.z)
         };

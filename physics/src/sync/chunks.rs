@@ -111,7 +111,7 @@ pub(super) fn prepare(tick: &mut Tick) -> Work {
 /// bodies that wait for it depend on which it is.
 fn review_vacant(tick: &mut Tick, vacant: &[ChunkCoord]) {
     tick.news.chunks.extend(vacant);
-    for &place in vacant.iter().filter(|place| !tick.backend.ground().chunks().contains_key(*place)) {
+    for &place in vacant.iter().filter(|place| !tick.backend.ground().chunks().contains_key(place)) {
         tick.memory.pending.coords.extend(Face::ALL.into_iter().filter_map(|face| place.checked_offset(face.normal())));
     }
 }
