@@ -12,6 +12,7 @@
 //! | Hear of changes | [`ChunkLoadedEvent`], [`ChunkUnloadedEvent`], [`VoxelChangedEvent`], [`VoxelErrorEvent`] |
 //! | Draw | [`ChunkMesh`], [`LocalPos`], [`CameraRes`] |
 //! | Make water, glass or slabs | the [`blocks`] module |
+//! | Make a grid of its own | the [`volumes`] module |
 //! | Load a map | the [`map`] module |
 //! | Stream an endless world | [`Streaming`], [`ChunkSource`], [`Anchor`] |
 
@@ -31,6 +32,8 @@ mod saving;
 mod setters;
 mod streaming;
 mod ties;
+mod volume;
+pub mod volumes;
 mod world;
 
 pub use esker_ecs as ecs;

@@ -6,11 +6,11 @@ use esker_ecs::prelude::*;
 use crate::grid::{Blocks, ChunkCoord, ChunkVoxelData, WorldPos};
 use crate::local_pos::{CameraRes, LocalPos, LocalPosStage, StalePositions};
 use crate::map::MapStage;
-use crate::mesh::{ChunkMesh, MeshCounts, MeshStage};
+use crate::mesh::{ChunkMesh, MeshCounts, MeshStage, VolumeMesh, VolumeMeshStage};
 use crate::saving::{ChunkOutbox, ChunkRows, load_record};
 use crate::streaming::{Anchor, StreamingProgress, StreamingRange, StreamingStage};
 use crate::ties::{BlockEntities, BlockEntity, TieProgress, TieStage};
-use crate::world::{Reconciler, SavedChunk, Streaming, VoxelEdits, VoxelSettings, WorldState, edits};
+use crate::world::{Reconciler, SavedChunk, Streaming, Unedited, VoxelEdits, VoxelSettings, WorldState, edits};
 
 /// Runs the voxel layer on one world. Neither half of a tick allocates when nothing changed.
 pub struct VoxelPipeline {
@@ -20,6 +20,7 @@ pub struct VoxelPipeline {
     ties: TieStage,
     local_pos: LocalPosStage,
     meshes: MeshStage,
+    volume_meshes: VolumeMeshStage,
 }
 
 /// The voxel layer's own state at one moment. It shares every chunk's storage.
@@ -42,11 +43,13 @@ pub fn register_snapshot_types(registry: &mut SnapshotRegistry) {
         .register_component::<ChunkVoxelData>()
         .register_component::<LocalPos>()
         .register_component::<StreamingRange>()
+        .register_component::<VolumeMesh>()
         .register_component::<WorldPos>()
         .register_resource::<BlockEntities>()
         .register_resource::<Blocks>()
         .register_resource::<CameraRes>()
         .register_resource::<MeshCounts>()
+        .register_resource::<Unedited>()
         .register_resource::<VoxelEdits>()
         .register_resource::<VoxelSettings>();
     crate::map::register_snapshot_types(registry);
@@ -64,6 +67,7 @@ impl VoxelPipeline {
             ties: TieStage::new(world),
             local_pos: LocalPosStage::new(world),
             meshes: MeshStage::default(),
+            volume_meshes: VolumeMeshStage::new(world),
             map: MapStage::new(world),
         }
     }
@@ -81,6 +85,12 @@ impl VoxelPipeline {
         self.ties.run(world);
     }
 
+    /// Takes in what was written to chunks since [`Self::update_terrain`], for the same tick's physics.
+    pub fn take_in_writes(&mut self, world: &mut World) {
+        self.chunks.run(world);
+        self.ties.run(world);
+    }
+
     /// The places with no chunk that may have become pending, or stopped being so, in the last update of the terrain.
     pub fn vacant(&self) -> &[ChunkCoord] {
         &self.streaming.vacant
@@ -92,6 +102,7 @@ impl VoxelPipeline {
         self.chunks.follow_blocks(world);
         self.local_pos.run(world);
         self.meshes.run(world, world.resource::<CameraRes>().world_origin);
+        self.volume_meshes.run(world);
     }
 
     /// Takes the state that the ECS's snapshot of the same moment lacks. The run is not affected.

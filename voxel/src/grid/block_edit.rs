@@ -124,6 +124,12 @@ impl BlockEdit {
         Self { filter: Some(self.filter.into_iter().fold(filter, Filter::and)), ..self }
     }
 
+    /// Whether it may write anything but air to a cell that holds air.
+    pub(crate) fn may_build(&self) -> bool {
+        !matches!(self.paint, Paint::Fill(VoxelEdit { voxel: Voxel::AIR, .. }))
+            && self.filter.as_ref().is_none_or(|filter| filter.allows(Voxel::AIR))
+    }
+
     /// What it covers, if it is well formed and spans at most `limit` chunks. A refusal comes with its shape.
     pub(crate) fn region(&self, limit: u64) -> Result<Region, (VoxelEdit, EditFault)> {
         let shape = match &self.paint {

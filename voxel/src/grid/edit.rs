@@ -123,8 +123,13 @@ struct Ball {
 pub(crate) struct Patch(Region);
 
 impl Region {
+    /// The lowest and the highest voxel of the box round it.
+    pub(crate) fn bounds(&self) -> [VoxelPos; 2] {
+        [self.min, self.max].map(|[x, y, z]| VoxelPos::new(x, y, z))
+    }
+
     fn chunk_bounds(&self) -> [ChunkCoord; 2] {
-        [self.min, self.max].map(|[x, y, z]| VoxelPos::new(x, y, z).chunk())
+        self.bounds().map(VoxelPos::chunk)
     }
 
     /// Each chunk that holds part of the region, in coordinate order.
@@ -182,7 +187,7 @@ impl Patch {
         [self.0.min, self.0.max].map(|cell| glam::I64Vec3::from(cell).as_uvec3())
     }
 
-    pub(super) fn rows(&self) -> impl Iterator<Item = (usize, u32)> {
+    pub(crate) fn rows(&self) -> impl Iterator<Item = (usize, u32)> {
         let Region { min, max, ball } = self.0;
         let rows = (min[2]..max[2] + 1).flat_map(move |z| (min[1]..max[1] + 1).map(move |y| (y, z)));
         rows.filter_map(move |(y, z)| {

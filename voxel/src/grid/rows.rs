@@ -1,6 +1,6 @@
 //! A chunk's cells as a bitmask, in rows of 32 along x.
 
-use glam::UVec3;
+use glam::{IVec3, UVec3};
 
 use super::coords::CHUNK_SIZE;
 
@@ -40,4 +40,16 @@ pub(crate) fn set_bits(mut bits: u32) -> impl Iterator<Item = u32> {
         bits &= bits.wrapping_sub(1);
         lowest
     })
+}
+
+/// The lowest and the highest cell of the box round the cells that are set.
+pub fn cell_bounds(rows: &Rows) -> Option<[IVec3; 2]> {
+    let (mut flattened, mut zs) = ([0; 32], 0);
+    for (z, plane) in rows.as_chunks::<32>().0.iter().enumerate() {
+        flattened.iter_mut().zip(plane).for_each(|(all, row)| *all |= row);
+        zs |= u32::from(plane.iter().fold(0, |all, row| all | row) != 0) << z;
+    }
+    let ys = flattened.iter().enumerate().fold(0, |ys, (y, row)| ys | u32::from(*row != 0) << y);
+    let used = UVec3::new(flattened.iter().fold(0, |all, row| all | row), ys, zs);
+    (zs != 0).then(|| [u32::trailing_zeros, u32::ilog2].map(|end| used.map(end).as_ivec3()))
 }

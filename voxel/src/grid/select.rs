@@ -63,6 +63,14 @@ impl ChunkVoxelData {
         mixed.chain(self.as_uniform().filter(|voxel| voxel.is_solid()))
     }
 
+    /// Visits each material of each row `among` some cells, apart from air, with the row and the cells that hold it.
+    #[doc(hidden)]
+    pub fn for_each_solid_row(&self, among: &[u32; 1024], mut visit: impl FnMut(Voxel, usize, u32)) {
+        for (row, (solid, wanted)) in self.solid_rows().iter().zip(among).enumerate().filter(|(_, it)| *it.1 != 0) {
+            self.materials_in(row, solid & wanted).for_each(|(material, cells)| visit(material, row, cells));
+        }
+    }
+
     pub(crate) fn select(&self, test: impl Fn(Voxel) -> bool) -> Selection<'_> {
         let (passed, all) = self.materials().fold((0, 0), |(passed, all), m| (passed + usize::from(test(m)), all + 1));
         let inverted = 2 * passed > all;

@@ -12,11 +12,15 @@ mod palette;
 mod read;
 #[cfg(feature = "tiled")]
 mod tiled;
+mod volume;
 #[cfg(feature = "vox")]
 mod vox;
 
 pub(crate) use self::active::{MapStage, register_snapshot_types};
 pub use self::prelude::*;
+#[cfg(feature = "vox")]
+#[doc(hidden)]
+pub use self::vox::{VoxModel, VoxScene};
 
 pub(crate) mod prelude {
     pub use crate::map::active::actors::{ACTOR_HEIGHT, MapSpawned, Npc, NpcIdCounter, Player};

@@ -1,6 +1,6 @@
 //! A chunk's surface as quads and triangles.
 //!
-//! Only `stage` and `levels` know of a world. The rest meshes any 32³ cells of any grid.
+//! Only `stage`, `levels` and `volumes` know of a world. The rest meshes any 32³ cells of any grid.
 
 mod around;
 mod detail;
@@ -13,6 +13,7 @@ mod quad;
 mod stage;
 mod stale;
 mod vertices;
+mod volumes;
 
 use std::fmt;
 use std::ops::Range;
@@ -26,6 +27,8 @@ pub use quad::Quad;
 pub use stage::MeshCounts;
 pub(crate) use stage::MeshStage;
 use vertices::{Vertices, flatten};
+pub use volumes::VolumeMesh;
+pub(crate) use volumes::VolumeMeshStage;
 
 use crate::grid::{Appearance, Blocks, CellBox, ChunkVoxelData, Face, Voxel, WHOLE_CELL};
 

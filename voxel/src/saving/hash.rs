@@ -6,7 +6,7 @@ use super::record::{edited_chunks, live_record};
 use crate::grid::{Blocks, StableHash};
 use crate::paging::weight_of;
 use crate::world::saved::{coord_at, place_of, with_chunk};
-use crate::world::{ChunkIndex, ChunkRecords, Streaming, chunk_at, queued_edits_to_bytes};
+use crate::world::{ChunkIndex, ChunkRecords, Streaming, VoxelEdits, chunk_at, edit_to_bytes, queued_edits_to_bytes};
 
 /// A hash of what the terrain is, whichever parts of it are streamed in or paged out: the source's identity,
 /// every chunk that does not simply repeat the source or air, and the edits that wait for a chunk.
@@ -40,10 +40,13 @@ fn paged_weight(world: &World) -> u64 {
 /// A hash of the voxel layer's state: [`voxel_hash`], every loaded chunk, the edit queue and the blocks.
 pub fn voxel_state_hash(world: &World) -> u64 {
     let coords = world.resource::<ChunkIndex>().iter().map(|(coord, _)| coord);
-    coords
+    let terrain = coords
         .filter_map(|coord| Some((coord, chunk_at(world, coord)?)))
         .fold(world.resource::<Blocks>().hash(StableHash::new()), |hash, (coord, data)| with_chunk(hash, coord, data))
         .with(voxel_hash(world))
-        .with_bytes(&queued_edits_to_bytes(world))
+        .with_bytes(&queued_edits_to_bytes(world));
+    let to_volumes = world.resource::<VoxelEdits>().to_volumes().iter();
+    to_volumes
+        .fold(terrain, |hash, (entity, edit)| hash.with(entity.to_bits()).with_bytes(&edit_to_bytes(edit)))
         .finish()
 }

@@ -8,14 +8,17 @@ use super::lifecycle::{self, map_root};
 use super::residency::Streaming;
 use super::saved::SavedChunk;
 use super::settings::VoxelSettings;
+use super::volumes::Unedited;
 use crate::grid::{BlockEdit, ChunkCoord, ChunkVoxelData, Patch, VoxelEdit};
 
-/// The changes that the next tick makes to the terrain, in the order that they are queued.
+/// The changes that the next tick makes to the terrain and to volumes, in the order that they are queued.
 ///
 /// One that is refused gives a [`VoxelErrorEvent`], and the others still apply.
 #[derive(Resource, Clone, Debug, Default)]
 pub struct VoxelEdits {
     requests: Vec<Request>,
+    /// Each with the entity whose volume it is for.
+    to_volumes: Vec<(Entity, BlockEdit)>,
 }
 
 #[derive(Clone, Debug)]
@@ -37,6 +40,12 @@ impl VoxelEdits {
         self.requests.push(Request::Edit(edit));
     }
 
+    /// Queues an edit of an entity's [`VoxelVolume`](crate::volumes::VoxelVolume), in that volume's own cells. It may
+    /// cut the volume's body into pieces.
+    pub fn push_to(&mut self, entity: Entity, edit: impl Into<BlockEdit>) {
+        self.to_volumes.push((entity, edit.into()));
+    }
+
     /// Queues loading a chunk. If one is loaded there, it keeps its entity and takes these voxels.
     /// They also supersede any edits that wait for the chunk.
     pub fn insert_chunk(&mut self, coord: ChunkCoord, data: ChunkVoxelData) {
@@ -53,12 +62,24 @@ impl VoxelEdits {
 
     /// How many changes are queued.
     pub fn len(&self) -> usize {
-        self.requests.len()
+        self.requests.len() + self.to_volumes.len()
     }
 
     /// Whether nothing is queued.
     pub fn is_empty(&self) -> bool {
-        self.requests.is_empty()
+        self.len() == 0
+    }
+
+    /// The queued edits of volumes.
+    #[doc(hidden)]
+    pub fn to_volumes(&self) -> &[(Entity, BlockEdit)] {
+        &self.to_volumes
+    }
+
+    /// Takes the edits of volumes out of the queue.
+    #[doc(hidden)]
+    pub fn take_to_volumes(&mut self) -> Vec<(Entity, BlockEdit)> {
+        std::mem::take(&mut self.to_volumes)
     }
 
     pub(crate) fn requests(&self) -> &[Request] {
@@ -73,7 +94,7 @@ impl VoxelEdits {
 
 /// Empties the queue into the terrain.
 pub(crate) fn apply_queued(world: &mut World) {
-    if world.resource::<VoxelEdits>().is_empty() {
+    if world.resource::<VoxelEdits>().requests.is_empty() {
         return;
     }
     let mut requests = std::mem::take(&mut world.resource_mut::<VoxelEdits>().requests);
@@ -109,6 +130,13 @@ pub(crate) fn load_with_edits(world: &mut World, coord: ChunkCoord, base: Option
     apply_waiting(world, coord, entity, &kept.waiting);
 }
 
+/// Applies an edit without waiting for the tick.
+pub(super) fn apply_now(world: &mut World, edit: &BlockEdit) {
+    let mut causes = Causes::default();
+    apply(world, edit, &mut causes);
+    causes.finish(world);
+}
+
 fn apply(world: &mut World, edit: &BlockEdit, causes: &mut Causes) {
     let limit = world.resource::<VoxelSettings>().max_edit_chunks;
     let region = match edit.region(limit) {
@@ -137,6 +165,7 @@ fn write(
 ) {
     if let Some(writes) = edit.plan(world.get(entity).expect("a loaded chunk has voxels"), coord, patch) {
         causes.begin(world, coord, entity, edit.cause);
+        Unedited::note(world, coord, entity);
         writes.apply(&mut world.get_mut::<ChunkVoxelData>(entity).expect("a loaded chunk has voxels"));
     }
 }

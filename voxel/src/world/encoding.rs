@@ -10,6 +10,7 @@
 //! | point | three `i64` |
 
 use esker_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::edits::{Request, VoxelEdits};
 use super::saved::{Content, SavedChunk};
@@ -84,6 +85,27 @@ pub fn load_queued_edits(world: &mut World, bytes: &[u8]) -> Result<(), ChunkDec
     Ok(())
 }
 
+/// Edits of an entity's volume that a save caught before their tick. For serde it is a version (1), then *edits*.
+#[derive(Component, Clone, Default, Serialize, Deserialize)]
+#[serde(try_from = "Vec<u8>", into = "Vec<u8>")]
+pub struct SavedEdits(pub Vec<BlockEdit>);
+
+impl From<SavedEdits> for Vec<u8> {
+    fn from(edits: SavedEdits) -> Self {
+        let mut out = Writer(vec![VERSION]);
+        edits.0.iter().for_each(|edit| out.edit(edit));
+        out.0
+    }
+}
+
+impl TryFrom<Vec<u8>> for SavedEdits {
+    type Error = ChunkDecodeError;
+
+    fn try_from(bytes: Vec<u8>) -> Result<Self, ChunkDecodeError> {
+        Reader::open(&bytes)?.rest(Reader::edit).map(Self)
+    }
+}
+
 struct Writer(Vec<u8>);
 
 impl Writer {
@@ -124,7 +146,7 @@ impl Writer {
 }
 
 /// The bytes of one edit.
-pub(super) fn edit_to_bytes(edit: &BlockEdit) -> Vec<u8> {
+pub(crate) fn edit_to_bytes(edit: &BlockEdit) -> Vec<u8> {
     let mut out = Writer(Vec::new());
     out.edit(edit);
     out.0

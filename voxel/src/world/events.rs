@@ -4,6 +4,7 @@ use esker_ecs::prelude::*;
 
 use super::settings::LONGEST_RANGE;
 use crate::grid::{ChunkCoord, Delta, EditFault, Voxel, VoxelEdit, VoxelPos};
+use crate::volume::InvalidVolume;
 
 /// A chunk came to exist, by any route. For one coordinate, this and [`ChunkUnloadedEvent`]
 /// alternate.
@@ -152,6 +153,15 @@ pub enum VoxelErrorEvent {
         /// The range, in metres.
         range: f32,
     },
+    /// An edit of a volume was refused.
+    #[error("an edit of entity {entity} changed nothing: {cause}")]
+    #[non_exhaustive]
+    VolumeEditRefused {
+        /// The entity that it was for.
+        entity: Entity,
+        /// Why.
+        cause: InvalidVolume,
+    },
 }
 
 impl VoxelErrorEvent {
@@ -161,6 +171,12 @@ impl VoxelErrorEvent {
             EditFault::OutOfRange => Self::EditOutOfRange { edit },
             EditFault::TooLarge { chunks } => Self::EditTooLarge { edit, chunks, limit },
         }
+    }
+
+    /// Reports [`Self::VolumeEditRefused`].
+    #[doc(hidden)]
+    pub fn refuse_volume_edit(world: &mut World, entity: Entity, cause: InvalidVolume) {
+        Self::VolumeEditRefused { entity, cause }.report(world);
     }
 
     pub(crate) fn report(self, world: &mut World) {

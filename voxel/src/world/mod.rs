@@ -19,11 +19,13 @@ pub(crate) mod saved;
 mod settings;
 mod sky;
 pub(crate) mod source;
+mod volumes;
 
 pub(crate) use changes::{ChangeList, Entry, Reader};
 pub use changes::{ChunkChange, LoadedChunk, TerrainChanges, follow_changes, has_changes, take_changes};
 pub use edits::VoxelEdits;
-pub use encoding::{load_queued_edits, queued_edits_to_bytes};
+pub(crate) use encoding::edit_to_bytes;
+pub use encoding::{SavedEdits, load_queued_edits, queued_edits_to_bytes};
 pub use events::{
     ChunkEnteredRangeEvent, ChunkLeftRangeEvent, ChunkLoadedEvent, ChunkUnloadedEvent, VoxelChangedEvent,
     VoxelErrorEvent,
@@ -37,3 +39,4 @@ pub(crate) use settings::LONGEST_RANGE;
 pub use settings::VoxelSettings;
 pub use sky::BuiltSky;
 pub use source::{ChunkSource, ShiftedSource, SourceError};
+pub use volumes::{Unedited, erase_terrain, known_chunk};

@@ -176,3 +176,31 @@ fn a_reordered_palette_changes_the_editors_index_and_no_material() {
         assert!(indices(&map) == indices(&plain) && map.warnings()[0].contains("IMAP"));
     }
 }
+
+#[test]
+fn each_model_is_a_named_volume_that_lies_where_the_whole_scene_has_it() {
+    use esker_voxel::volumes::{VoxScene, VoxelVolume};
+    let bytes = (Vox::default().model([3, 2, 1], &[[0, 0, 0, 5], [2, 1, 0, 6], [1, 0, 0, 7]]))
+        .transform(0, 1, &[])
+        .group(1, &[2, 3, 5])
+        .transform_with(2, 4, &[("_name", "Tür")], -1, &[&[("_t", "40 -7 3"), ("_r", "17")]])
+        .transform(3, 4, &[("_t", "-5 0 0")])
+        .transform_with(5, 4, &[("_name", "ghost"), ("_hidden", "1")], -1, &[&[]])
+        .shape(4, 0)
+        .bytes();
+    let scene = VoxScene::from_bytes("doors.vox", &bytes, 0.5, &MapLimits::default()).unwrap();
+    assert_eq!(Vec::from_iter(scene.models.iter().map(|model| model.name.as_deref())), [Some("Tür"), None]);
+    let placed = scene.models.iter().flat_map(|model| {
+        let corner = (model.position.to_meters() * 2.0).as_ivec3();
+        model.volume.solids().map(move |(cell, material)| (cell + corner, material))
+    });
+    let whole = VoxelVolume::from_map(0.5, &read(&bytes)).unwrap();
+    let sorted = std::collections::BTreeMap::from_iter;
+    assert_eq!((whole.solid_count(), sorted(Vec::from_iter(placed))), (6, sorted(Vec::from_iter(whole.solids()))));
+
+    let refusal = |bytes: &[u8], size| {
+        VoxScene::from_bytes("doors.vox", bytes, size, &MapLimits::default()).unwrap_err().to_string()
+    };
+    assert!(refusal(&bytes, 0.0).contains("voxel size") && refusal(b"<map/>", 0.5).contains("MagicaVoxel"));
+    assert!(refusal(&bytes[..bytes.len() - 9], 0.5).contains("doors.vox"));
+}

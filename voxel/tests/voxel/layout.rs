@@ -4,13 +4,14 @@ use std::fs;
 use std::path::Path;
 
 /// A module may use those on earlier lines, and no other.
-const LAYERS: [&[&str]; 6] = [
+const LAYERS: [&[&str]; 7] = [
     &["setters"],
     &["grid", "paging"],
+    &["volume"],
     &["world"],
     &["local_pos", "map", "mesh", "saving", "streaming", "ties"],
     &["pipeline"],
-    &["blocks", "internal"],
+    &["blocks", "internal", "volumes"],
 ];
 
 fn layer_of(module: &str) -> Option<usize> {

@@ -19,3 +19,4 @@ mod storage;
 mod streaming;
 mod streaming_edits;
 mod streaming_sources;
+mod volumes;

@@ -40,7 +40,7 @@ impl Block {
                 return refuse("shape", problem);
             }
         }
-        let mut ranges = vec![("density", self.density, 0.001, 1e5)];
+        let mut ranges = vec![("density", self.density, 0.001, 1e5), ("hardness", self.hardness, 0.001, 1e9)];
         if let Some((friction, restitution)) = self.surface {
             ranges.extend([("surface.friction", friction, 0.0, 100.0), ("surface.restitution", restitution, 0.0, 1.0)]);
         }

@@ -32,6 +32,10 @@ pub(super) struct Definition {
     climbable: Option<bool>,
     #[serde(deserialize_with = "field::fluid")]
     fluid: Option<Fluid>,
+    #[serde(deserialize_with = "field::hardness")]
+    hardness: Option<f32>,
+    #[serde(deserialize_with = "field::anchoring")]
+    anchoring: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -92,6 +96,8 @@ impl From<Definition> for Block {
             groups: (written.groups.memberships, written.groups.filter),
             climbable: written.climbable.unwrap_or(block.climbable),
             fluid: written.fluid,
+            hardness: written.hardness.unwrap_or(block.hardness),
+            anchoring: written.anchoring,
             ..block.facing(written.facing.unwrap_or(Face::NegZ))
         };
         written.density.into_iter().fold(block, Block::with_density)
@@ -108,6 +114,8 @@ impl From<Block> for Definition {
             groups: Groups { memberships: block.groups.0, filter: block.groups.1 },
             climbable: Some(block.climbable),
             fluid: block.fluid,
+            hardness: Some(block.hardness),
+            anchoring: block.anchoring,
             shape: if block.is_cube() { Shape::Cube } else { Shape::Boxes(block.boxes) },
             ..Self::default()
         }
@@ -197,5 +205,5 @@ pub(super) mod field {
     }
 
     named!(shape facing upside_down passable appearance density surface groups climbable fluid);
-    named!(friction restitution memberships filter drag fill);
+    named!(friction restitution memberships filter drag fill hardness anchoring);
 }

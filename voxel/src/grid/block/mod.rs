@@ -83,6 +83,8 @@ pub struct Block {
     groups: (u32, u32),
     climbable: bool,
     fluid: Option<Fluid>,
+    hardness: f32,
+    anchoring: bool,
 }
 
 impl Default for Block {
@@ -112,6 +114,8 @@ impl Block {
             groups: (u32::MAX, u32::MAX),
             climbable: false,
             fluid: None,
+            hardness: 1.0,
+            anchoring: false,
         }
     }
 
@@ -153,6 +157,16 @@ impl Block {
     /// Marks it as something that characters climb while they are in its cell.
     pub fn climbable(self) -> Self {
         Self { climbable: true, ..self }
+    }
+
+    /// Marks it as something that never collapses, and holds up all that is joined to it.
+    pub fn anchoring(self) -> Self {
+        Self { anchoring: true, ..self }
+    }
+
+    /// Sets how well it stands up to explosions and impacts, from 0.001 to 10⁹. The default is 1.
+    pub fn with_hardness(self, hardness: f32) -> Self {
+        Self { hardness, ..self }
     }
 
     /// Sets its density in kg/m³, from 0.001 to 100,000. The default is 1,000.
@@ -201,6 +215,16 @@ impl Block {
         self.climbable
     }
 
+    /// Whether it is [`anchoring`](Self::anchoring).
+    pub fn is_anchoring(&self) -> bool {
+        self.anchoring
+    }
+
+    /// Its [hardness](Self::with_hardness).
+    pub fn hardness(&self) -> f32 {
+        self.hardness
+    }
+
     /// How it is drawn.
     pub fn appearance(&self) -> Appearance {
         self.appearance
@@ -232,8 +256,10 @@ impl Block {
             == (&other.boxes, other.appearance, other.fluid, other.passable)
     }
 
-    /// Whether physics treats the two alike.
-    pub(crate) fn acts_like(&self, other: &Self) -> bool {
-        *self == Self { appearance: self.appearance, ..other.clone() }
+    /// Whether bodies meet the two alike.
+    #[doc(hidden)]
+    pub fn acts_like(&self, other: &Self) -> bool {
+        *self
+            == Self { appearance: self.appearance, hardness: self.hardness, anchoring: self.anchoring, ..other.clone() }
     }
 }

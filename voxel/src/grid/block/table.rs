@@ -91,7 +91,8 @@ impl Blocks {
     }
 
     /// The materials whose blocks are not `alike` in the two, in order.
-    pub(crate) fn differing(&self, other: &Self, alike: fn(&Block, &Block) -> bool) -> Vec<Voxel> {
+    #[doc(hidden)]
+    pub fn differing(&self, other: &Self, alike: fn(&Block, &Block) -> bool) -> Vec<Voxel> {
         let materials = (1..self.0.len().max(other.0.len())).map(|material| Voxel(material as u16));
         let differs = |ours: &Block, theirs: &Block| !std::ptr::eq(ours, theirs) && !alike(ours, theirs);
         materials.filter(|&material| differs(self.get(material), other.get(material))).collect()
@@ -100,11 +101,12 @@ impl Blocks {
     /// `hash`, continued over every definition.
     pub(crate) fn hash(&self, hash: StableHash) -> StableHash {
         self.iter().fold(hash, |hash, (material, block)| {
-            let Block { boxes, passable, appearance, density, surface, groups, climbable, fluid } = block;
+            let Block { boxes, passable, appearance, density, surface, groups, climbable, fluid, hardness, anchoring } =
+                block;
             let kinds = [material.0.into(), boxes.len() as u32, *appearance as u32, groups.0, groups.1];
-            let flags = [*passable, *climbable, surface.is_some(), fluid.is_some()].map(u32::from);
+            let flags = [*passable, *climbable, *anchoring, surface.is_some(), fluid.is_some()].map(u32::from);
             let numbers = (boxes.iter().flat_map(|(min, max)| [min.to_array(), max.to_array()]).flatten())
-                .chain([*density])
+                .chain([*density, *hardness])
                 .chain(surface.iter().flat_map(|&(friction, restitution)| [friction, restitution]))
                 .chain(fluid.iter().flat_map(|fluid| [fluid.density, fluid.drag, fluid.fill]));
             let words = kinds.into_iter().chain(flags).chain(numbers.map(f32::to_bits));

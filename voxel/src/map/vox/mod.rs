@@ -1,10 +1,13 @@
 //! MagicaVoxel files: from records, through the scene graph, to chunks.
 
 mod cursor;
+mod models;
 mod records;
 mod scene;
 mod transform;
 mod write;
+
+pub use self::models::{VoxModel, VoxScene};
 
 use self::records::{Model, Records};
 use self::scene::Scene;
@@ -23,17 +26,21 @@ pub(super) fn read(bytes: &[u8], reading: &mut Reading) -> Result<Contents, MapF
     check_chunk_count(&scene, reading)?;
 
     let mut canvas = Canvas::new();
-    scene.for_each_instance(|model, transform| {
+    scene.for_each_instance(|model, transform, _| {
         reading.stop_if_cancelled()?;
         paint(&mut canvas, model, transform);
         Ok(())
     })?;
     Ok(Contents {
         chunks: canvas.finish(reading.may_use_rayon()),
-        palette: records.colors.map_or_else(default_palette, |colors| Palette::from_colors(colors.iter().copied())),
+        palette: palette(&records),
         editor_order: records.index_map.and_then(|slots| editor_order(slots, reading)),
         ..Contents::default()
     })
+}
+
+fn palette(records: &Records) -> Palette {
+    records.colors.map_or_else(default_palette, |colors| Palette::from_colors(colors.iter().copied()))
 }
 
 /// The order affects no voxel, so a damaged one is left out rather than refused.
@@ -68,7 +75,7 @@ fn paint(canvas: &mut Canvas, model: &Model, transform: &Transform) {
 /// The models' boxes settle it for nearly every file. Only the rest are counted voxel by voxel.
 fn check_chunk_count(scene: &Scene, reading: &Reading) -> Result<(), MapFileError> {
     let mut at_most = 0u64;
-    scene.for_each_instance(|model, transform| {
+    scene.for_each_instance(|model, transform, _| {
         at_most = at_most.saturating_add(chunks_in_box(model, transform).min(model.solids));
         Ok(())
     })?;
@@ -76,7 +83,7 @@ fn check_chunk_count(scene: &Scene, reading: &Reading) -> Result<(), MapFileErro
         return Ok(());
     }
     let mut census = ChunkCensus::new(reading.limits);
-    scene.for_each_instance(|model, transform| {
+    scene.for_each_instance(|model, transform, _| {
         reading.stop_if_cancelled()?;
         let to_world = transform.cell_map();
         model.voxels.iter().filter(|voxel| voxel[3] != 0).try_for_each(|&[x, y, z, _]| {

@@ -3,6 +3,7 @@
 //! The format calls its records chunks. Messages use that word; the code keeps it for voxels.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::cursor::Cursor;
 use super::transform::Transform;
@@ -31,6 +32,7 @@ pub(super) struct Model<'a> {
 
 pub(super) struct Node {
     pub offset: usize,
+    pub name: Option<Arc<str>>,
     pub hidden: bool,
     pub layer: Option<i32>,
     pub transform: Transform,
@@ -103,7 +105,7 @@ impl<'a> Records<'a> {
             b"IMAP" => self.index_map = Some(body.rest()),
             b"LAYR" => {
                 let layer = body.int("a layer's id")?;
-                if read_hidden(&mut body)? {
+                if read_attributes(&mut body)?.1 {
                     self.hidden_layers.insert(layer);
                 }
             }
@@ -194,9 +196,10 @@ fn survey(voxels: &[[u8; 4]]) -> ([u8; 3], u64) {
 }
 
 fn read_node(kind: &[u8; 4], offset: usize, mut body: Cursor) -> Result<Node, MapFileError> {
-    let hidden = read_hidden(&mut body)?;
+    let (name, hidden) = read_attributes(&mut body)?;
+    let name = name.map(|name| String::from_utf8_lossy(name).into());
     let mut node =
-        Node { offset, hidden, layer: None, transform: Transform::IDENTITY, children: Vec::new(), model: None };
+        Node { offset, name, hidden, layer: None, transform: Transform::IDENTITY, children: Vec::new(), model: None };
     match kind {
         b"nTRN" => {
             node.children.push(body.int("a node's child")?);
@@ -222,9 +225,10 @@ fn read_node(kind: &[u8; 4], offset: usize, mut body: Cursor) -> Result<Node, Ma
     Ok(node)
 }
 
-fn read_hidden(body: &mut Cursor) -> Result<bool, MapFileError> {
-    let [hidden] = body.dictionary(["_hidden"])?;
-    Ok(matches!(hidden, Some(b"1" | b"true")))
+/// The name of a node or a layer, and whether it is hidden.
+fn read_attributes<'a>(body: &mut Cursor<'a>) -> Result<(Option<&'a [u8]>, bool), MapFileError> {
+    let [name, hidden] = body.dictionary(["_name", "_hidden"])?;
+    Ok((name, matches!(hidden, Some(b"1" | b"true"))))
 }
 
 /// Reads a list of key frames, which need not be sorted, and keeps the earliest.

@@ -4,6 +4,7 @@
 //! therefore measured once, and the graph is expanded only when the totals are within the limits.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::records::{Model, Node, Records};
 use super::transform::Transform;
@@ -17,6 +18,7 @@ pub(super) struct Scene<'a> {
 
 /// A node with the totals of all that is visible under it.
 struct Branch<'a> {
+    name: Option<Arc<str>>,
     transform: Transform,
     model: Option<&'a Model<'a>>,
     /// Only those that hold a visible voxel.
@@ -33,6 +35,7 @@ impl<'a> Scene<'a> {
             let model = &records.models[0];
             limits.check(Limit::Voxels, model.solids).map_err(|error| error.at_byte(model.offset))?;
             let only = Branch {
+                name: None,
                 transform: Transform::IDENTITY,
                 model: Some(model),
                 children: Vec::new(),
@@ -94,8 +97,15 @@ impl<'a> Scene<'a> {
         records: &'a Records<'a>,
         limits: &MapLimits,
     ) -> Result<Branch<'a>, MapFileError> {
-        let mut branch =
-            Branch { transform: node.transform, model: None, children: Vec::new(), instances: 0, voxels: 0, depth: 1 };
+        let mut branch = Branch {
+            name: node.name.clone(),
+            transform: node.transform,
+            model: None,
+            children: Vec::new(),
+            instances: 0,
+            voxels: 0,
+            depth: 1,
+        };
         if let Some(index) = node.model {
             let model = records.models.get(index).ok_or_else(|| {
                 MapFileError::damaged(format!("a shape names model {index}, and the file has {}", records.models.len()))
@@ -119,19 +129,20 @@ impl<'a> Scene<'a> {
         Ok(branch)
     }
 
-    /// Visits each visible model in the file's order, with the transform from its cells to the world's.
+    /// Visits each visible model in the file's order, with the transform from its cells to the world's, and the name
+    /// of the nearest node above it that has one.
     pub fn for_each_instance(
         &self,
-        mut visit: impl FnMut(&Model, &Transform) -> Result<(), MapFileError>,
+        mut visit: impl FnMut(&Model, &Transform, Option<&Arc<str>>) -> Result<(), MapFileError>,
     ) -> Result<(), MapFileError> {
-        let mut pending = vec![(self.branches.len() - 1, Transform::Y_UP)];
-        while let Some((index, outer)) = pending.pop() {
+        let mut pending = vec![(self.branches.len() - 1, Transform::Y_UP, None)];
+        while let Some((index, outer, name)) = pending.pop() {
             let branch = &self.branches[index];
-            let transform = outer.after(&branch.transform);
+            let (transform, name) = (outer.after(&branch.transform), branch.name.as_ref().or(name));
             if let Some(model) = branch.model {
-                visit(model, &transform)?;
+                visit(model, &transform, name)?;
             }
-            pending.extend(branch.children.iter().rev().map(|&child| (child, transform)));
+            pending.extend(branch.children.iter().rev().map(|&child| (child, transform, name)));
         }
         Ok(())
     }
