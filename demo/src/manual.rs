@@ -22,4 +22,5 @@ pages! {
     physics: "docs/physics.md",
     saves: "docs/saves.md",
     viewer: "docs/viewer.md",
+    volumes: "docs/volumes.md",
 }

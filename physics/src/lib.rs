@@ -11,6 +11,7 @@ mod arena;
 mod audit;
 mod backend;
 pub mod blocks;
+mod destruction;
 mod geometry;
 mod grouped;
 mod query;
@@ -70,6 +71,18 @@ pub mod movement {
 /// Cars and other bodies on ray-cast wheels.
 pub mod vehicles {
     pub use crate::api::vehicle::{Vehicle, VehicleControls, VehicleState, Wheel, WheelState};
+}
+
+/// Bodies made of voxels, and what breaks them: cuts, collapse, explosions and impacts.
+///
+/// Start with [`VoxelVolume`](volumes::VoxelVolume) and [`PhysicsShape::Voxels`].
+pub mod volumes {
+    pub use esker_voxel::volumes::*;
+
+    pub use crate::api::debris::{
+        Collapse, CrumbEvent, Debris, DebrisLimits, KeepWhole, Piece, VolumeGoneEvent, VolumeSplitEvent,
+    };
+    pub use crate::api::explosions::{Explosion, Explosions, ImpactDamage};
 }
 
 mod exports {

@@ -10,12 +10,14 @@ use esker_voxel::internal::VoxelPipeline;
 use esker_voxel::{Voxel, VoxelEdit, VoxelEdits, VoxelPos, voxel_at};
 use sync_wrapper::SyncWrapper;
 
+use crate::api::explosions::Explosions;
 use crate::api::materials::VoxelSurfaces;
 use crate::api::settings::{PhysicsIsland, PhysicsOrigin, PhysicsSettings, TickCount};
 use crate::api::stats::{Stats, stage};
 use crate::api::touch::Contact;
 use crate::audit::{self, AuditReport};
 use crate::backend::Backend;
+use crate::destruction;
 use crate::query::physics_world::PhysicsWorld;
 use crate::state::{self, Persistence};
 use crate::sync::Lockstep;
@@ -60,6 +62,7 @@ impl Simulation {
     /// An empty world with the default settings.
     pub fn new() -> Self {
         let mut world = World::new();
+        world.init_resource::<Explosions>();
         world.init_resource::<PhysicsSettings>();
         world.init_resource::<PhysicsIsland>();
         world.init_resource::<PhysicsOrigin>();
@@ -125,7 +128,7 @@ impl Simulation {
     }
 
     fn update_terrain(&mut self, time_passes: bool) {
-        self.voxels.get_mut().update_terrain(&mut self.world);
+        destruction::update_voxels(&mut self.world, self.voxels.get_mut(), &mut self.lockstep);
         state::page(self, time_passes);
     }
 

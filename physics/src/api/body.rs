@@ -19,7 +19,7 @@ pub enum PhysicsBodyType {
     KinematicVelocityBased,
 }
 
-/// A convex shape in metres, centred on the body.
+/// A convex shape in metres, centred on the body, or the body's own voxels.
 ///
 /// Sizes run from 1 mm to 10 km. A body that can move reaches at most 256 m from its centre.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,6 +61,9 @@ pub enum PhysicsShape {
         /// The radius of its base.
         radius: f32,
     },
+    /// The entity's [`VoxelVolume`](crate::volumes::VoxelVolume), whose blocks also give the body its mass. Only a
+    /// [`PhysicsBody`] may have this shape, and not that of a character.
+    Voxels,
 }
 
 impl PhysicsShape {
@@ -94,7 +97,7 @@ impl PhysicsShape {
         Self::ConvexHull { points: points.into_iter().collect() }
     }
 
-    /// How far the shape extends from its centre.
+    /// How far the shape extends from its centre, if it is convex.
     #[doc(hidden)]
     pub fn reach(&self) -> f32 {
         match self {
@@ -105,6 +108,7 @@ impl PhysicsShape {
                 Vec3::new(*radius, *half_height, 0.0).length()
             }
             Self::ConvexHull { points } => points.iter().map(|point| point.length()).fold(0.0, f32::max),
+            Self::Voxels => 0.0,
         }
     }
 }
@@ -119,7 +123,7 @@ pub struct PhysicsBody {
     pub body_type: PhysicsBodyType,
     /// The shape of its collider. [`ExtraColliders`] adds more.
     pub shape: PhysicsShape,
-    /// In kilograms, from 10⁻⁶ to 10¹². Only a dynamic body uses it.
+    /// In kilograms, from 10⁻⁶ to 10¹². Only a dynamic body uses it, and not one that is made of voxels.
     pub mass: f32,
     /// From 0 (ice) to 100.
     pub friction: f32,

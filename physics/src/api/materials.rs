@@ -67,11 +67,12 @@ impl VoxelSurfaces {
         self.0.get(&material.0).copied().unwrap_or(Surface::TERRAIN)
     }
 
-    /// The surface that contacts with a material have: the one set here, else that of its block.
-    pub(crate) fn in_force(&self, material: Voxel, blocks: &Blocks) -> Surface {
+    /// The surface that contacts with a material have: the one set here, else that of its block. With neither, they have
+    /// that of the collider.
+    pub(crate) fn in_force(&self, material: Voxel, blocks: &Blocks) -> Option<Surface> {
         let of_block =
             || blocks.get(material).surface().map(|(friction, restitution)| Surface::new(friction, restitution));
-        self.0.get(&material.0).copied().or_else(of_block).unwrap_or(Surface::TERRAIN)
+        self.0.get(&material.0).copied().or_else(of_block)
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -2,8 +2,10 @@
 
 pub(crate) mod body;
 pub(crate) mod character;
+pub(crate) mod debris;
 pub(crate) mod error;
 pub(crate) mod events;
+pub(crate) mod explosions;
 pub(crate) mod fluids;
 pub(crate) mod gravity;
 pub(crate) mod handles;

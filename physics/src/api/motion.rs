@@ -26,6 +26,16 @@ impl Velocity {
     pub const fn linear(linear: Vec3) -> Self {
         Self { linear, angular: Vec3::ZERO }
     }
+
+    /// That of the point of the same body at `lever` from its centre of mass, held within the limit on speed.
+    pub(crate) fn at(self, lever: Vec3) -> Self {
+        self.plus(self.angular.cross(lever))
+    }
+
+    /// With more speed, held within the limit.
+    pub(crate) fn plus(self, linear: Vec3) -> Self {
+        Self { linear: (self.linear + linear).clamp_length_max(0.9999 * super::error::MAX_SPEED), ..self }
+    }
 }
 
 /// A push on a dynamic body that lasts until it is changed or removed.

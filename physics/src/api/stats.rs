@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 pub struct StageTimes {
     /// The user's systems, before and after physics.
     pub systems: Duration,
-    /// Map requests, streaming and voxel edits.
+    /// Map requests, streaming, voxel edits and what they cut loose.
     pub terrain: Duration,
     /// Reading stamps and journals, following anchors, and removing what should be gone.
     pub reconcile: Duration,

@@ -1,6 +1,7 @@
 //! Compares the ECS, the voxels and the physics world, both ways.
 
 mod report;
+mod volumes;
 
 use ahash::{AHashMap, AHashSet};
 use esker_ecs::prelude::*;
@@ -32,6 +33,7 @@ pub(crate) fn audit(world: &World, memory: &Memory) -> AuditReport {
     auditor.objects_to_entities();
     auditor.entities_to_objects();
     auditor.chunks(!pending.chunks.is_empty());
+    auditor.volumes();
     auditor.searches_and_support();
     let noted =
         pending.bodies.iter().map(|(entity, _)| *entity).chain(pending.joints.iter().map(|(entity, _)| *entity));

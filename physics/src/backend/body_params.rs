@@ -4,6 +4,7 @@ use glam::Vec3;
 use rapier3d::prelude::{self as rapier, RigidBody};
 
 use super::body_desc::BodyComponents;
+use super::volumes::TREMBLING;
 use crate::api::error::{Checked, MAX_SPEED, in_range, no_longer_than};
 use crate::api::motion::{ExternalForce, Velocity};
 use crate::api::options::{Damping, LockedAxes};
@@ -21,6 +22,8 @@ pub(crate) struct BodyParams {
     /// Whether a character stands against its gravity.
     pub aligned: bool,
     pub force: ExternalForce,
+    /// Whether it may sleep though it is not still, as a volume may.
+    pub trembles: bool,
 }
 
 impl BodyParams {
@@ -57,7 +60,8 @@ impl BodyParams {
             rapier::RigidBodyActivation::active()
         };
         let activation = body.activation_mut();
-        activation.normalized_linear_threshold = thresholds.normalized_linear_threshold;
+        activation.normalized_linear_threshold =
+            thresholds.normalized_linear_threshold * if self.trembles { TREMBLING } else { 1.0 };
         activation.angular_threshold = thresholds.angular_threshold;
         activation.time_until_sleep = if self.never_sleep { f32::MAX } else { thresholds.time_until_sleep };
         self.apply_force(body);

@@ -94,9 +94,10 @@ impl Backend {
         }
     }
 
-    /// A copy that shares the chunks' grids, and reinstates them in the shapes that it shares with this backend.
+    /// A copy that shares the grids of chunks and static volumes, and reinstates them in the shapes that it shares with this backend.
     pub fn reinstated(&self, current: &Self) -> Self {
-        for (_, object) in self.objects.unshared_with(&current.objects) {
+        for (id, object) in self.objects.unshared_with(&current.objects) {
+            self.reinstate_voxels(id);
             if let Place::Chunk { zone, colliders, shape } = object.place() {
                 for (collider, (_, grid)) in colliders.iter().zip(shape.iter()) {
                     self.zone(*zone).chunk_shape(*collider).swap(grid.clone());

@@ -62,16 +62,16 @@ impl Backend {
     }
 
     /// Whether it has kept up this speed since it was last about to sleep.
-    fn has_advanced(&mut self, id: Id, speed: f32) -> bool {
+    pub(super) fn has_advanced(&mut self, id: Id, speed: f32) -> bool {
         let Some((_, body)) = self.body(id) else { return false };
         let (now, least) = (*body.position(), speed * body.activation().time_until_sleep);
-        let object = &mut self.objects[id];
+        let object = &self.objects[id];
         let advanced = object.milestone.as_ref().is_none_or(|last| {
             let turn = (now.rotation * last.rotation.inverse()).xyz().length() * 2.0;
             now.translation.distance(last.translation) + turn * object.reach > least
         });
         if advanced {
-            object.milestone = Some(Box::new(now));
+            self.objects[id].milestone = Some(Box::new(now));
         }
         advanced
     }

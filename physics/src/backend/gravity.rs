@@ -78,7 +78,7 @@ impl Backend {
         sleepers.dedup();
         self.examined += sleepers.len();
         for id in sleepers {
-            let [old, new] = [before, now].map(|it| it.map_or(Vec3::ZERO, |it| it.pull_at(self.position(id))));
+            let [old, new] = [before, now].map(|it| it.map_or(Vec3::ZERO, |it| it.pull_at(self.weighed_at(id, 0.0))));
             let falls = self.is_character(id) || self.body(id).is_some_and(|(_, body)| body.is_dynamic());
             if falls && (new - old) * self.recipe(id).params.gravity_scale != Vec3::ZERO {
                 self.wake(id);
@@ -91,11 +91,18 @@ impl Backend {
         self.gravity + self.sources.pull_at(at, on)
     }
 
+    /// Where a body feels the sources, `lead` seconds from now. A volume's position may be far from its mass.
+    fn weighed_at(&self, id: Id, lead: f32) -> WorldPos {
+        let Some((origin, body)) = self.body(id) else { return self.position(id) };
+        let center = if self.volume(id).is_some() { self.recipe(id).desc.center_of_mass() } else { Vec3::ZERO };
+        place(origin, body.position() * center + body.linvel() * lead)
+    }
+
     /// The gravity that a body feels, with its scale.
     pub(super) fn gravity_on(&self, id: Id) -> Vec3 {
         let gravity = match self.sources.is_empty() {
             true => self.gravity,
-            false => self.gravity_at(self.position(id), Some(self.owner(id))),
+            false => self.gravity_at(self.weighed_at(id, 0.0), Some(self.owner(id))),
         };
         gravity * self.recipe(id).params.gravity_scale
     }
@@ -105,8 +112,7 @@ impl Backend {
         let recipe = self.recipe(id);
         // The force lasts the whole step. Taken at this point of it, Rapier's substeps keep an orbit's energy.
         let lead = self.params.dt * (0.5 - 0.5 / self.params.num_solver_iterations as f32);
-        let at = self.body(id).map(|(origin, body)| place(origin, body.translation() + body.linvel() * lead));
-        let pull = at.map_or(Vec3::ZERO, |at| self.sources.pull_at(at, Some(self.owner(id))));
+        let pull = self.sources.pull_at(self.weighed_at(id, lead), Some(self.owner(id)));
         pull * recipe.params.gravity_scale * recipe.desc.components().total_mass()
     }
 
@@ -118,7 +124,8 @@ impl Backend {
         let mut reached = Vec::new();
         for (_, zone) in self.zones.busy().filter(|(_, zone)| zone.awake().next().is_some()) {
             let bodies = || zone.awake().map(|body| &zone.bodies[body]);
-            let region = Aabb::from_points(bodies().map(|body| body.translation())).loosened(self.top_travel());
+            let region = Aabb::from_points(bodies().map(|body| body.translation()))
+                .loosened(self.top_travel() + self.coverage.widest());
             if self.sources.index.find_map(zone.origin, |bounds| bounds.intersects(&region), Some).is_some() {
                 reached.extend(bodies().filter(|body| body.is_dynamic()).map(|body| super::id_in(body.user_data)));
             }

@@ -89,7 +89,7 @@ impl BlockTable {
     }
 
     /// `above` is the chunk over these voxels, which decides how full their topmost fluid is.
-    fn cells(&self, voxels: &ChunkVoxelData, layer: Layer, above: Option<&ChunkVoxelData>) -> Cells {
+    pub(super) fn cells(&self, voxels: &ChunkVoxelData, layer: Layer, above: Option<&ChunkVoxelData>) -> Cells {
         let is_in = |material| Layer::of(self.blocks.get(material)) == layer;
         if self.blocks.is_empty() || voxels.materials().all(|material| is_in(material) && !self.is_shaped(material)) {
             return Cells::cubes(voxels.clone());
@@ -114,7 +114,7 @@ impl BlockTable {
     }
 }
 
-fn other_layers<'a>(blocks: impl Iterator<Item = &'a Block>) -> Vec<Layer> {
+pub(super) fn other_layers<'a>(blocks: impl Iterator<Item = &'a Block>) -> Vec<Layer> {
     let mut layers = Vec::from_iter(blocks.map(Layer::of).filter(|layer| *layer != Layer::PLAIN));
     layers.sort_unstable();
     layers.dedup();

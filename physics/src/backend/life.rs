@@ -365,6 +365,7 @@ impl Backend {
         (object.reach, object.character) = (desc.reach(), desc.components().character);
         object.vehicle = desc.components().vehicle.is_some();
         self.in_use.vehicles |= object.vehicle;
+        self.in_use.volumes |= desc.components().volume.is_some();
         body.set_body_type(desc.body_type(), true);
         body.user_data = tag(id, object.owner);
         DetachedBody { origin, colliders: desc.colliders(body.user_data), body }
@@ -392,6 +393,7 @@ impl Backend {
         }
         let slot = self.parked.insert(id, &parked);
         self.objects[id].place = Place::Parked { parked, slot };
+        self.doubt_burials_in(id);
     }
 
     /// Takes a body out of its zone, or from among the parked. Its touches stay in the contact graph.
@@ -401,6 +403,7 @@ impl Backend {
             // Rapier would wake the sleepers beside its proxies.
             self.park_neighbours(id);
             self.drop_proxies(id);
+            self.doubt_burials_in(id);
         }
         match std::mem::replace(&mut self.objects[id].place, Place::Nowhere) {
             Place::Live { zone, body } => self.disturb_zone(zone).remove_body(body),

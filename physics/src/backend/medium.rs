@@ -2,6 +2,7 @@
 
 use esker_voxel::WorldPos;
 use glam::{IVec3, Vec3};
+use parry3d::bounding_volume::Aabb;
 
 use super::{Backend, Layer, Part, offset, place};
 use crate::api::character::{CharacterController, CharacterState};
@@ -94,6 +95,9 @@ impl Backend {
     fn is_on_ladder(&self, origin: WorldPos, part: &Part) -> bool {
         let Some(bounds) = self.ground.table().has_ladders.then(|| part.bounds()) else { return false };
         let corners = [bounds.mins, bounds.maxs.with_y(bounds.center().y)];
+        if self.has_ladder_in(origin, &Aabb::from_points(corners), part) {
+            return true;
+        }
         let [Some(first), Some(last)] = corners.map(|corner| place(origin, corner).voxel()) else {
             return false;
         };

@@ -51,6 +51,7 @@ mod surfaces;
 mod threads;
 mod tyres;
 mod vehicles;
+mod volumes;
 mod waiting;
 mod wake_parked;
 mod walk;
@@ -63,7 +64,7 @@ use glam::Vec3;
 use rapier3d::prelude::IntegrationParameters;
 
 pub(crate) use bodies::Motion;
-pub(crate) use body_desc::{BodyComponents, BodyDesc, Recipe};
+pub(crate) use body_desc::{BodyComponents, BodyDesc, MAX_MOVING_REACH, Recipe};
 pub(crate) use body_params::{BodyParams, within_limits};
 pub(crate) use characters::Character;
 pub(crate) use contact_graph::Touch;
@@ -81,6 +82,7 @@ pub(crate) use search::{Part, WITHIN_SIGHT};
 pub(crate) use shapes::query_shape;
 pub(crate) use space::{chunks_touching, chunks_within, distance, offset, place};
 pub(crate) use threads::Threads;
+pub(crate) use volumes::{Materials, VolumeBody};
 pub(crate) use waiting::Wait;
 pub(crate) use writes::BodyWrite;
 pub(crate) use zone::ZoneId;
@@ -96,6 +98,7 @@ struct InUse {
     gentle_drives: bool,
     watched_joints: bool,
     vehicles: bool,
+    volumes: bool,
 }
 
 #[derive(Clone, Default)]

@@ -200,7 +200,8 @@ impl<'a> Obstacles<'a> {
 
     /// Moves out of one thing, sliding along the others.
     fn shove(&self, mut at: Vec3, mut left: Vec3, cause: &Bump) -> Vec3 {
-        let is_cause = |part: &Part| std::ptr::eq(part.collider, cause.part.collider) && !part.is_terrain();
+        let is_cause =
+            |part: &Part| std::ptr::eq(part.collider, cause.part.collider) && !part.is_terrain() && !part.is_volume();
         for _ in 0..3 {
             let (direction, distance) = left.normalize_and_length();
             if distance < 1e-5 {

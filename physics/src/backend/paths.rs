@@ -1,12 +1,15 @@
 //! Checks the path that each awake body took in a step, for what Rapier's own sweeps let through.
 
+use ahash::AHashMap;
 use glam::{Vec3, Vec3A};
+use parry3d::bounding_volume::{Aabb, BoundingVolume};
 use parry3d::math::Pose;
 use rapier3d::prelude::{ActiveHooks, Collider, RigidBody, RigidBodyHandle};
 
-use super::{Backend, Part, Zone, ZoneId};
+use super::{Backend, Part, Zone, ZoneId, id_in};
 use crate::api::options::CollisionGroups;
-use crate::geometry::core_point;
+use crate::arena::Id;
+use crate::geometry::{VolumeCollider, core_point};
 
 /// How far outside the terrain a centre is put back, in metres. It outlasts rounding to millimetres.
 const CLEARANCE: f32 = 0.003;
@@ -19,9 +22,26 @@ pub(super) struct Starts {
     pub projectiles: Vec<usize>,
 }
 
+/// Where each awake body was before the step.
+pub(super) struct Before(AHashMap<Id, Pose>);
+
+impl Before {
+    pub fn new(zone: &Zone, starts: &Starts) -> Self {
+        Self(starts.poses.iter().map(|(handle, pose)| (id_in(zone.bodies[*handle].user_data), *pose)).collect())
+    }
+
+    pub fn pose(&self, part: &Part) -> Pose {
+        self.0.get(&part.id).zip(part.collider.position_wrt_parent()).map_or(part.pose, |(body, local)| body * local)
+    }
+
+    pub fn swept_bounds(&self, part: &Part) -> Aabb {
+        part.bounds().merged(&part.shape().compute_aabb(&self.pose(part)))
+    }
+}
+
 /// The point of a body, in its own frame, that is kept out of the terrain. It is inside its main collider.
-pub(super) fn local_center<'a>(body: &RigidBody, main: impl FnOnce() -> &'a Collider) -> Vec3 {
-    if body.colliders().len() == 1 && body.is_dynamic() {
+pub(super) fn local_center<'a>(body: &RigidBody, is_volume: bool, main: impl FnOnce() -> &'a Collider) -> Vec3 {
+    if !is_volume && body.colliders().len() == 1 && body.is_dynamic() {
         body.local_center_of_mass()
     } else {
         core_point(main().shape())
@@ -54,6 +74,9 @@ impl Backend {
     pub(super) fn check_paths(&mut self, starts: &[Starts]) {
         for starts in starts {
             self.sweep_projectiles(starts);
+            if self.in_use.volumes {
+                self.stop_fast_volumes(starts);
+            }
             self.keep_centers_out_of_terrain(starts);
         }
         self.review_strikes();
@@ -72,7 +95,8 @@ impl Backend {
         for (handle, start) in &starts.poses {
             let body = &zone.bodies[*handle];
             let main = || &zone.colliders[body.colliders()[0]];
-            let (from, to) = match local_center(body, main) {
+            let is_volume = self.in_use.volumes && VolumeCollider::of(main().shape()).is_some();
+            let (from, to) = match local_center(body, is_volume, main) {
                 Vec3::ZERO => (start.translation, body.translation()),
                 center => (start * center, body.position() * center),
             };

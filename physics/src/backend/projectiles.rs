@@ -5,15 +5,13 @@
 
 use std::collections::BTreeSet;
 
-use ahash::AHashMap;
 use glam::Vec3;
 use parry3d::bounding_volume::{Aabb, BoundingVolume};
-use parry3d::math::Pose;
 use parry3d::partitioning::{Bvh, BvhBuildStrategy};
 use parry3d::query::{QueryDispatcher, ShapeCastOptions};
 
 use super::kinematics::mobility;
-use super::paths::Starts;
+use super::paths::{Before, Starts};
 use super::{Backend, Part, Place, Touch, id_in};
 use crate::arena::{Id, Key};
 use crate::geometry::Dispatcher;
@@ -52,19 +50,6 @@ enum Effect {
     Pushes(Vec3),
 }
 
-/// Where each awake body was before the step.
-struct Before(AHashMap<Id, Pose>);
-
-impl Before {
-    fn pose(&self, part: &Part) -> Pose {
-        self.0.get(&part.id).zip(part.collider.position_wrt_parent()).map_or(part.pose, |(body, local)| body * local)
-    }
-
-    fn swept_bounds(&self, part: &Part) -> Aabb {
-        part.bounds().merged(&part.shape().compute_aabb(&self.pose(part)))
-    }
-}
-
 impl Backend {
     pub(super) fn sweep_projectiles(&mut self, starts: &Starts) {
         if !starts.projectiles.is_empty() {
@@ -92,7 +77,7 @@ impl Backend {
     fn find_strikes(&self, starts: &Starts) -> Vec<Strike> {
         let zone = self.zone(starts.zone);
         let id_at = |index: usize| id_in(zone.bodies[starts.poses[index].0].user_data);
-        let before = Before(starts.poses.iter().enumerate().map(|(index, (_, pose))| (id_at(index), *pose)).collect());
+        let before = Before::new(zone, starts);
         let moved_far = starts.poses.iter().enumerate().filter(|(_, (handle, start))| {
             zone.bodies[*handle].translation().distance_squared(start.translation) > SLOW * SLOW
         });

@@ -6,7 +6,7 @@ use glam::{Vec3, Vec3A};
 use parry3d::bounding_volume::{Aabb, BoundingVolume};
 use parry3d::math::Pose;
 use parry3d::query::{QueryDispatcher, Ray, ShapeCastHit, ShapeCastOptions};
-use parry3d::shape::Shape;
+use parry3d::shape::{Shape, ShapeType};
 use rapier3d::prelude::{Collider, RigidBody};
 use smallvec::SmallVec;
 
@@ -15,7 +15,7 @@ use super::chunks::is_terrain;
 use super::{Backend, Place, id_in, offset, owner_in};
 use crate::api::options::CollisionGroups;
 use crate::arena::Id;
-use crate::geometry::{Dispatcher, GridCollider, Patch, cast_ray_at_convex};
+use crate::geometry::{Dispatcher, cast_ray_at_convex};
 
 /// A search ignores what is further than this many metres from its frame, where `f32` has lost all its fractions.
 pub(crate) const WITHIN_SIGHT: f32 = 1e7;
@@ -60,15 +60,6 @@ impl<'a> Part<'a> {
         is_terrain(self.collider)
     }
 
-    /// Visits boxes that together fill the solid cells which `region` touches, if it is a grid. The region is in the
-    /// search's frame. The boxes are in the grid's, which `pose` places.
-    #[expect(dead_code, reason = "casts serve every caller so far")]
-    pub fn solid_boxes(&self, region: &Aabb, visit: impl FnMut(Patch)) {
-        if let Some(grid) = GridCollider::of(self.shape()) {
-            grid.grid().solid_boxes(&region.transform_by(&self.pose.inverse()), visit);
-        }
-    }
-
     pub fn is_sensor(&self) -> bool {
         self.collider.is_sensor()
     }
@@ -94,12 +85,12 @@ impl<'a> Part<'a> {
     /// The distance and the normal at which a ray with a unit direction enters this part.
     pub fn cast_ray(&self, from: Vec3, direction: Vec3, limit: f32) -> Option<(f32, Vec3)> {
         let ray = Ray::new(from, direction).inverse_transform_by(&self.pose);
-        let (distance, normal) = match GridCollider::of(self.shape()) {
-            Some(_) => self
+        let (distance, normal) = match self.shape().shape_type() {
+            ShapeType::Custom => self
                 .shape()
                 .cast_local_ray_and_get_normal(&ray, limit, true)
                 .map(|hit| (hit.time_of_impact, hit.normal)),
-            None => cast_ray_at_convex(self.shape(), &ray, limit),
+            _ => cast_ray_at_convex(self.shape(), &ray, limit),
         }?;
         Some((distance, self.pose.rotation * normal))
     }
@@ -154,9 +145,10 @@ impl Backend {
         view.colliders.into_iter().map(move |collider| Part::new(collider, view.body, shift))
     }
 
-    /// Which of its body's extra colliders a part is, unless it is the main one.
+    /// Which of its body's extra colliders a part is, if it is one of those.
     pub fn extra_index(&self, part: &Part) -> Option<usize> {
-        self.view(part.id).colliders.iter().position(|collider| std::ptr::eq(*collider, part.collider))?.checked_sub(1)
+        let index = self.view(part.id).colliders.iter().position(|collider| std::ptr::eq(*collider, part.collider))?;
+        index.checked_sub(1).filter(|_| !part.is_volume())
     }
 
     /// Makes what was added or moved in this tick findable before the step.

@@ -18,6 +18,7 @@ struct ShapeFields {
     radius: &'static str,
     half_extents: &'static str,
     points: &'static str,
+    whole: &'static str,
 }
 
 macro_rules! shape_fields {
@@ -27,6 +28,7 @@ macro_rules! shape_fields {
             radius: concat!($prefix, ".radius"),
             half_extents: concat!($prefix, ".half_extents"),
             points: concat!($prefix, ".points"),
+            whole: $prefix,
         }
     };
 }
@@ -67,6 +69,9 @@ fn shape(shape: &PhysicsShape, fields: &ShapeFields) -> Checked<SharedShape> {
             SharedShape::cuboid(x?, y?, z?)
         }
         PhysicsShape::Sphere { radius } => SharedShape::ball(size(fields.radius, *radius)?),
+        PhysicsShape::Voxels => {
+            return invalid(fields.whole, Problem::Mismatch("must be convex, and so cannot be Voxels"));
+        }
         PhysicsShape::ConvexHull { points } => {
             points.iter().try_for_each(|point| no_longer_than(fields.points, *point, MAX_SIZE).map(drop))?;
             match has_volume(points).then(|| SharedShape::convex_hull(points)).flatten() {

@@ -4,12 +4,12 @@ use esker_voxel::blocks::Blocks;
 use glam::Vec3;
 use rapier3d::prelude::{
     ActiveEvents, ActiveHooks, CoefficientCombineRule, Collider, ColliderBuilder, ContactModificationContext,
-    PairFilterContext, PhysicsHooks, SharedShape, SolverFlags,
+    PairFilterContext, PhysicsHooks, ShapeType, SharedShape, SolverFlags,
 };
 
-use super::id_in;
 use super::joints::Apart;
 use super::obstacles::{GRAZING, SKIN};
+use super::{Part, id_in};
 use crate::api::materials::{Surface, VoxelSurfaces};
 use crate::geometry::GridCollider;
 
@@ -26,16 +26,11 @@ pub(super) fn collider_builder(shape: SharedShape, surface: Surface) -> Collider
         .active_events(ActiveEvents::COLLISION_EVENTS)
 }
 
-/// The surface of a contact between a collider and `surface`.
-fn combine(surface: Surface, collider: &Collider) -> Surface {
+/// The surface of a contact between two.
+fn combine([a, b]: [Surface; 2]) -> Surface {
     Surface::new(
-        CoefficientCombineRule::combine(surface.friction, collider.friction(), FRICTION_RULE, FRICTION_RULE),
-        CoefficientCombineRule::combine(
-            surface.restitution,
-            collider.restitution(),
-            RESTITUTION_RULE,
-            RESTITUTION_RULE,
-        ),
+        CoefficientCombineRule::combine(a.friction, b.friction, FRICTION_RULE, FRICTION_RULE),
+        CoefficientCombineRule::combine(a.restitution, b.restitution, RESTITUTION_RULE, RESTITUTION_RULE),
     )
 }
 
@@ -46,6 +41,23 @@ pub(super) struct Hooks {
     pub apart: Apart,
 }
 
+impl Hooks {
+    /// That of a collider at a point with this outward normal. There is none where a chunk has no voxel.
+    fn surface_at(&self, collider: &Collider, point: Vec3, normal: Vec3) -> Option<Surface> {
+        let (pose, shape) = (collider.position(), collider.shape());
+        let material = match GridCollider::of(shape) {
+            Some(grid) => Some(
+                grid.grid().material_under(pose.inverse_transform_point(point), pose.rotation.inverse() * normal)?,
+            ),
+            None => Part { pose: *pose, ..Part::new(collider, None, Vec3::ZERO) }
+                .cell_at(point, normal)
+                .map(|hit| hit.material),
+        };
+        let own = material.and_then(|material| self.surfaces.in_force(material, &self.blocks));
+        Some(own.unwrap_or(Surface::new(collider.friction(), collider.restitution())))
+    }
+}
+
 impl PhysicsHooks for Hooks {
     fn filter_contact_pair(&self, context: &PairFilterContext) -> Option<SolverFlags> {
         let [a, b] = [context.collider1, context.collider2].map(|side| id_in(context.colliders[side].user_data));
@@ -54,28 +66,22 @@ impl PhysicsHooks for Hooks {
 
     fn modify_solver_contacts(&self, context: &mut ContactModificationContext) {
         let (first, second) = (&context.colliders[context.collider1], &context.colliders[context.collider2]);
-        // Of all bodies, only characters have this hook.
-        let is_character =
-            |it: &Collider| it.parent().is_some() && it.active_hooks().contains(ActiveHooks::MODIFY_SOLVER_CONTACTS);
+        // Of all convex shapes, only characters have this hook.
+        let is_character = |it: &Collider| {
+            it.active_hooks().contains(ActiveHooks::MODIFY_SOLVER_CONTACTS)
+                && it.shape().shape_type() != ShapeType::Custom
+        };
         if is_character(first) || is_character(second) {
             let up = if is_character(first) { first.rotation() * Vec3::NEG_Y } else { second.rotation() * Vec3::Y };
             return level_edges(context, up);
         }
-        let (grid, collider, body, grid_is_first) =
-            match (GridCollider::of(first.shape()), GridCollider::of(second.shape())) {
-                (Some(grid), _) => (grid, first, second, true),
-                (_, Some(grid)) => (grid, second, first, false),
-                _ => return,
-            };
         let Some(manifold) = context.rigid_mut() else { return };
-        let grid = grid.grid();
-        let pose = collider.position();
-        let normal = pose.rotation.inverse() * if grid_is_first { *manifold.normal } else { -*manifold.normal };
         let (mut friction, mut restitution, mut count) = (0.0, 0.0, 0.0);
         for contact in manifold.solver_contacts.iter() {
-            let point = if grid_is_first { contact.anchor1 } else { contact.anchor2 };
-            if let Some(material) = grid.material_under(pose.inverse_transform_point(point), normal) {
-                let surface = combine(self.surfaces.in_force(material, &self.blocks), body);
+            if let Some(ours) = self.surface_at(first, contact.anchor1, *manifold.normal)
+                && let Some(theirs) = self.surface_at(second, contact.anchor2, -*manifold.normal)
+            {
+                let surface = combine([ours, theirs]);
                 friction += surface.friction;
                 restitution += surface.restitution;
                 count += 1.0;

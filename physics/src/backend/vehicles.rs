@@ -149,12 +149,12 @@ impl Backend {
     }
 
     fn friction_at(&self, part: &Part, origin: WorldPos, point: Vec3, normal: Vec3, surfaces: &VoxelSurfaces) -> f32 {
-        match Footing::at(part, origin, point, normal) {
-            Some(Footing::Voxel(cell)) => {
-                surfaces.in_force(self.ground.cursor().voxel(cell), self.ground.blocks()).friction
-            }
-            _ => part.collider.friction(),
-        }
+        let material = match Footing::at(part, origin, point, normal) {
+            Some(Footing::Voxel(cell)) => Some(self.ground.cursor().voxel(cell)),
+            _ => part.cell_at(point, normal).map(|hit| hit.material),
+        };
+        let surface = material.and_then(|material| surfaces.in_force(material, self.ground.blocks()));
+        surface.map_or(part.collider.friction(), |surface| surface.friction)
     }
 }
 

@@ -30,7 +30,10 @@ pub(crate) struct BodyWrite {
 impl Backend {
     /// Returns whether the body was teleported.
     pub fn write(&mut self, id: Id, write: BodyWrite) -> bool {
-        let BodyWrite { desc, params, position, rotation, velocity, .. } = write;
+        let BodyWrite { mut desc, params, position, rotation, velocity, .. } = write;
+        if let Some(desc) = desc.take_if(|desc| self.takes_voxels_in_place(id, desc)) {
+            self.take_voxels(id, desc);
+        }
         let relocated = position.is_some() || rotation.is_some();
         let reshaped = desc.is_some() || relocated;
         if reshaped || write.wake || velocity.is_some() {
@@ -107,7 +110,7 @@ impl Backend {
     }
 
     /// Readies a body for a write: it, and whatever rests on it or hangs from it, is awake and free to move.
-    fn disturb(&mut self, id: Id) {
+    pub(super) fn disturb(&mut self, id: Id) {
         self.release(id);
         self.wake(id);
         self.objects[id].idle = 0.0;

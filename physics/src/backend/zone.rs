@@ -315,6 +315,16 @@ impl Zone {
         collider.expect("a collider is taken out once")
     }
 
+    /// Gives a body's colliders the shapes and the masses of these. Its contacts keep their impulses.
+    pub(super) fn reshape(&mut self, handle: RigidBodyHandle, like: &[Collider]) {
+        for (own, new) in self.bodies[handle].colliders().iter().zip(like) {
+            self.colliders[*own].set_shape(new.shared_shape().clone());
+            self.colliders[*own].set_mass_properties(new.mass_properties());
+            self.unlisted.push(*own);
+        }
+        self.bodies[handle].recompute_mass_properties_from_colliders(&self.colliders);
+    }
+
     pub(super) fn teleport(&mut self, handle: RigidBodyHandle, pose: Pose) {
         self.bodies[handle].set_position(pose, true);
         self.unlisted.extend(self.bodies[handle].colliders());

@@ -12,11 +12,14 @@ use super::contacts::{Points, Toucher};
 use super::convex::Convex;
 use super::grid::GridShape;
 use super::patch::{Patch, Separation};
+use super::solid::Solid;
 
 /// A shape that would overlap by less than this many metres only grazes.
-const GRAZE: f32 = 1e-4;
+pub(super) const GRAZE: f32 = 1e-4;
 /// A shape that starts no deeper than this lies on the surface, as a resting body does.
 const RESTING: f32 = 0.01;
+/// A point that was rounded to millimetres may be this far off the surface that it came from.
+pub(super) const ROUNDING: f32 = 1e-3;
 /// The sine of the flattest angle at which a shape still approaches a surface.
 const PARALLEL: f32 = 1e-5;
 /// A long cast is tested in pieces of this many cells, so that it looks only at those near its path.
@@ -30,37 +33,37 @@ impl GridShape {
         self.solid_boxes(&shape.bounds(), |patch| found = found || shape.separation(&patch).gap < -GRAZE / 10.0);
         found
     }
-
-    /// The first hit of a convex shape that is posed in the grid's frame. The grid is the hit's first shape.
-    pub fn cast(
-        &self,
-        shape: &dyn Shape,
-        pose: &Pose,
-        velocity: Vec3,
-        options: ShapeCastOptions,
-    ) -> Option<ShapeCastHit> {
-        let cast = Cast::new(Convex::new(shape, pose)?, velocity, options);
-        let reach = cast.bounds.loosened(GRAZE);
-        let (mut start, end) = crossing(&self.bounds(), &reach, velocity)?;
-        let end = end.min(options.max_time_of_impact);
-        let piece = (PIECE * self.cell_size()).max(reach.extents().min_element()) / cast.speed;
-        let mut best: Option<Impact> = None;
-        while start <= end && best.is_none_or(|best| best.time >= start) {
-            let stop = (start + piece).min(end);
-            self.solid_boxes(&reach.translated(velocity * start).merged(&reach.translated(velocity * stop)), |patch| {
-                let impact = cast.against(&patch, best.map_or(end, |best| best.time));
-                best = impact.filter(|impact| best.is_none_or(|best| impact.precedes(&best))).or(best);
-            });
-            if stop >= end || stop <= start {
-                break;
-            }
-            start = stop;
-        }
-        best.map(|impact| cast.hit(impact, pose))
-    }
 }
 
-/// As [`GridShape::cast`], for two convex shapes.
+/// See [`Solid::cast`].
+pub(super) fn cast_at_solid(
+    solid: &impl Solid,
+    shape: &dyn Shape,
+    pose: &Pose,
+    velocity: Vec3,
+    options: ShapeCastOptions,
+) -> Option<ShapeCastHit> {
+    let cast = Cast::new(Convex::new(shape, pose)?, velocity, options);
+    let reach = cast.bounds.loosened(GRAZE);
+    let (mut start, end) = crossing(&solid.bounds(), &reach, velocity)?;
+    let end = end.min(options.max_time_of_impact);
+    let piece = (PIECE * solid.cell_size()).max(reach.extents().min_element()) / cast.speed;
+    let mut best: Option<Impact> = None;
+    while start <= end && best.is_none_or(|best| best.time >= start) {
+        let stop = (start + piece).min(end);
+        solid.solid_boxes(&reach.translated(velocity * start).merged(&reach.translated(velocity * stop)), |patch| {
+            let impact = cast.against(&patch, best.map_or(end, |best| best.time));
+            best = impact.filter(|impact| best.is_none_or(|best| impact.precedes(&best))).or(best);
+        });
+        if stop >= end || stop <= start {
+            break;
+        }
+        start = stop;
+    }
+    best.map(|impact| cast.hit(impact, pose))
+}
+
+/// As [`Solid::cast`], for two convex shapes.
 pub(super) fn cast_at_convex(
     target: &dyn Shape,
     shape: &dyn Shape,
@@ -83,8 +86,6 @@ pub(super) fn cast_at_convex(
 
 /// The distance and normal at which a ray with a unit direction, in a convex shape's frame, enters that shape.
 pub(crate) fn cast_ray_at_convex(shape: &dyn Shape, ray: &Ray, limit: f32) -> Option<(f32, Vec3)> {
-    /// A point that was rounded to millimetres may be this far off the surface that it came from.
-    const ROUNDING: f32 = 1e-3;
     let hit = shape.cast_local_ray_and_get_normal(ray, limit, true)?;
     let height = |distance: f32| shape.distance_to_local_point(ray.point_at(distance), false);
     let leaves = hit.time_of_impact < ROUNDING && {

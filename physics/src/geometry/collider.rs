@@ -14,6 +14,7 @@ use parry3d::shape::{FeatureId, Shape, ShapeType, TypedShape};
 use super::cast::crossing;
 use super::grid::GridShape;
 use super::ray::Lattice;
+use super::solid::Solid;
 
 pub(crate) struct GridCollider {
     grid: RwLock<Arc<GridShape>>,
@@ -63,12 +64,7 @@ impl RayCast for GridCollider {
 
 impl PointQuery for GridCollider {
     fn project_local_point(&self, point: Vec3, _solid: bool) -> PointProjection {
-        let mut nearest = Vec3::INFINITY;
-        self.grid().solid_boxes(&self.bounds, |patch| {
-            let on_patch = patch.closest_point(point);
-            nearest = if on_patch.distance(point) < nearest.distance(point) { on_patch } else { nearest };
-        });
-        PointProjection::new(nearest == point, nearest)
+        self.grid().project(point)
     }
 
     fn project_local_point_and_get_feature(&self, point: Vec3) -> (PointProjection, FeatureId) {

@@ -9,7 +9,7 @@ use super::convex::{Convex, FACE_BIAS, General, Oriented, closest_share};
 use super::patch::{Patch, Separation};
 
 /// An overlap of up to this many metres is one that a resting body may have.
-const SHALLOW: f32 = 0.02;
+pub(super) const SHALLOW: f32 = 0.02;
 /// The gap that a hull is lifted to, so that finding its normal needs no search for the depth.
 const CLEARANCE: f32 = 0.005;
 
@@ -187,7 +187,7 @@ impl General<'_> {
 
 /// Adds the corners of the part of a polygon that lies over the patch, seen along `normal`.
 #[inline]
-fn clip(patch: &Patch, normal: Vec3, polygon: &[Vec3], points: &mut Points) {
+pub(super) fn clip(patch: &Patch, normal: Vec3, polygon: &[Vec3], points: &mut Points) {
     let axis = normal.abs().max_position();
     let (up, plane, scale) = (Vec3::AXES[axis], patch.support(normal)[axis], normal[axis].recip());
     // Each corner is slid onto the plane of the patch's face, and keeps its gap in place of that coordinate.

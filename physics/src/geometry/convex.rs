@@ -8,6 +8,7 @@ use parry3d::query::gjk::{GJKResult, VoronoiSimplex};
 use parry3d::shape::{Cuboid, Shape, SupportMap, TypedShape};
 
 use super::patch::{Patch, Separation};
+use super::volume::VolumeCollider;
 
 /// A grid's own face is the normal unless another axis separates by this much more, in metres.
 pub(super) const FACE_BIAS: f32 = 0.002;
@@ -222,8 +223,11 @@ pub(super) fn closest_share([a, b]: [Vec3; 2], patch: &Patch) -> f32 {
     low.0 + (high.0 - low.0) * low.1 / (low.1 - high.1)
 }
 
-/// A point well inside a convex shape, in its own frame.
+/// A point well inside a convex shape or a volume, in its own frame.
 pub(crate) fn core_point(shape: &dyn Shape) -> Vec3 {
+    if let Some(volume) = VolumeCollider::of(shape) {
+        return volume.shape().core();
+    }
     shape
         .as_convex_polyhedron()
         .map_or(Vec3::ZERO, |hull| hull.points().iter().sum::<Vec3>() / hull.points().len() as f32)

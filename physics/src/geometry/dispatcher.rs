@@ -1,4 +1,4 @@
-//! Tells Rapier how to test any shape against a [`GridCollider`], and leaves other pairs to parry.
+//! Tells Rapier how to test any shape against a [`GridCollider`] or a [`VolumeCollider`], and leaves other pairs to parry.
 
 use glam::Vec3;
 use parry3d::math::Pose;
@@ -15,6 +15,8 @@ use super::cast::cast_at_convex;
 use super::collider::GridCollider;
 use super::convex::Convex;
 use super::manifolds;
+use super::solid::Solid;
+use super::volume::{Other, VolumeCollider};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Dispatcher;
@@ -32,6 +34,19 @@ fn grid_first<'a>(
     }
 }
 
+/// The volume of a pair, the other shape, the volume's pose in that shape's frame, and whether the volume is the first.
+#[inline]
+fn volume_second<'a>(
+    pos12: &Pose,
+    g1: &'a dyn Shape,
+    g2: &'a dyn Shape,
+) -> Option<(&'a VolumeCollider, &'a dyn Shape, Pose, bool)> {
+    match VolumeCollider::of(g2) {
+        Some(volume) => Some((volume, g1, *pos12, false)),
+        None => VolumeCollider::of(g1).map(|volume| (volume, g2, pos12.inverse(), true)),
+    }
+}
+
 impl QueryDispatcher for Dispatcher {
     fn intersection_test(
         &self,
@@ -39,6 +54,9 @@ impl QueryDispatcher for Dispatcher {
         g1: &dyn Shape,
         g2: &dyn Shape,
     ) -> Result<ShapeIntersection, Unsupported> {
+        if let Some((volume, other, pose, _)) = volume_second(pos12, g1, g2) {
+            return Ok(ShapeIntersection::new(volume.shape().overlaps(other, &pose)));
+        }
         match grid_first(pos12, g1, g2) {
             Some((grid, other, pose, _)) => Ok(ShapeIntersection::new(grid.grid().overlaps(other, &pose))),
             None => DefaultQueryDispatcher.intersection_test(pos12, g1, g2),
@@ -69,7 +87,7 @@ impl QueryDispatcher for Dispatcher {
         DefaultQueryDispatcher.closest_points(pos12, g1, g2, max_dist)
     }
 
-    /// A grid is only ever the first shape: the one that stands still.
+    /// A chunk is only ever the first shape: the one that stands still.
     fn cast_shapes(
         &self,
         pos12: &Pose,
@@ -78,9 +96,11 @@ impl QueryDispatcher for Dispatcher {
         g2: &dyn Shape,
         options: ShapeCastOptions,
     ) -> Result<Option<ShapeCastHit>, Unsupported> {
-        Ok(match GridCollider::of(g1) {
-            Some(grid) => grid.grid().cast(g2, pos12, velocity12, options),
-            None => cast_at_convex(g1, g2, pos12, velocity12, options),
+        Ok(match (Other::of(g1), VolumeCollider::of(g2)) {
+            (still, Some(moving)) => still.cast(&moving.shape(), pos12, velocity12, options),
+            (Other::Grid(grid), None) => grid.cast(g2, pos12, velocity12, options),
+            (Other::Volume(volume), None) => volume.cast(g2, pos12, velocity12, options),
+            (Other::Convex(still), None) => cast_at_convex(still, g2, pos12, velocity12, options),
         })
     }
 
@@ -95,20 +115,27 @@ impl QueryDispatcher for Dispatcher {
         end: f32,
         stop_at_penetration: bool,
     ) -> Result<Option<ShapeCastHit>, Unsupported> {
-        let Some(grid) = GridCollider::of(g2) else {
-            return DefaultQueryDispatcher.cast_shapes_nonlinear(
-                motion1,
-                g1,
-                motion2,
-                g2,
-                start,
-                end,
-                stop_at_penetration,
-            );
+        let motion = || {
+            let [from, to] = [start, end].map(|time| motion2.start.inv_mul(&motion1.position_at_time(time)));
+            Sweep::from_poses(&from, &to, motion1.local_center)
         };
-        let [from, to] = [start, end].map(|time| motion2.start.inv_mul(&motion1.position_at_time(time)));
-        let motion = Sweep::from_poses(&from, &to, motion1.local_center);
-        Ok(grid.grid().sweep(g1, &motion, stop_at_penetration).map(|share| ShapeCastHit {
+        let share = match (Other::of(g2), VolumeCollider::of(g1)) {
+            (still, Some(moving)) => still.sweep(&moving.shape(), &motion(), stop_at_penetration),
+            (Other::Grid(grid), None) => grid.sweep(g1, &motion(), stop_at_penetration),
+            (Other::Volume(volume), None) => volume.sweep(g1, &motion(), stop_at_penetration),
+            (Other::Convex(_), None) => {
+                return DefaultQueryDispatcher.cast_shapes_nonlinear(
+                    motion1,
+                    g1,
+                    motion2,
+                    g2,
+                    start,
+                    end,
+                    stop_at_penetration,
+                );
+            }
+        };
+        Ok(share.map(|share| ShapeCastHit {
             time_of_impact: start + (end - start) * share,
             witness1: Vec3::ZERO,
             witness2: Vec3::ZERO,
@@ -131,12 +158,16 @@ impl<M: Default + Clone + Send + Sync, C: Default + Copy + Send + Sync> Persiste
         manifolds: &mut Vec<ContactManifold<M, C>>,
         workspace: &mut Option<ContactManifoldsWorkspace>,
     ) -> Result<(), Unsupported> {
-        let Some((grid, other, pose, flipped)) = grid_first(pos12, g1, g2) else {
-            return DefaultQueryDispatcher.contact_manifolds(pos12, g1, g2, prediction, manifolds, workspace);
-        };
         // The pair gets no workspace: with one, Rapier would rebuild its whole contact graph in every step.
-        let other = Convex::new(other, &pose).ok_or(Unsupported)?;
-        manifolds::update(&grid.grid(), &other, &pose, prediction, flipped, manifolds);
+        if let Some((grid, other, pose, flipped)) = grid_first(pos12, g1, g2)
+            && let Some(other) = Convex::new(other, &pose)
+        {
+            manifolds::update(&**grid.grid(), &other, &pose, prediction, flipped, manifolds);
+        } else if let Some((volume, other, pose, flipped)) = volume_second(pos12, g1, g2) {
+            Other::of(other).update_manifolds(&volume.shape(), &pose, prediction, flipped, manifolds);
+        } else {
+            return DefaultQueryDispatcher.contact_manifolds(pos12, g1, g2, prediction, manifolds, workspace);
+        }
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! How much of a convex shape lies below a level, within an upright column.
+//! How much of a shape lies below a level, within an upright column.
 //!
 //! The volume is an integral over the shape's own surface, of the height below the level times the upward part of the
 //! normal. Neither the level nor the column's walls add to it, so the triangles are clipped and no cap is built.
@@ -10,6 +10,8 @@ use glam::{Vec2, Vec3};
 use parry3d::math::Pose;
 use parry3d::shape::{Shape, TypedShape};
 use smallvec::SmallVec;
+
+use super::volume::VolumeCollider;
 
 /// A part of a shape.
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,7 +43,7 @@ impl Sub for Displaced {
     }
 }
 
-/// A convex shape in a frame whose origin is near it.
+/// A convex shape or a volume, in a frame whose origin is near it.
 pub(crate) struct Immersed<'a> {
     shape: &'a dyn Shape,
     pose: Pose,
@@ -72,6 +74,7 @@ impl<'a> Immersed<'a> {
                 let moment = (self.pose.translation - Vec3::Y * drop) * volume;
                 Displaced { volume, moment, waterline: PI * height * (2.0 * radius - height) }
             }
+            _ if let Some(volume) = VolumeCollider::of(self.shape) => volume.shape().below(&self.pose, level, column),
             _ => {
                 let (triangles, scale) =
                     self.surface.get_or_insert_with(|| surface(self.shape, &self.pose, self.whole.volume));

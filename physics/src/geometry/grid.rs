@@ -12,6 +12,7 @@ use super::mask::{Layer, Rows, SIDE, Window, bits, cell_in_layer, facing, has, l
 use super::merge::merge_cubes;
 use super::patch::Patch;
 use super::pieces::cut_cells;
+use super::solid::Solid;
 
 /// How far a surface is continued into the next part, in metres. Rapier reuses a pair's contacts for up to 5 cm of
 /// motion, so without this a slow ball would lose one part's floor before it found the next.
@@ -71,29 +72,15 @@ impl GridShape {
         &self.cells
     }
 
-    pub fn cell_size(&self) -> f32 {
-        self.cell_size
-    }
-
-    /// The box round all its cells, full or not.
-    pub fn bounds(&self) -> Aabb {
-        Aabb::new(Vec3::ZERO, Vec3::splat(SIDE as f32 * self.cell_size))
-    }
-
     /// Whether anything could touch it from outside the solid.
     pub fn has_surface(&self) -> bool {
         let full = |words: &[u32]| words.iter().all(|word| *word == u32::MAX);
         !(self.cells.is_empty() || full(self.covered.as_flattened()) && full(self.cells.cube_rows()))
     }
 
-    /// Visits boxes that together fill the solid cells which `region` touches.
-    pub fn solid_boxes(&self, region: &Aabb, visit: impl FnMut(Patch)) {
-        self.list(region, true, 0.0, visit);
-    }
-
-    /// Visits the boxes in `region` that have an open face, continued a little way into the neighbouring parts.
-    pub(super) fn surface_patches(&self, region: &Aabb, visit: impl FnMut(Patch)) {
-        self.list(region, false, (OVERLAP / self.cell_size).min(1.0), visit);
+    /// Visits all its boxes that have an open face, as far as its own borders.
+    pub(super) fn own_patches(&self, visit: impl FnMut(Patch)) {
+        self.list(&self.bounds(), false, 0.0, visit);
     }
 
     #[inline]
@@ -137,8 +124,28 @@ impl GridShape {
     /// Its convex edges.
     pub fn outline(&self) -> Vec<[Vec3; 2]> {
         let mut edges = Vec::new();
-        self.list(&self.bounds(), false, 0.0, |patch| edges.extend(patch.convex_edges()));
+        self.own_patches(|patch| edges.extend(patch.convex_edges()));
         edges
+    }
+}
+
+impl Solid for GridShape {
+    /// Round all its cells, full or not.
+    fn bounds(&self) -> Aabb {
+        Aabb::new(Vec3::ZERO, Vec3::splat(SIDE as f32 * self.cell_size))
+    }
+
+    fn cell_size(&self) -> f32 {
+        self.cell_size
+    }
+
+    fn solid_boxes(&self, region: &Aabb, visit: impl FnMut(Patch)) {
+        self.list(region, true, 0.0, visit);
+    }
+
+    /// They are continued a little way into the neighbouring parts.
+    fn surface_patches(&self, region: &Aabb, visit: impl FnMut(Patch)) {
+        self.list(region, false, (OVERLAP / self.cell_size).min(1.0), visit);
     }
 }
 

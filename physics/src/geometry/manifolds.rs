@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::contacts::{Point, Points, Toucher};
 use super::convex::Convex;
-use super::grid::GridShape;
+use super::solid::Solid;
 
 /// Normals within 5° share a manifold.
 const SAME_NORMAL: f32 = 0.9962;
@@ -17,6 +17,8 @@ const SAME_NORMAL: f32 = 0.9962;
 const SAME_MANIFOLD: f32 = 0.9;
 /// Only the deepest manifolds of a pair are kept.
 const MOST_MANIFOLDS: usize = 32;
+/// A point is compared with this many others to see whether it repeats one, which keeps the cost of a keel linear.
+const COMPARED: usize = 32;
 
 /// Points with one normal: a range of the list of all.
 struct Group {
@@ -26,11 +28,8 @@ struct Group {
 }
 
 /// Brings a pair's manifolds up to date. `pose` is the shape's, and the grid is the pair's first unless `flipped`.
-///
-/// Rapier's solver refers to a manifold by its index until a step finds it empty. So none is ever moved, only its
-/// points are, and one is dropped no sooner than the update after that which emptied it. Those in use come first.
 pub(super) fn update<M: Default, C: Default + Copy>(
-    grid: &GridShape,
+    grid: &impl Solid,
     shape: &Convex,
     pose: &Pose,
     margin: f32,
@@ -49,8 +48,23 @@ pub(super) fn update<M: Default, C: Default + Copy>(
             toucher.touch(&patch, &mut points);
         }
     });
+    gather(&mut points, SAME_NORMAL, pose, margin, flipped, manifolds);
+}
 
-    let mut groups = group(&mut points, margin);
+/// As [`update`], given the points. Those whose normals have a cosine above `alike` share a manifold.
+///
+/// Rapier's solver refers to a manifold by its index until a step finds it empty. So none is ever moved, only its
+/// points are, and one is dropped no sooner than the update after that which emptied it. Those in use come first.
+pub(super) fn gather<M: Default, C: Default + Copy>(
+    points: &mut [Point],
+    alike: f32,
+    pose: &Pose,
+    margin: f32,
+    flipped: bool,
+    manifolds: &mut Vec<ContactManifold<M, C>>,
+) {
+    let normal_of = |manifold: &ContactManifold<M, C>| if flipped { manifold.local_n2 } else { manifold.local_n1 };
+    let mut groups = group(points, alike, margin);
     let in_use = manifolds.iter().take_while(|manifold| !manifold.points.is_empty()).count();
     let mut taken = 0u64;
     for group in &mut groups {
@@ -83,7 +97,7 @@ pub(super) fn update<M: Default, C: Default + Copy>(
 }
 
 /// Sorts the points into groups, the deepest first.
-fn group(points: &mut [Point], margin: f32) -> SmallVec<[Group; 4]> {
+fn group(points: &mut [Point], alike: f32, margin: f32) -> SmallVec<[Group; 4]> {
     let (mut groups, mut start) = (SmallVec::new(), 0);
     while groups.len() < MOST_MANIFOLDS
         && let Some(deepest) = best_by(&points[start..], |point| -point.gap)
@@ -92,7 +106,7 @@ fn group(points: &mut [Point], margin: f32) -> SmallVec<[Group; 4]> {
         points.swap(start, start + deepest);
         let (normal, mut end) = (points[start].normal, start + 1);
         for at in start + 1..points.len() {
-            if points[at].normal.dot(normal) > SAME_NORMAL {
+            if points[at].normal.dot(normal) > alike {
                 points.swap(end, at);
                 end += 1;
             }
@@ -119,7 +133,7 @@ fn best_by<T>(items: &[T], score: impl Fn(&T) -> f32) -> Option<usize> {
 fn reduce(points: &mut [Point], normal: Vec3, margin: f32) -> usize {
     let mut count = 1;
     for at in 1..points.len() {
-        if points[..count].iter().all(|kept| kept.at.distance_squared(points[at].at) > 1e-7) {
+        if points[..count.min(COMPARED)].iter().all(|kept| kept.at.distance_squared(points[at].at) > 1e-7) {
             points.swap(count, at);
             count += 1;
         }

@@ -1,6 +1,7 @@
 //! Bitmasks over the 32³ cells of one part of a grid, and over its faces.
 
 use esker_voxel::Face;
+use esker_voxel::internal::cell_bounds;
 use glam::{IVec3, Vec3};
 use parry3d::bounding_volume::Aabb;
 
@@ -133,16 +134,7 @@ pub(crate) fn any_within(rows: &Rows, region: &Aabb) -> bool {
 
 /// The box round the cells that are set, measured in cells.
 pub(crate) fn bounds_of(rows: &Rows) -> Option<Aabb> {
-    let (mut xs, mut ys, mut zs) = (0u32, 0u32, 0u32);
-    for (z, plane) in rows.as_chunks::<32>().0.iter().enumerate() {
-        let all = plane.iter().fold(0, |all, row| all | row);
-        if all != 0 {
-            (xs, zs) = (xs | all, zs | 1 << z);
-            ys |= plane.iter().enumerate().fold(0, |ys, (y, row)| ys | u32::from(*row != 0) << y);
-        }
-    }
-    let corner = |end: fn(u32) -> u32| Vec3::from_array([xs, ys, zs].map(|bits| end(bits) as f32));
-    (xs != 0).then(|| Aabb::new(corner(u32::trailing_zeros), corner(|bits| bits.ilog2() + 1)))
+    cell_bounds(rows).map(|[low, high]| Aabb::new(low.as_vec3(), (high + 1).as_vec3()))
 }
 
 /// Whether a box from [`bounds_of`] reaches a face of the part.

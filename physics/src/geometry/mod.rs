@@ -6,7 +6,8 @@
 //! [`Cells`] says what fills each cell of one 32³ part of a grid. A [`GridShape`] adds what lies just beyond its faces,
 //! and lists its solid as [`Patch`]es: merged boxes that know which of their faces are open. Contacts, casts and sweeps
 //! all work on patches, and never give a normal that leaves through a covered face, so no seam can be felt. Rays walk
-//! the cells themselves, across the parts of a [`Lattice`].
+//! the cells themselves, across the parts of a [`Lattice`]. A [`VolumeShape`] is all the parts of a grid as one shape,
+//! which can also be the one that moves.
 
 mod cast;
 mod cells;
@@ -22,9 +23,11 @@ mod merge;
 mod patch;
 mod pieces;
 mod ray;
+mod solid;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod volume;
 
 pub(crate) use cast::{cast_ray_at_convex, crossing};
 pub(crate) use cells::{Cells, MaterialBoxes};
@@ -34,5 +37,6 @@ pub(crate) use dispatcher::Dispatcher;
 pub(crate) use displacement::{Displaced, Immersed};
 pub(crate) use grid::{Beyond, GridShape};
 pub(crate) use mask::{any_within, bounds_of, reaches};
-pub(crate) use patch::Patch;
 pub(crate) use ray::Lattice;
+pub(crate) use solid::Solid;
+pub(crate) use volume::{CellHit, PartChange, VolumeCollider, VolumeShape, sweep_volume, travel};

@@ -51,7 +51,7 @@ impl Patch {
 
     /// The faces that a direction leaves through, as in `open`. Components up to `noise` count as zero.
     #[inline]
-    fn faces_towards(direction: Vec3, noise: f32) -> u8 {
+    pub(super) fn faces_towards(direction: Vec3, noise: f32) -> u8 {
         let pair = |part: f32| u8::from(part < -noise) | u8::from(part > noise) << 1;
         pair(direction.x) | pair(direction.y) << 2 | pair(direction.z) << 4
     }

@@ -53,7 +53,7 @@ impl HitFilter {
         Self { passable: true, ..self }
     }
 
-    /// Leaves out the voxels.
+    /// Leaves out the terrain. A volume is a body.
     #[must_use]
     pub fn without_terrain(self) -> Self {
         Self { no_terrain: true, ..self }
@@ -90,17 +90,19 @@ pub struct Hit {
     pub normal: Vec3,
     /// The voxel, if terrain was hit.
     pub voxel: Option<VoxelHit>,
+    /// The voxel, if a [volume](crate::volumes::VoxelVolume) was hit. Its position and its face are the volume's own.
+    pub cell: Option<VoxelHit>,
     /// The index of the collider in the body's [`ExtraColliders`](crate::ExtraColliders), if it was one of those.
     pub extra_collider: Option<usize>,
 }
 
-/// The voxel of a [`Hit`] on terrain.
+/// The voxel of a [`Hit`] on terrain or on a volume.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct VoxelHit {
     /// Where it is.
     pub position: VoxelPos,
-    /// The face that was hit. It is an open one, unless the cast started inside the terrain.
+    /// The face that was hit. It is an open one, unless the cast started inside the solid.
     pub face: Face,
     /// What it is made of.
     pub material: Voxel,

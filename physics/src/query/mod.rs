@@ -8,3 +8,4 @@ pub(crate) mod physics_world;
 pub(crate) mod search;
 mod soft;
 pub(crate) mod unknown;
+mod volumes;

@@ -81,8 +81,15 @@ impl PhysicsWorld {
         }
         let body = &PhysicsBody::kinematic(mover.shape.clone());
         let groups = mover.groups;
-        let desc =
-            BodyDesc::new(BodyComponents { body, extras: &[], groups, sensor: false, character: true, vehicle: None })?;
+        let desc = BodyDesc::new(BodyComponents {
+            body,
+            extras: &[],
+            groups,
+            sensor: false,
+            character: true,
+            vehicle: None,
+            volume: None,
+        })?;
         let character = Character {
             position: mover.position,
             rotation: unit_rotation("Rotation", mover.rotation)?,

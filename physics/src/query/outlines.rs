@@ -7,7 +7,7 @@ use parry3d::bounding_volume::Aabb;
 use parry3d::shape::{Shape, TypedShape};
 
 use super::physics_world::PhysicsWorld;
-use crate::geometry::GridCollider;
+use crate::geometry::{GridCollider, VolumeCollider};
 
 /// Segments in a full circle.
 const ROUNDNESS: u32 = 16;
@@ -25,11 +25,18 @@ pub struct Outline {
 }
 
 impl PhysicsWorld {
-    /// The outline of every collider that comes within about `range` metres of `center`.
+    /// The outline of every collider that comes within about `range` metres of `center`. Of a volume, it has only
+    /// the parts that do.
     pub fn outlines(&self, center: WorldPos, range: f32) -> Vec<Outline> {
         let mut outlines = Vec::new();
-        self.0.find_in(center, &Aabb::from_half_extents(Vec3::ZERO, Vec3::splat(range)), |part| {
-            let lines = edges(part.shape()).into_iter().map(|ends| ends.map(|end| part.pose * end)).collect();
+        let region = Aabb::from_half_extents(Vec3::ZERO, Vec3::splat(range));
+        self.0.find_in(center, &region, |part| {
+            let near = |volume: &VolumeCollider| volume.shape().outline(&region.transform_by(&part.pose.inverse()));
+            let lines = VolumeCollider::of(part.shape())
+                .map_or_else(|| edges(part.shape()), near)
+                .into_iter()
+                .map(|ends| ends.map(|end| part.pose * end))
+                .collect();
             outlines.push(Outline { entity: part.owner(), sensor: part.is_sensor(), lines });
         });
         outlines

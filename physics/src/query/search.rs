@@ -144,6 +144,8 @@ impl<'a> Search<'a> {
             let hit = if part.is_terrain() {
                 let (from, to) = crossing(&part.bounds().add_half_extents(Vec3::ONE), &point, direction)?;
                 (to > NEAR).then(|| on_terrain(from, to.min(limit)))??
+            } else if part.is_volume() {
+                self.ray_at_volume(part, origin, direction, limit)?
             } else {
                 let (distance, normal) = part.cast_ray(Vec3::ZERO, direction, limit)?;
                 self.body_hit(part, distance, place(origin, direction * distance), normal.normalize_or(-direction))
@@ -187,6 +189,11 @@ impl<'a> Search<'a> {
         let (bounds, admits) = (shape.compute_aabb(&pose), |part: &Part| self.admits(part));
         self.backend
             .first_hit_among(origin, &bounds, direction, limit, admits, |part, limit| {
+                if part.is_volume() {
+                    return self
+                        .cast_at_volume(part, origin, (&*shape, &pose), direction, limit)
+                        .map(|hit| (hit.distance, hit));
+                }
                 let hit = part.cast(&*shape, &pose, direction, ShapeCastOptions::with_max_time_of_impact(limit))?;
                 let (distance, point, normal) =
                     (hit.time_of_impact, hit.witness1, hit.normal1.normalize_or(-direction));
@@ -208,7 +215,7 @@ impl<'a> Search<'a> {
         let (backend, mut found, mut with_collider) = (self.backend, Vec::new(), Vec::new());
         backend.find_in(position, &convex.compute_aabb(&pose), |part| {
             with_collider.extend((part.is_terrain() && part.groups() == CollisionGroups::ALL).then(|| part.owner()));
-            if self.admits(&part) && part.overlaps(&*convex, &pose) {
+            if self.admits(&part) && self.overlaps_part(&part, &*convex, &pose) {
                 found.push(Overlap { entity: part.owner(), extra_collider: backend.extra_index(&part) });
             }
         });
@@ -255,16 +262,22 @@ impl<'a> Search<'a> {
             point,
             normal,
             voxel: None,
+            cell: None,
             extra_collider: self.backend.extra_index(part),
         }
     }
 }
 
 pub(super) fn terrain_hit(hit: TerrainHit, distance: f32, point: WorldPos, normal: Vec3) -> Hit {
-    let axis = normal.abs().max_position();
-    let face = hit.face.unwrap_or(Face::ALL[2 * axis + usize::from(normal[axis] > 0.0)]);
+    let face = hit.face.unwrap_or(face_towards(normal));
     let voxel = Some(VoxelHit { position: hit.position, face, material: hit.material });
-    Hit { entity: hit.chunk, distance, point, normal, voxel, extra_collider: None }
+    Hit { entity: hit.chunk, distance, point, normal, voxel, cell: None, extra_collider: None }
+}
+
+/// The face that looks most nearly in a direction.
+pub(super) fn face_towards(normal: Vec3) -> Face {
+    let axis = normal.abs().max_position();
+    Face::ALL[2 * axis + usize::from(normal[axis] > 0.0)]
 }
 
 /// A face that lies between two millimetres gets the one outside it, so that a ray from there does not start inside.

@@ -11,7 +11,7 @@ use parry3d::shape::Shape;
 use super::casts::Hit;
 use super::search::{NEAR, Search, terrain_hit};
 use crate::backend::{Firmness, Layer, Loaded, Terrain, chunk_shape, chunks_within, offset, place};
-use crate::geometry::{GridShape, crossing};
+use crate::geometry::{GridShape, Solid, crossing};
 
 impl<'a> Search<'a> {
     pub(super) fn sees(&self, chunk: ChunkCoord, loaded: &Loaded) -> bool {

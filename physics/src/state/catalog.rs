@@ -3,7 +3,10 @@
 use esker_ecs::prelude::*;
 use esker_ecs::stable::StableId;
 use esker_voxel::blocks::{BlockEntity, Blocks};
-use esker_voxel::internal::register_snapshot_types;
+use esker_voxel::internal::{SavedEdits, register_snapshot_types};
+#[cfg(feature = "save")]
+use esker_voxel::volumes::VolumeMesh;
+use esker_voxel::volumes::VoxelVolume;
 use esker_voxel::{
     Anchor, ChunkCoord, LocalPos, MapSpawned, Npc, NpcIdCounter, Player, PrimaryMap, StreamingRange, WorldPos,
 };
@@ -14,6 +17,8 @@ use super::registry::Role::{self, Accompanies, Defines};
 use super::registry::{ComponentType, Registry, ResourceType, Uses};
 use crate::api::body::{ExtraColliders, PhysicsBody};
 use crate::api::character::{CharacterController, CharacterState};
+use crate::api::debris::{Collapse, Debris, DebrisLimits, KeepWhole};
+use crate::api::explosions::{Explosions, ImpactDamage};
 use crate::api::fluids::Submerged;
 use crate::api::gravity::{AlignWithGravity, GravitySource};
 use crate::api::handles::{ChunkCollider, ColliderHandle, JointHandle, RigidBodyHandle};
@@ -24,7 +29,8 @@ use crate::api::options::{CollisionGroups, Damping, GravityScale, LockedAxes, Ne
 use crate::api::settings::{PhysicsIsland, PhysicsOrigin, PhysicsSettings, TickCount};
 use crate::api::status::{Buried, Frozen, Held, Sleeping, UncheckedSupport};
 use crate::api::vehicle::{Vehicle, VehicleControls, VehicleState};
-use crate::sync::JointEndpoint;
+use crate::destruction::{TerrainCuts, VolumeCuts};
+use crate::sync::{BuiltVolume, JointEndpoint};
 
 /// The names are part of the save format: they never change, even if a type's does. The order is part of the hash.
 pub(super) fn own_types() -> Registry {
@@ -72,6 +78,12 @@ fn components(registry: &mut Registry) {
     component::<Vehicle>(registry, "esker.Vehicle", Accompanies);
     component::<VehicleControls>(registry, "esker.VehicleControls", Accompanies);
     component::<VehicleState>(registry, "esker.VehicleState", Accompanies);
+    component::<VoxelVolume>(registry, "esker.VoxelVolume", Defines);
+    component::<SavedEdits>(registry, "esker.SavedEdits", Accompanies);
+    component::<VolumeCuts>(registry, "esker.VolumeCuts", Accompanies);
+    component::<KeepWhole>(registry, "esker.KeepWhole", Accompanies);
+    component::<Debris>(registry, "esker.Debris", Accompanies);
+    component::<ImpactDamage>(registry, "esker.ImpactDamage", Accompanies);
     registry.name_component(ComponentType::child_of("esker.ChildOf", Uses::SAVED | Uses::ROLLED_BACK | Uses::HASHED));
     // Its value differs from run to run, so it is not hashed.
     let id = ComponentType::new::<StableId>("esker.StableId", Uses::SAVED | Uses::ROLLED_BACK, Accompanies);
@@ -90,7 +102,13 @@ fn components(registry: &mut Registry) {
 #[cfg(feature = "save")]
 pub(super) fn worked_out_count(world: &World, entity: Entity) -> usize {
     let own = world.entity(entity);
-    let present = [own.contains::<Frozen>(), own.contains::<JointEndpoint>(), own.contains::<Children>()];
+    let present = [
+        own.contains::<Frozen>(),
+        own.contains::<JointEndpoint>(),
+        own.contains::<Children>(),
+        own.contains::<BuiltVolume>(),
+        own.contains::<VolumeMesh>(),
+    ];
     present.into_iter().filter(|present| *present).count()
 }
 
@@ -110,6 +128,7 @@ fn worked_out(registry: &mut Registry) {
         .register_component::<ChunkCollider>()
         .register_component::<JointHandle>()
         .register_component::<JointEndpoint>()
+        .register_component::<BuiltVolume>()
         .register_component::<Frozen>()
         .register_component::<Held>()
         .register_component::<Buried>();
@@ -119,12 +138,14 @@ fn worked_out(registry: &mut Registry) {
 
 fn resources(registry: &mut Registry) {
     unnamed_resource::<TickCount>(registry);
-    let counter =
-        ResourceType::new::<NpcIdCounter>("esker.NpcIdCounter", Uses::SAVED | Uses::ROLLED_BACK | Uses::HASHED);
-    registry.add_resource::<NpcIdCounter>(counter);
+    resource::<NpcIdCounter>(registry, "esker.NpcIdCounter");
     unnamed_resource::<PhysicsSettings>(registry);
     unnamed_resource::<PhysicsIsland>(registry);
     unnamed_resource::<VoxelSurfaces>(registry);
+    unnamed_resource::<Collapse>(registry);
+    unnamed_resource::<DebrisLimits>(registry);
+    resource::<Explosions>(registry, "esker.Explosions");
+    resource::<TerrainCuts>(registry, "esker.TerrainCuts");
     registry.rolled_back().register_resource::<PhysicsOrigin>();
 
     // The voxel layer's part of the hash covers it.
@@ -140,6 +161,10 @@ fn resources(registry: &mut Registry) {
 
 fn component<T: Component + Clone + Serialize + DeserializeOwned>(registry: &mut Registry, name: &str, role: Role) {
     registry.add_component::<T>(ComponentType::new::<T>(name, Uses::SAVED | Uses::ROLLED_BACK | Uses::HASHED, role));
+}
+
+fn resource<R: Resource + Clone + Serialize + DeserializeOwned>(registry: &mut Registry, name: &str) {
+    registry.add_resource::<R>(ResourceType::new::<R>(name, Uses::SAVED | Uses::ROLLED_BACK | Uses::HASHED));
 }
 
 /// One that is rolled back and hashed. A game may give it a name of its own, to save or replicate it.

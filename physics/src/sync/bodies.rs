@@ -10,6 +10,7 @@ use super::changes::DirtyFlags;
 use super::{Tick, characters, describe, fluids, frozen, writeback};
 use crate::api::character::CharacterController;
 use crate::api::error::{Checked, report};
+use crate::api::explosions::ImpactDamage;
 use crate::api::handles::{ColliderHandle, RigidBodyHandle};
 use crate::api::motion::ExternalImpulse;
 use crate::api::status::{Sleeping, UncheckedSupport};
@@ -41,6 +42,7 @@ pub(super) fn apply(tick: &mut Tick) {
         if dirty.contains(DirtyFlags::STEERING) {
             accept(tick, entity, |tick| describe::steering(tick.world, entity));
             accept(tick, entity, |tick| describe::controls(tick.world, entity));
+            accept(tick, entity, |tick| tick.world.get(entity).map_or(Ok(()), ImpactDamage::check));
         }
     }
     fluids::review(tick, list.iter().map(|(entity, _)| *entity));
@@ -75,7 +77,8 @@ pub(super) fn written_recipe(
 }
 
 fn create(tick: &mut Tick, entity: Entity, dirty: DirtyFlags) -> Checked {
-    let (world, thawed) = (&*tick.world, tick.thawed.get(&entity));
+    let world = &*tick.world;
+    let thawed = tick.thawed.get(&entity).filter(|_| describe::asks_for_body(world, entity));
     let recipe = match thawed {
         Some(recipe) => recipe.clone(),
         None => Arc::new(describe::recipe(world, entity)?),

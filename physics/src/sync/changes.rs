@@ -6,6 +6,7 @@ use esker_voxel::{Anchor, ChunkCoord, ChunkVoxelData, WorldPos};
 use super::JointEndpoint;
 use crate::api::body::{ExtraColliders, PhysicsBody};
 use crate::api::character::{CharacterController, CharacterState};
+use crate::api::explosions::ImpactDamage;
 use crate::api::gravity::{AlignWithGravity, GravitySource};
 use crate::api::handles::{ChunkCollider, ColliderHandle, JointHandle, RigidBodyHandle};
 use crate::api::joint::Joint;
@@ -104,7 +105,14 @@ type Stamps = (
         Any<Changed<PhysicsBody>>,
         Bodies<Remade>,
         Bodies<Retuned>,
-        Bodies<Or<(Changed<CharacterController>, Changed<CharacterState>, Changed<VehicleControls>)>>,
+        Bodies<
+            Or<(
+                Changed<CharacterController>,
+                Changed<CharacterState>,
+                Changed<VehicleControls>,
+                Changed<ImpactDamage>,
+            )>,
+        >,
     ),
     Query<'static, 'static, (Entity, &'static ExternalImpulse), (Changed<ExternalImpulse>, With<PhysicsBody>)>,
     Any<Touched>,

@@ -2,9 +2,10 @@
 
 use esker_ecs::prelude::*;
 use esker_voxel::WorldPos;
-use glam::Quat;
+use glam::{Quat, Vec3};
 
-use crate::api::body::{ExtraColliders, PhysicsBody};
+use super::BuiltVolume;
+use crate::api::body::{ExtraColliders, PhysicsBody, PhysicsBodyType, PhysicsShape};
 use crate::api::character::{CharacterController, CharacterState};
 use crate::api::error::{Checked, Problem, invalid, unit_rotation};
 use crate::api::gravity::AlignWithGravity;
@@ -15,14 +16,23 @@ use crate::backend::{BodyComponents, BodyDesc, BodyParams, Motion, Recipe, withi
 
 /// `None` if the entity has no `PhysicsBody`.
 pub(crate) fn components(world: &World, entity: Entity) -> Option<BodyComponents<'_>> {
+    let body = world.get::<PhysicsBody>(entity)?;
+    let volume = (body.shape == PhysicsShape::Voxels).then(|| world.get::<BuiltVolume>(entity)).flatten();
     Some(BodyComponents {
-        body: world.get::<PhysicsBody>(entity)?,
+        body,
+        volume: volume.map(|built| &built.0),
         extras: world.get::<ExtraColliders>(entity).map_or(&[], |extras| &extras.0),
         groups: world.get(entity).copied().unwrap_or_default(),
         sensor: world.get::<Sensor>(entity).is_some(),
         character: world.get::<CharacterController>(entity).is_some(),
         vehicle: world.get(entity),
     })
+}
+
+/// A body whose voxels were taken away does not go on with the last that it had.
+pub(crate) fn asks_for_body(world: &World, entity: Entity) -> bool {
+    let has_voxels = || world.get::<BuiltVolume>(entity).is_some();
+    world.get::<PhysicsBody>(entity).is_some_and(|body| body.shape != PhysicsShape::Voxels || has_voxels())
 }
 
 fn required_components(world: &World, entity: Entity) -> BodyComponents<'_> {
@@ -34,6 +44,7 @@ pub(crate) fn desc(world: &World, entity: Entity) -> Checked<BodyDesc> {
 }
 
 pub(crate) fn params(world: &World, entity: Entity) -> Checked<BodyParams> {
+    let components = required_components(world, entity);
     let params = BodyParams {
         damping: world.get(entity).copied().unwrap_or_default(),
         gravity_scale: world.get::<GravityScale>(entity).map_or(1.0, |scale| scale.0),
@@ -42,12 +53,19 @@ pub(crate) fn params(world: &World, entity: Entity) -> Checked<BodyParams> {
         projectile: world.get::<Projectile>(entity).is_some(),
         aligned: world.get::<AlignWithGravity>(entity).is_some(),
         force: world.get(entity).copied().unwrap_or_default(),
+        trembles: components.volume.is_some(),
     };
-    params.checked(required_components(world, entity))
+    params.checked(components)
 }
 
 pub(super) fn recipe(world: &World, entity: Entity) -> Checked<Recipe> {
     Ok(Recipe { desc: desc(world, entity)?, params: params(world, entity)? })
+}
+
+/// From a dynamic body's position to its centre of mass, along the world's axes.
+pub(crate) fn center_of_mass(world: &World, entity: Entity) -> Option<Vec3> {
+    let dynamic = components(world, entity).filter(|it| it.body.body_type == PhysicsBodyType::Dynamic)?;
+    Some(rotation(world, entity).ok()? * BodyDesc::new(dynamic).ok()?.center_of_mass())
 }
 
 pub(crate) fn activation_margin(world: &World, entity: Entity) -> f32 {

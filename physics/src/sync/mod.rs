@@ -13,12 +13,14 @@ mod fluids;
 mod frozen;
 mod gravity;
 mod ground_check;
+mod impacts;
 mod joints;
 mod markers;
 mod release;
 mod residency;
 mod substitutes;
 mod vehicles;
+mod volumes;
 mod writeback;
 mod zones;
 
@@ -35,6 +37,7 @@ pub(crate) use changes::DirtyFlags;
 pub(crate) use changes::Pending;
 pub(crate) use joints::JointEndpoint;
 pub(crate) use substitutes::Substitutes;
+pub(crate) use volumes::BuiltVolume;
 
 use crate::api::materials::VoxelSurfaces;
 use crate::api::motion::PreviousPose;
@@ -68,6 +71,11 @@ impl Memory {
         &self.pending
     }
 
+    /// The joints that may name an entity, some more than once. [`Lockstep::collect`] comes first.
+    pub fn joints_near(&self, entity: Entity) -> impl Iterator<Item = Entity> {
+        self.joints.naming(entity).chain(self.pending.joints.iter().map(|(joint, _)| *joint))
+    }
+
     /// Whether the joint waits because one of its bodies has too many.
     pub fn is_crowded_out(&self, joint: Entity) -> bool {
         self.joints.is_crowded_out(joint)
@@ -94,6 +102,7 @@ pub(crate) struct Lockstep {
     memory: Memory,
     changes: SyncWrapper<changes::Readers>,
     actors: SyncWrapper<actors::Actors>,
+    volumes: SyncWrapper<volumes::Volumes>,
     results: SyncWrapper<writeback::Results>,
     threads: Threads,
 }
@@ -122,6 +131,7 @@ impl Lockstep {
             memory: Memory::default(),
             changes: SyncWrapper::new(changes::Readers::new(world)),
             actors: SyncWrapper::new(actors::Actors::new(world)),
+            volumes: SyncWrapper::new(volumes::Volumes::new(world)),
             results: SyncWrapper::new(writeback::Results::new(world)),
             threads: Threads::default(),
         }
@@ -130,6 +140,7 @@ impl Lockstep {
     /// Notes what was written and removed since this was last called, for the next run to deal with.
     pub fn collect(&mut self, world: &mut World) {
         self.actors.get_mut().give_bodies(world);
+        self.volumes.get_mut().build(world, &mut self.memory.pending);
         self.changes.get_mut().collect(world, &mut self.memory.pending);
     }
 
@@ -151,6 +162,7 @@ impl Lockstep {
     /// Returns to an earlier memory, and forgets what was written and removed since [`Self::collect`] was last called.
     pub fn restore(&mut self, world: &mut World, memory: &Memory) {
         self.actors.get_mut().skip(world);
+        self.volumes.get_mut().skip(world);
         self.changes.get_mut().collect(world, &mut Pending::default());
         self.memory.clone_from(memory);
     }
@@ -172,7 +184,7 @@ impl Lockstep {
                 newly_frozen: BTreeSet::new(),
                 revisit: Vec::new(),
             };
-            let mut terrain;
+            let (mut terrain, impacts);
 
             stage!(stats.times, reconcile, {
                 tick.read_settings();
@@ -211,6 +223,7 @@ impl Lockstep {
                 if time_passes && tick.backend.is_busy() {
                     vehicles::drive(tick);
                     tick.backend.keep_driven_awake();
+                    tick.backend.keep_drifting_volumes_awake();
                     tick.backend.rest_kinematic_bodies();
                 }
                 tick.backend.attract_bodies();
@@ -221,6 +234,7 @@ impl Lockstep {
                 let keep_poses = time_passes && tick.world.iter_component::<PreviousPose>().next().is_some();
                 let surfaces = tick.world.resource::<VoxelSurfaces>();
                 let watched = if time_passes { tick.backend.watch_joints() } else { Vec::new() };
+                impacts = if time_passes { impacts::watch(tick) } else { Vec::new() };
                 tick.backend.step(&mut self.threads, time_passes, keep_poses, surfaces);
                 // Checking the bodies' paths may have put some back.
                 tick.backend.list_after_step();
@@ -233,6 +247,7 @@ impl Lockstep {
                 stats.examined += self.results.get_mut().write_back(tick);
                 markers::update(tick);
                 tick.backend.take_collisions(|events| tick.world.write_message_batch(events));
+                impacts::review(tick, impacts);
                 stats.examined += tick.examined + tick.backend.take_examined();
                 // A run that looked at nothing wrote nothing.
                 if stats.examined > 0 || tick.backend.any_stepped() {

@@ -65,7 +65,7 @@ impl Pass {
 
     fn examine(&mut self, tick: &mut Tick, entity: Entity, dirty: DirtyFlags) {
         let own = own_body(tick.world, tick.backend, entity);
-        if tick.world.get::<WorldPos>(entity).is_none() || tick.world.get::<PhysicsBody>(entity).is_none() {
+        if tick.world.get::<WorldPos>(entity).is_none() || !describe::asks_for_body(tick.world, entity) {
             return forget(tick, entity);
         }
         let was_frozen = own.is_none() && tick.backend.frozen().get(entity).is_some();

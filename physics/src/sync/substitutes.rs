@@ -6,6 +6,8 @@ use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
 
 use esker_ecs::prelude::*;
+use esker_voxel::VoxelEdits;
+use esker_voxel::internal::SavedEdits;
 
 use super::changes::DirtyFlags;
 use super::frozen::{last_good, stops};
@@ -66,6 +68,12 @@ impl Substitutes {
                 backend.source(entity).into_iter().for_each(|good| substitutes.set(entity, Some(good.source)));
             }
         }
+        let mut queued = BTreeMap::new();
+        for (entity, edit) in world.resource::<VoxelEdits>().to_volumes() {
+            let resumed = || world.get::<SavedEdits>(*entity).cloned().unwrap_or_default();
+            queued.entry(*entity).or_insert_with(resumed).0.push(edit.clone());
+        }
+        queued.into_iter().for_each(|(entity, edits)| substitutes.set(entity, Some(edits)));
         substitutes
     }
 
@@ -77,12 +85,13 @@ impl Substitutes {
 
     fn body(&mut self, world: &World, backend: &Backend, entity: Entity, dirty: DirtyFlags, refused: bool) {
         let Some((motion, recipe)) =
-            describe::components(world, entity).and_then(|_| last_good(world, backend, entity))
+            describe::asks_for_body(world, entity).then(|| last_good(world, backend, entity)).flatten()
         else {
             return;
         };
         if (refused || dirty.contains(DirtyFlags::DESC)) && describe::desc(world, entity).is_err() {
-            let BodyComponents { body, extras, groups, sensor, character, vehicle } = recipe.desc.components();
+            let BodyComponents { body, extras, groups, sensor, character, vehicle, volume } = recipe.desc.components();
+            volume.into_iter().for_each(|volume| self.set(entity, Some(volume.voxels().clone())));
             self.set(entity, Some(body.clone()));
             self.set(entity, (!extras.is_empty()).then(|| ExtraColliders(extras.to_vec())));
             self.set(entity, Some(groups));
@@ -91,7 +100,8 @@ impl Substitutes {
             self.set(entity, character.then(|| world.get::<CharacterController>(entity).copied().unwrap_or_default()));
         }
         if describe::params(world, entity).is_err() {
-            let BodyParams { damping, gravity_scale, locks, never_sleep, projectile, aligned, force } = recipe.params;
+            let BodyParams { damping, gravity_scale, locks, never_sleep, projectile, aligned, force, .. } =
+                recipe.params;
             self.set(entity, Some(damping));
             self.set(entity, Some(GravityScale(gravity_scale)));
             self.set(entity, Some(locks));

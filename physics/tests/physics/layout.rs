@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 /// A folder may use those before it, and none after it.
-const LAYERS: [&str; 7] = ["api", "geometry", "backend", "query", "sync", "audit", "state"];
+const LAYERS: [&str; 8] = ["api", "geometry", "backend", "query", "sync", "destruction", "audit", "state"];
 
 /// Each source file under `path`, with its lines that are not comments.
 fn sources(path: &Path) -> Vec<(PathBuf, String)> {

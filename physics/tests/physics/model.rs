@@ -11,6 +11,7 @@ mod world;
 
 use esker_physics::gravity::{AlignWithGravity, GravitySource};
 use esker_physics::vehicles::{Vehicle, VehicleControls, Wheel};
+use esker_physics::volumes::{Collapse, Debris, DebrisLimits, Explosion, Explosions, ImpactDamage, VoxelVolume};
 use rayon::prelude::*;
 
 use crate::rig::*;
@@ -50,7 +51,8 @@ impl Game {
 
     fn shape(&mut self) -> PhysicsShape {
         let size = self.dice.between(0.1, 0.9);
-        match self.dice.below(6) {
+        match self.dice.below(8) {
+            6 | 7 => PhysicsShape::Voxels,
             4 => PhysicsShape::cylinder(self.number(size), 0.4),
             5 => PhysicsShape::cone(0.4, self.number(size)),
             0 => cube(self.number(size)),
@@ -73,6 +75,25 @@ impl Game {
         }
     }
 
+    fn volume(&mut self) -> VoxelVolume {
+        let (size, side) = (self.number(0.3), self.dice.below(5) as u32);
+        VoxelVolume::from_fn(size, UVec3::splat(side), |_| Voxel(self.dice.below(3) as u16))
+    }
+
+    /// Edits a volume, sets off an explosion, or turns collapse on or off.
+    fn destroy(&mut self, entity: Entity) {
+        let (cell, radius) = (VoxelPos::default() + self.dice.vector(3.0).as_ivec3(), self.number(1.5));
+        let (explosion, material) = (Explosion::new(self.position(), radius), Voxel(self.dice.below(2) as u16));
+        let world = self.rig.world_mut();
+        world.insert_resource(DebrisLimits::default().with_max_pieces(8));
+        match self.dice.below(8) {
+            0 => world.insert_resource(Collapse::default().with_steps_per_tick(2)),
+            1 => _ = world.remove_resource::<Collapse>(),
+            2 | 3 => _ = world.resource_mut::<Explosions>().push(explosion),
+            _ => world.resource_mut::<VoxelEdits>().push_to(entity, VoxelEdit::sphere(cell, radius, material)),
+        }
+    }
+
     fn someone(&mut self) -> Entity {
         self.entities.retain(|entity| self.rig.world().contains(*entity));
         if self.entities.is_empty() {
@@ -82,7 +103,7 @@ impl Game {
     }
 
     fn spawn(&mut self) {
-        let bundle = (self.position(), self.body());
+        let bundle = (self.position(), self.body(), self.volume());
         self.entities.push(self.rig.world_mut().spawn(bundle).id());
     }
 
@@ -114,14 +135,17 @@ impl Game {
                 self.dice.pick(choices)(self, entity)
             }};
         }
-        match self.dice.below(16) {
+        match self.dice.below(18) {
             0 => self.forge::<RigidBodyHandle>(entity, other),
             1 => self.forge::<ColliderHandle>(entity, other),
             2 => self.forge::<JointHandle>(entity, other),
             3 => self.rig.remove::<Frozen>(entity),
+            4 | 5 => self.destroy(entity),
             _ => one_of!(
                 |game| game.position(),
                 |game| game.body(),
+                |game| game.volume(),
+                |game| ImpactDamage::new(game.number(3.0), game.number(0.6)),
                 |game| Rotation(Quat::from_scaled_axis(game.vector(2.0))),
                 |game| Velocity { linear: game.vector(8.0), angular: game.vector(3.0) },
                 |game| ExternalImpulse::linear(game.vector(9.0)),
@@ -264,6 +288,8 @@ impl Game {
     /// Beyond the audit: the counts, the markers and the open collisions agree with the entities.
     fn check(&mut self) {
         self.rig.run(1);
+        let pieces = self.rig.world().iter_component::<Debris>().map(|(piece, _)| piece);
+        self.entities.extend(Vec::from_iter(pieces.filter(|piece| !self.entities.contains(piece))));
         self.rig.collisions.clear();
         self.rig.errors.clear();
         let rig = &self.rig;
@@ -307,6 +333,7 @@ fn play(seed: u64) {
             _ => {}
         }
     }
+    game.rig.world_mut().insert_resource(DebrisLimits::default().with_max_pieces(0));
     game.entities.iter().for_each(|entity| game.rig.despawn(*entity));
     game.rig.world_mut().trigger(UnloadPrimaryMap);
     game.rig.world_mut().resource_mut::<Streaming>().clear_source();
