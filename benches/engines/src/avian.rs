@@ -2,13 +2,14 @@
 
 use avian3d::prelude::*;
 use bevy::prelude::*;
-use rapier3d::prelude::IntegrationParameters;
+use rapier3d::prelude::{IntegrationParameters, Pose};
 
 use crate::app::{headless, position};
 use crate::rules::engine::{
     BALL_RADIUS, BOX_HALF, BodyState, CAPSULE_HALF, CAPSULE_RADIUS, Engine, FRICTION, Form, MASS, Sleep,
 };
 use crate::rules::land::Chunk;
+use crate::rules::rubble::{Breakable, DENSITY, Piece};
 use crate::rules::shapes::Terrain;
 
 pub struct Avian(App);
@@ -63,5 +64,21 @@ impl Engine for Avian {
     fn body_count(&mut self) -> usize {
         let world = self.0.world_mut();
         world.query_filtered::<&RigidBody, With<ColliderAabb>>().iter(world).filter(|body| body.is_dynamic()).count()
+    }
+}
+
+impl Breakable for Avian {
+    fn spawn_piece(&mut self, piece: &Piece, form: Terrain, pose: Pose, sleep: Sleep) -> Entity {
+        let place = Transform::from_translation(pose.translation).with_rotation(pose.rotation);
+        let mut body = self.0.world_mut().spawn((
+            RigidBody::Dynamic,
+            Collider::from(piece.shape(form)),
+            ColliderDensity(DENSITY),
+            place,
+        ));
+        if sleep == Sleep::Never {
+            body.insert(SleepingDisabled);
+        }
+        body.id()
     }
 }

@@ -9,6 +9,7 @@ mod rules;
 
 use std::process::ExitCode;
 
+use rules::scene::Scene;
 use rules::serve::{Entrant, serve};
 
 fn main() -> ExitCode {
@@ -18,7 +19,7 @@ fn main() -> ExitCode {
     };
     serve(&entry, |entry| match entry.entrant {
         Entrant::BevyRapier => entry.scene.with_bodies::<bevy_rapier::BevyRapier>(),
-        Entrant::Avian => entry.scene.with_bodies::<avian::Avian>(),
+        Entrant::Avian => entry.scene.with_pieces::<avian::Avian>(Scene::with_bodies::<avian::Avian>),
         other => Err(format!("{other:?} is not a Bevy plugin")),
     });
     ExitCode::SUCCESS

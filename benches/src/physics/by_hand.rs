@@ -11,6 +11,7 @@ use super::rules::engine::{
     BALL_RADIUS, BOX_HALF, BodyState, CAPSULE_HALF, CAPSULE_RADIUS, Edit, Editable, Engine, FRICTION, Form, MASS, Sleep,
 };
 use super::rules::land::{Chunk, SIDE, split};
+use super::rules::rubble::{Breakable, DENSITY, Piece};
 use super::rules::shapes::{FACES, Terrain, join};
 
 /// Rapier's sets, and the collider of each chunk.
@@ -131,6 +132,13 @@ impl Engine for ByHand {
 
     fn body_count(&mut self) -> usize {
         self.world.bodies.len()
+    }
+}
+
+impl Breakable for ByHand {
+    fn spawn_piece(&mut self, piece: &Piece, form: Terrain, pose: Pose, sleep: Sleep) -> RigidBodyHandle {
+        let body = RigidBodyBuilder::dynamic().pose(pose).can_sleep(sleep != Sleep::Never);
+        self.world.insert(body, ColliderBuilder::new(piece.shape(form)).density(DENSITY).friction(FRICTION)).0
     }
 }
 

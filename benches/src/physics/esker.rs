@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use esker_physics::prelude::*;
+use esker_physics::volumes::VoxelVolume;
+use rapier3d::math::Pose;
 
 use super::rules::engine::{
     BALL_RADIUS, BOX_HALF, BodyState, CAPSULE_HALF, CAPSULE_RADIUS, Edit, Editable, Engine, FRICTION, Form, MASS,
     Sleep, TICK_RATE,
 };
 use super::rules::land::Chunk;
+use super::rules::rubble::{Breakable, Piece, VOXEL};
 use super::rules::shapes::Terrain;
 
 const ROCK: Voxel = Voxel(1);
@@ -88,6 +91,24 @@ impl Engine for Esker {
 
     fn body_count(&mut self) -> usize {
         self.0.physics().body_count()
+    }
+}
+
+impl Breakable for Esker {
+    fn spawn_piece(&mut self, piece: &Piece, _: Terrain, pose: Pose, sleep: Sleep) -> Entity {
+        let mut volume = VoxelVolume::new(VOXEL);
+        piece
+            .cells
+            .iter()
+            .for_each(|cell| volume.apply(VoxelEdit::set(voxel_pos(*cell), ROCK)).expect("a piece is small"));
+        let (entity, body) =
+            (self.spawn(Form::Box, pose.translation, sleep), PhysicsBody::dynamic(PhysicsShape::Voxels));
+        self.0.world_mut().entity_mut(entity).insert((
+            PhysicsBody { friction: FRICTION, ..body },
+            volume,
+            Rotation(pose.rotation),
+        ));
+        entity
     }
 }
 

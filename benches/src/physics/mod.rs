@@ -9,8 +9,9 @@ pub mod streaming;
 mod timing;
 mod usual;
 
-pub use self::esker::headless;
-use self::rules::scene::Trial;
+use self::by_hand::ByHand;
+pub use self::esker::{Esker, headless};
+use self::rules::scene::{Scene, Trial};
 use self::rules::serve::{Entrant, Entry};
 pub use self::timing::{bench_scene, is_measuring};
 
@@ -20,8 +21,8 @@ pub use self::timing::{bench_scene, is_measuring};
 /// If the entrant is a Bevy plugin, or the scene's sleepers do not fall asleep.
 pub fn set_up(entry: Entry) -> Result<Box<dyn Trial>, String> {
     match entry.entrant {
-        Entrant::Esker => entry.scene.set_up::<esker::Esker>(),
-        Entrant::Rapier => entry.scene.set_up::<by_hand::ByHand>(),
+        Entrant::Esker => entry.scene.with_pieces::<Esker>(Scene::set_up::<Esker>),
+        Entrant::Rapier => entry.scene.with_pieces::<ByHand>(Scene::set_up::<ByHand>),
         Entrant::Usual => entry.scene.set_up::<usual::Usual>(),
         Entrant::BevyRapier | Entrant::Avian => Err("the Bevy plugins run from the `engines` crate".to_owned()),
     }

@@ -124,6 +124,18 @@ pub fn events() -> Vec<Event> {
         lane("Rapier alone, a collider a box", Rapier, rays(Terrain::Cuboids), 1, None),
         lane("Rapier alone, meshes", Rapier, rays(Terrain::Meshes), 1, None),
     ];
+    let rubble = |stirred| {
+        let peer = |label, entrant, form, times| {
+            lane(label, entrant, Scene::Rubble { form, stirred }, 1, Some(RatioAtLeast(times)))
+        };
+        let lanes = vec![
+            ours("Esker", Scene::Rubble { form: Terrain::Voxels, stirred }),
+            peer("Rapier alone, Voxels", Rapier, Terrain::Voxels, 10.0),
+            peer("Rapier alone, merged boxes", Rapier, Terrain::Compounds, 2.0),
+            peer("avian, Voxels", Avian, Terrain::Voxels, 10.0),
+        ];
+        Kind::Race { batch: 4, lanes }
+    };
     let ticks = [(Esker, None), (Rapier, None), (Usual, None)];
     let load = |span| Scene::Load([16, 8], span);
     let shapes = [(Esker, None), beaten(Rapier, 100.0)];
@@ -137,6 +149,8 @@ pub fn events() -> Vec<Event> {
         event("tumble-rapier", "2,000 bodies tumbling on hills", Kind::Race { batch: 10, lanes: tumbling }),
         event("tumble-plugins", "2,000 bodies tumbling on hills, in Bevy", Kind::Race { batch: 10, lanes: plugins }),
         event("tumble-threads", "2,000 bodies tumbling on hills, by threads", Kind::Race { batch: 10, lanes: threads }),
+        event("rubble-still", "300 ragged pieces, awake in a pile", rubble(false)),
+        event("rubble-stirred", "300 ragged pieces in a stirred pile", rubble(true)),
         event("rays", "1,000 rays on hills", Kind::Race { batch: 10, lanes: rays }),
         event("churn", "1,000 replaced among 100,000 sleepers", race(Scene::Churn(100_000), 1, 5, &churn)),
         event(

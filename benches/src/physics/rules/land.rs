@@ -21,7 +21,7 @@ pub struct Chunk {
 
 impl Chunk {
     /// The chunk at `coord` of terrain whose columns are solid from `bottom` to just below `top(x, z)`.
-    fn of_columns(coord: IVector, bottom: i32, top: impl Fn(i32, i32) -> i32) -> Self {
+    pub(super) fn of_columns(coord: IVector, bottom: i32, top: impl Fn(i32, i32) -> i32) -> Self {
         let mut chunk = Self { coord, rows: Box::new([0; 1024]) };
         let corner = coord * SIDE;
         for (x, z) in (0..SIDE).flat_map(|z| (0..SIDE).map(move |x| (x, z))) {

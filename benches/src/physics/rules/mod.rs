@@ -7,6 +7,7 @@ pub mod dispatcher;
 pub mod edits;
 pub mod engine;
 pub mod land;
+pub mod rubble;
 pub mod scene;
 pub mod serve;
 pub mod shapes;

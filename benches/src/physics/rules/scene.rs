@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::bodies::{Churn, Field, Idle, Movers, Pile, Tumble, Turnover};
 use super::edits::{Blasts, Digs, Loads, Rays, Rebuilds, Span};
 use super::engine::{Editable, Engine, Sleep};
+use super::rubble::{Breakable, Rubble};
 use super::shapes::Terrain;
 
 /// `Err` says how an entrant failed to do the work.
@@ -49,6 +50,13 @@ pub enum Scene {
     /// A tick that replaces the oldest hundredth of this many balls. Each takes half a second to fall asleep, so
     /// three in ten are awake.
     Turnover(usize),
+    /// A tick of 300 ragged pieces of voxels, awake in a pile. The peers' pieces are `Voxels` or compounds.
+    Rubble {
+        /// What the peers make of a piece.
+        form: Terrain,
+        /// Whether one piece is thrown up in each tick.
+        stirred: bool,
+    },
     /// One voxel dug out of hills.
     Dig(Span),
     /// A blast of radius 16 where eight chunks meet, until their colliders are in Rapier.
@@ -76,10 +84,25 @@ impl Scene {
             Self::Tumble(count, terrain) => Box::new(Tumble::<E>::new(count, terrain)),
             Self::Churn(count) => Box::new(Churn::among(field(count)?)),
             Self::Turnover(count) => Box::new(Turnover::<E>::of(count)),
+            Self::Rubble { .. } => return Err("this entrant has no bodies of voxels".to_owned()),
             Self::Dig(_) | Self::Blast | Self::Rebuild(_) | Self::Load(..) | Self::Rays(..) => {
                 return Err("this entrant does not edit terrain".to_owned());
             }
         })
+    }
+
+    /// Sets the scene up if it is one of rubble, and leaves the others to `otherwise`.
+    ///
+    /// # Errors
+    /// Those of `otherwise`.
+    pub fn with_pieces<E: Breakable + 'static>(
+        self,
+        otherwise: fn(Self) -> Result<Box<dyn Trial>, String>,
+    ) -> Result<Box<dyn Trial>, String> {
+        match self {
+            Self::Rubble { form, stirred } => Ok(Box::new(Rubble::<E>::fallen(300, form, stirred))),
+            _ => otherwise(self),
+        }
     }
 
     /// Sets the scene up.

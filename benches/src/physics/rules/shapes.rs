@@ -61,7 +61,7 @@ impl Terrain {
 }
 
 /// Boxes of solid cells, as a corner and a size, that cover every cell which is `wanted`.
-fn merged(mut left: Chunk, wanted: impl Fn(IVector) -> bool) -> Vec<(IVector, IVector)> {
+pub(super) fn merged(mut left: Chunk, wanted: impl Fn(IVector) -> bool) -> Vec<(IVector, IVector)> {
     let cells = |low: IVector, size: IVector| {
         (0..size.element_product())
             .map(move |n| low + IVector::new(n % size.x, n / size.x % size.y, n / size.x / size.y))
