@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use esker_physics::prelude::*;
+use esker_physics::volumes::VoxelVolume;
 use serde::Serialize;
 
 use crate::scene::{dropped_bodies, players};
@@ -19,6 +20,10 @@ pub struct RunReport {
     pub voxels: u64,
     /// Loaded chunks.
     pub chunks: usize,
+    /// Bodies made of voxels: the pieces that came loose, and the map if it is one.
+    pub volumes: usize,
+    /// Their voxels.
+    pub volume_voxels: u64,
     /// Dropped bodies, frozen ones included.
     pub bodies: usize,
     /// Those that are asleep.
@@ -101,6 +106,8 @@ impl RunReport {
             tick: sim.tick_count(),
             voxels: terrain.solid_count(),
             chunks: terrain.chunks().len(),
+            volumes: world.iter_component::<VoxelVolume>().count(),
+            volume_voxels: world.iter_component::<VoxelVolume>().map(|(_, volume)| volume.solid_count()).sum(),
             bodies: bodies.len(),
             resting: resting.len(),
             buried: bodies.iter().filter(|(_, at)| at.voxel().is_some_and(|cell| sim.voxel(cell).is_solid())).count(),
@@ -127,6 +134,9 @@ impl fmt::Display for RunReport {
             "Bodies    {}: {} resting, {} buried, {} frozen",
             self.bodies, self.resting, self.buried, self.frozen
         )?;
+        if self.volumes > 0 {
+            writeln!(f, "Volumes   {}, of {} voxels", self.volumes, self.volume_voxels)?;
+        }
         if !self.players_mm.is_empty() {
             writeln!(f, "Players   {}, islands: {}", self.players_mm.len(), self.islands)?;
         }

@@ -25,8 +25,11 @@ pub struct Arguments {
     /// Voxels to dig or build at the surface each tick
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(..=1_000_000))]
     edits: u32,
+    /// Explosions to set off in the first half of the run; what they cut loose falls
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(..=100_000))]
+    blasts: u32,
     /// Characters who walk over endless terrain, digging as they go
-    #[arg(long, value_name = "N", conflicts_with_all = ["map", "terrain"], value_parser = value_parser!(u32).range(..=1000))]
+    #[arg(long, value_name = "N", conflicts_with_all = ["map", "terrain", "voxel_size"], value_parser = value_parser!(u32).range(..=1000))]
     players: Option<u32>,
     /// Distance along x from each player's start to the next one's
     #[arg(long, value_name = "METRES", default_value = "100", requires = "players", allow_hyphen_values = true, value_parser = whole_metres)]
@@ -59,7 +62,7 @@ fn simulate(arguments: &Arguments) -> anyhow::Result<()> {
     if let Some(players @ 1..) = arguments.players {
         options.land = Land::Endless { players, spread: arguments.spread, speed: WALKING_SPEED };
     }
-    let mut scene = Scene::without_bodies(options)?;
+    let mut scene = arguments.scene.scene(options)?;
     catch_interrupts();
     resume_or_begin(&mut scene, arguments.save.as_deref(), arguments.save_every)?;
     let ticks = arguments.ticks.or((!watching).then_some(DEFAULT_TICKS));
@@ -70,7 +73,10 @@ fn simulate(arguments: &Arguments) -> anyhow::Result<()> {
     let progress = progress_bar(ticks);
     let mut pace = watching.then(|| Pace::new(scene.sim.world().resource::<PhysicsSettings>().timestep()));
     let mut log = TickLog::default();
-    for _ in (0..ticks.unwrap_or(u64::MAX)).take_while(|_| !INTERRUPTED.load(Ordering::Relaxed)) {
+    let span = ticks.unwrap_or(DEFAULT_TICKS).div_ceil(2).min(u32::MAX.into());
+    let blasts_before = |tick: u64| (tick.min(span) * u64::from(arguments.blasts)).div_ceil(span);
+    for tick in (0..ticks.unwrap_or(u64::MAX)).take_while(|_| !INTERRUPTED.load(Ordering::Relaxed)) {
+        scene.blast(blasts_before(tick + 1) - blasts_before(tick));
         scene.tick();
         log.record(&scene.sim);
         progress.inc(1);
@@ -98,7 +104,7 @@ pub fn resume_or_begin(scene: &mut Scene, save: Option<&Path>, every: u64) -> an
     };
     if scene.sim.open_save(SaveConfig::new(folder).every(every))? == SaveStart::Resumed {
         tracing::info!("resumed {} at tick {}", folder.display(), scene.sim.tick_count());
-        scene.sim.sync();
+        scene.take_in_level();
         return Ok(());
     }
     scene.drop_bodies().inspect_err(|_| scene.sim.abandon_save())?;

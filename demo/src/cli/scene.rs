@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::value_parser;
-use esker_demo::scene::{Land, SceneOptions};
+use esker_demo::scene::{Land, Scene, SceneOptions};
 use esker_physics::prelude::*;
+use esker_physics::volumes::VoxelVolume;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Generated {
@@ -25,6 +26,9 @@ pub struct SceneArguments {
     /// Reload the map whenever it is saved, and keep to real time
     #[arg(long, requires = "map")]
     pub watch: bool,
+    /// Load the map as a static volume with voxels of this size, from 0.01 to 10
+    #[arg(long, value_name = "METRES", conflicts_with = "watch", value_parser = voxel_size)]
+    voxel_size: Option<f32>,
     /// Boxes, balls and capsules to drop above solid ground [default: 100, or 0 on an empty map]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=10_000_000))]
     bodies: Option<u32>,
@@ -46,7 +50,19 @@ pub fn whole_metres(text: &str) -> Result<i64, &'static str> {
     Ok(text.parse().unwrap_or(number as i64))
 }
 
+fn voxel_size(text: &str) -> anyhow::Result<f32> {
+    let size = text.parse()?;
+    Ok(VoxelVolume::new(size).check().map(|()| size)?)
+}
+
 impl SceneArguments {
+    /// The scene of these options, with no bodies yet.
+    pub fn scene(&self, options: SceneOptions) -> anyhow::Result<Scene> {
+        let mut scene = Scene::without_bodies(options)?;
+        self.voxel_size.map_or(Ok(()), |size| scene.lift_map(size))?;
+        Ok(scene)
+    }
+
     /// Reads the map, if there is one. `default` is the land if no flag names any.
     pub fn options(&self, default: Land) -> anyhow::Result<SceneOptions> {
         let map = self

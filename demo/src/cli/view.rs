@@ -29,7 +29,7 @@ fn join(_: &Path) -> anyhow::Result<()> {
 
 #[cfg(feature = "viewer")]
 fn show(arguments: &SceneArguments) -> anyhow::Result<()> {
-    use esker_demo::scene::{Land, Scene, SceneOptions};
+    use esker_demo::scene::{Land, SceneOptions};
 
     let mut options = SceneOptions { meshing: true, ..arguments.options(Land::Lakes)? };
     // The key that reloads the map reads the file again.
@@ -37,7 +37,9 @@ fn show(arguments: &SceneArguments) -> anyhow::Result<()> {
         options.land = Land::File { path, watch: false };
     }
     let map = options.map_request().expect("these flags always give a map");
-    esker_demo::viewer::view(Scene::new(options)?.sim, map).map_err(anyhow::Error::msg)
+    let mut scene = arguments.scene(options)?;
+    scene.drop_bodies()?;
+    esker_demo::viewer::view(scene.sim, map).map_err(anyhow::Error::msg)
 }
 
 #[cfg(not(feature = "viewer"))]

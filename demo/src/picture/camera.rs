@@ -3,7 +3,7 @@
 use esker_physics::prelude::*;
 use glam::DVec2;
 
-use crate::scene::{dropped_bodies, players};
+use crate::scene::{dropped_bodies, extent, level, players};
 
 /// From the camera into the scene.
 const FORWARD: DVec3 = DVec3::new(-0.45, -0.66, -0.72);
@@ -116,11 +116,11 @@ fn subject(sim: &Simulation) -> (WorldPos, Vec<[DVec3; 2]>) {
     let from_centre = |at: WorldPos| {
         at.offset_from(island.center()).filter(|offset| offset.length() < f64::from(island.radius()) + 64.0)
     };
-    let mut boxes: Vec<_> = pieces
-        .filter_map(|(min, max)| {
-            Some([from_centre(min.corner())?, from_centre(max.corner())? + DVec3::new(1.0, 1.0 + HEADROOM, 1.0)])
-        })
-        .collect();
+    let pieces = pieces.map(|(min, max)| (min.corner(), max.corner().offset_by(DVec3::ONE)));
+    let pieces = pieces.chain(level(sim.world()).and_then(|_| extent(sim.world())));
+    let mut boxes = Vec::from_iter(
+        pieces.filter_map(|(min, max)| Some([from_centre(min)?, from_centre(max)? + DVec3::Y * HEADROOM])),
+    );
 
     // Bodies that have fallen off would shrink the map to a speck, so only those over it count.
     let floor = boxes.iter().map(|[min, _]| min.y).fold(f64::MAX, f64::min);

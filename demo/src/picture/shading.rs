@@ -84,6 +84,10 @@ impl<'a> Shader<'a> {
 
     fn shade(&self, surface: &Hit) -> Vec3 {
         let (albedo, openness) = match self.world.get::<PhysicsBody>(surface.entity) {
+            _ if let Some(cell) = surface.cell => {
+                let [r, g, b, _] = self.palette.color(cell.material);
+                ([r, g, b].map(|channel| channel.max(DARKEST)), 1.0)
+            }
             Some(body) => (self.body_color(surface.entity, body), 1.25),
             None => self.terrain(surface).unwrap_or((GHOST, 1.0)),
         };

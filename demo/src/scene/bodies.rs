@@ -45,8 +45,9 @@ fn random_shape(index: u32, rng: &mut Rng) -> (PhysicsShape, Quat) {
     }
 }
 
-/// Every dynamic body with its position, which leaves out players and the map's actors.
+/// Every dropped body with its position, which leaves out players, the map's actors and debris.
 pub fn dropped_bodies(sim: &Simulation) -> Vec<(Entity, WorldPos)> {
     let bodies = sim.world().iter_component::<PhysicsBody>();
-    by_position(sim, bodies.filter(|(_, body)| body.body_type == PhysicsBodyType::Dynamic).map(|(entity, _)| entity))
+    let dropped = |body: &PhysicsBody| body.body_type == PhysicsBodyType::Dynamic && body.shape != PhysicsShape::Voxels;
+    by_position(sim, bodies.filter(|(_, body)| dropped(body)).map(|(entity, _)| entity))
 }

@@ -48,6 +48,9 @@ impl Ground {
     /// The highest solid voxel of a random column, or `None` if the columns tried are all dug out.
     pub fn random_top(&self, sim: &Simulation, rng: &mut Rng) -> Option<VoxelPos> {
         const TRIES: usize = 32;
+        if super::level(sim.world()).is_some() {
+            return super::level::random_top(sim, rng);
+        }
         let total = self.patches.last()?.running_total;
         (0..TRIES).find_map(|_| {
             let pick = rng.u64(..total);

@@ -1,21 +1,26 @@
-//! Seeded scenes: terrain, falling bodies, random edits and walking players.
+//! Seeded scenes: terrain, falling bodies, random edits, explosions and walking players.
 //!
 //! A tick's random numbers come from the seed and the tick's number alone, and the rest is read
 //! from the world. So a scene goes on the same way from a copy of its world.
 
+mod blasts;
 mod bodies;
 mod ground;
 mod lakes;
+mod level;
 mod players;
 mod terrain;
 
 use std::path::PathBuf;
 
 use esker_physics::prelude::*;
+use esker_physics::volumes::VoxelVolume;
 use fastrand::Rng;
 
+pub use self::blasts::explode;
 pub use self::bodies::{drop_bodies, dropped_bodies};
 pub use self::ground::Ground;
+pub use self::level::{extent, level};
 pub use self::players::players;
 pub use self::terrain::hills;
 
@@ -80,6 +85,8 @@ pub struct Scene {
     pub sim: Simulation,
     options: SceneOptions,
     ground: Ground,
+    /// The map as a volume, until it is placed.
+    level: Option<VoxelVolume>,
 }
 
 /// What the map's observers have heard since the scene last looked.
@@ -113,7 +120,7 @@ impl Scene {
         world.add_observer(|on: On<MapError>, mut news: ResMut<MapNews>| news.error = Some(on.event().clone()));
         terrain::request(world, &options, &mut rng(options.seed, Purpose::Players, 0))?;
 
-        let mut scene = Self { sim, options, ground: Ground::default() };
+        let mut scene = Self { sim, options, ground: Ground::default(), level: None };
         scene.sim.sync();
         if let Some(error) = scene.follow_the_terrain() {
             return Err(error.into());
@@ -123,16 +130,52 @@ impl Scene {
         Ok(scene)
     }
 
+    /// Takes the map out of the terrain. [`Self::drop_bodies`] puts it back as a static volume, unless a save has one.
+    ///
+    /// # Errors
+    /// If the size is out of range, or the map is too large for a volume.
+    pub fn lift_map(&mut self, voxel_size: f32) -> anyhow::Result<()> {
+        self.level = Some(level::lift(&mut self.sim, voxel_size, self.options.offset)?);
+        Ok(())
+    }
+
     /// Drops as many bodies as the options say.
     ///
     /// # Errors
     /// If there is no ground to drop them on.
     pub fn drop_bodies(&mut self) -> anyhow::Result<()> {
-        let SceneOptions { bodies, seed, .. } = self.options;
+        let SceneOptions { bodies, seed, offset, .. } = self.options;
+        if let Some(volume) = self.level.take() {
+            let body = PhysicsBody { friction: Surface::TERRAIN.friction, ..PhysicsBody::fixed(PhysicsShape::Voxels) };
+            let level = self.sim.world_mut().spawn((VoxelPos::new(offset, 0, 0).corner(), body, volume)).id();
+            self.take_in_level();
+            anyhow::ensure!(
+                self.sim.world().get::<RigidBodyHandle>(level).is_some(),
+                "the map is too large at that voxel size"
+            );
+        }
         let dropped = drop_bodies(&mut self.sim, &self.ground, bodies, &mut rng(seed, Purpose::Bodies, 0));
         anyhow::ensure!(dropped.len() == bodies as usize, "the map has no solid ground to drop bodies on");
         self.sim.sync();
         Ok(())
+    }
+
+    /// Takes in what a save or [`Self::drop_bodies`] has spawned, and centres physics on the level if there is one.
+    pub fn take_in_level(&mut self) {
+        if level(self.sim.world()).is_some() {
+            terrain::fit_island(self.sim.world_mut());
+        }
+        self.sim.sync();
+    }
+
+    /// Queues explosions at random places for the next tick.
+    pub fn blast(&mut self, count: u64) {
+        let mut rng = rng(self.options.seed, Purpose::Blasts, self.sim.tick_count());
+        for _ in 0..count {
+            if let Some(center) = blasts::random_target(&self.sim, &self.ground, &mut rng) {
+                explode(self.sim.world_mut(), center).expect("a place on the ground is in the world");
+            }
+        }
     }
 
     /// Steers the players, queues the tick's edits, and runs the tick.
@@ -144,7 +187,9 @@ impl Scene {
         self.follow_the_terrain();
         let mut rng = rng(seed, Purpose::Edits, tick);
         for _ in 0..self.options.edits {
-            if let Some(edit) = self.ground.random_edit(&self.sim, &mut rng) {
+            if level(self.sim.world()).is_some() {
+                level::edit_at_random(&mut self.sim, &mut rng);
+            } else if let Some(edit) = self.ground.random_edit(&self.sim, &mut rng) {
                 self.sim.edit(edit);
             }
         }
@@ -172,6 +217,7 @@ enum Purpose {
     Bodies,
     Edits,
     Players,
+    Blasts,
 }
 
 fn rng(seed: u64, purpose: Purpose, tick: u64) -> Rng {

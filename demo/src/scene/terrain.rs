@@ -68,10 +68,10 @@ pub(super) fn fit_island(world: &mut World) {
     /// Room for the bodies above the map.
     const MARGIN: f64 = 64.0;
     const WIDEST: f64 = 8192.0;
-    let Some((min, max)) = world.resource::<ActiveMap>().data().and_then(MapData::bounds) else {
+    let Some((min, max)) = super::extent(world) else {
         return;
     };
-    let half = max.corner().offset_from(min.corner()).unwrap_or_default() / 2.0;
+    let half = (max.offset_from(min).unwrap_or_default() - 1.0) / 2.0;
     let needed = half.length() + MARGIN;
     if needed > WIDEST {
         tracing::warn!("the map is wider than a physics island: only its middle {WIDEST} m have colliders");
@@ -79,7 +79,7 @@ pub(super) fn fit_island(world: &mut World) {
     let mut island = world.resource_mut::<PhysicsIsland>();
     let radius = (needed.min(WIDEST) as f32).max(PhysicsIsland::default().radius());
     island.set_radius(radius).expect("the radius is within the island's range");
-    island.set_center(min.corner().offset_by(half)).expect("the middle of a map is a valid position");
+    island.set_center(min.offset_by(half)).expect("the middle of a map is a valid position");
 }
 
 /// Generated terrain, moved along x by any whole number of metres.

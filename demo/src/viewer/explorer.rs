@@ -40,13 +40,13 @@ impl Explorer {
     pub fn go_home(&mut self, world: &mut World) {
         const BACK: DVec3 = DVec3::new(0.5, 0.5, 0.7);
         let player = world.query_filtered::<&WorldPos, With<Player>>().iter(world).next().copied();
-        let bounds = world.resource::<ActiveMap>().data().and_then(MapData::bounds);
+        let bounds = crate::scene::extent(world);
         let (target, distance) = match (player, bounds) {
             (Some(player), _) => (player, 14.0),
             (None, Some((min, max))) => {
-                let size = max.center().offset_from(min.center()).unwrap_or_default();
+                let size = max.offset_from(min).unwrap_or_default();
                 let distance = (size.length() * 0.8).clamp(8.0, 175.0).max(size.y * 1.2);
-                (min.center().offset_by(size / 2.0), distance)
+                (min.offset_by(size / 2.0), distance)
             }
             (None, None) => (WorldPos::ZERO, 14.0),
         };

@@ -29,19 +29,19 @@ pub struct Figure {
     pub color: Rgb,
 }
 
-/// Every body but the explorer's own. A convex hull is shown as the box round it.
+/// Where an entity is drawn, this far through the last tick.
+pub fn pose(world: &World, entity: Entity, fraction: f32) -> Option<(WorldPos, Quat)> {
+    let (now, rotation) = (*world.get::<WorldPos>(entity)?, world.get::<Rotation>(entity).copied().unwrap_or_default());
+    Some(world.get::<PreviousPose>(entity).map_or((now, rotation.0), |pose| pose.interpolate(now, rotation, fraction)))
+}
+
+/// Every body but volumes and the explorer's own. A convex hull is shown as the box round it.
 pub fn figures(sandbox: &Sandbox) -> Vec<Figure> {
     let (world, eye) = (sandbox.sim.world(), sandbox.eye());
     let mut figures = Vec::new();
     for (entity, body) in world.iter_component::<PhysicsBody>().filter(|&(entity, _)| entity != sandbox.explorer.entity)
     {
-        let Some(&now) = world.get::<WorldPos>(entity) else {
-            continue;
-        };
-        let rotation = world.get::<Rotation>(entity).copied().unwrap_or_default();
-        let previous = world.get::<PreviousPose>(entity);
-        let (center, rotation) =
-            previous.map_or((now, rotation.0), |pose| pose.interpolate(now, rotation, sandbox.fraction));
+        let Some((center, rotation)) = pose(world, entity, sandbox.fraction) else { continue };
         let color = if sandbox.overlays.shows(Overlay::Sleepers) {
             color_of_state(world, entity)
         } else {

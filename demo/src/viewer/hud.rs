@@ -17,6 +17,7 @@ pub fn status(sandbox: &Sandbox, frame: Duration, uploads: usize) -> Vec<Row> {
     let ms = |time: Duration| format!("{:.3} ms", time.as_secs_f64() * 1e3);
     let name = |path: &std::path::Path| path.file_name().unwrap_or(path.as_os_str()).display().to_string();
     let map = match world.resource::<MapStatus>() {
+        MapStatus::Empty if crate::scene::level(world).is_some() => "a volume".into(),
         MapStatus::Empty => "none".into(),
         MapStatus::Loading { path } => format!("loading {}", name(path)),
         MapStatus::Active { path } => name(path),
@@ -53,7 +54,7 @@ pub fn keys(sandbox: &Sandbox) -> Vec<Row> {
         ("Left click", "dig".into()),
         ("Right click", format!("build material {}", sandbox.material.0)),
         ("Q", "pick a material".into()),
-        ("T", "throw a body".into()),
+        ("T, B", "throw a body, blast".into()),
         ("F, H", if walking { "fly, go home" } else { "walk, go home" }.into()),
         ("R, U", "reload, unload".into()),
         ("P, N", "pause, next tick".into()),

@@ -6,6 +6,7 @@ use esker_physics::prelude::*;
 
 use super::explorer::{Explorer, Steering};
 use super::overlays::{Overlay, Overlays};
+use crate::scene::{explode, extent, level};
 
 /// How far the pointer reaches, in metres.
 const REACH: f32 = 300.0;
@@ -23,6 +24,7 @@ pub enum Action {
     /// Builds from now on with the material that is pointed at.
     Pick,
     Throw,
+    Blast,
     WalkOrFly,
     GoHome,
     Reload,
@@ -83,19 +85,32 @@ impl Sandbox {
 
     /// Carries out an action, with the pointer along `aim`.
     pub fn perform(&mut self, action: Action, aim: Vec3) {
-        let (target, walking) = (self.target(aim), self.explorer.is_walking(self.sim.world()));
+        let (hit, walking) = (self.hit(aim), self.explorer.is_walking(self.sim.world()));
+        let (target, volume) = (hit.and_then(|hit| hit.voxel.or(hit.cell)), hit.filter(|hit| hit.cell.is_some()));
         self.tell("");
         match (action, target) {
+            (Action::Dig, Some(hit)) if let Some(volume) = volume => {
+                self.set_in(volume.entity, hit.position, Voxel::AIR)
+            }
+            (Action::Build, Some(hit)) if let Some(volume) = volume => {
+                self.set_in(volume.entity, hit.adjacent(), self.material)
+            }
+            (Action::Blast, _) if let Some(hit) = hit => {
+                explode(self.sim.world_mut(), hit.point).unwrap_or_else(|error| self.tell(&error.to_string()));
+            }
             (Action::Dig, Some(hit)) => self.sim.edit(VoxelEdit::set(hit.position, Voxel::AIR)),
             (Action::Build, Some(hit)) => self.build(hit.adjacent()),
             (Action::Pick, Some(hit)) => self.material = hit.material,
-            (Action::Dig | Action::Build | Action::Pick, None) => {
+            (Action::Dig | Action::Build | Action::Pick, None) | (Action::Blast, _) => {
                 self.tell("No voxel with a collider is under the pointer")
             }
             (Action::Throw, _) => self.throw(aim),
             (Action::WalkOrFly, _) if walking => self.explorer.set_walking(self.sim.world_mut(), false),
-            (Action::WalkOrFly, _) => self.land(target),
+            (Action::WalkOrFly, _) => self.land(hit),
             (Action::GoHome, _) => self.explorer.go_home(self.sim.world_mut()),
+            (Action::Reload | Action::Unload, _) if level(self.sim.world()).is_some() => {
+                self.tell("A map that is a volume is not reloaded or unloaded");
+            }
             (Action::Reload, _) => self.reload(),
             (Action::Unload, _) => {
                 self.explorer.set_walking(self.sim.world_mut(), false);
@@ -121,9 +136,20 @@ impl Sandbox {
         self.explorer.eye(self.sim.world(), self.fraction)
     }
 
-    /// The voxel along `aim`. Bodies do not hide it, so that the ground under one can be dug.
+    /// The terrain or the volume along `aim`. Other bodies do not hide it, so that the ground under one can be dug.
+    pub fn hit(&self, aim: Vec3) -> Option<Hit> {
+        let has_voxels =
+            |entity| self.sim.world().get::<PhysicsBody>(entity).is_none_or(|it| it.shape == PhysicsShape::Voxels);
+        self.sim.physics().search(HitFilter::default()).matching(&has_voxels).cast_ray(self.eye(), aim, REACH)
+    }
+
+    /// The voxel of the terrain along `aim`.
     pub fn target(&self, aim: Vec3) -> Option<VoxelHit> {
-        self.sim.physics().cast_ray(self.eye(), aim, REACH, HitFilter::default().without_bodies())?.voxel
+        self.hit(aim)?.voxel
+    }
+
+    fn set_in(&mut self, volume: Entity, cell: VoxelPos, material: Voxel) {
+        self.sim.world_mut().resource_mut::<VoxelEdits>().push_to(volume, VoxelEdit::set(cell, material));
     }
 
     pub fn notice(&self) -> &str {
@@ -135,12 +161,13 @@ impl Sandbox {
     }
 
     /// Walks from where the explorer is if the ground is near, and else from the top of the target.
-    fn land(&mut self, target: Option<VoxelHit>) {
+    fn land(&mut self, target: Option<Hit>) {
         let below = self.sim.physics().cast_ray(self.eye(), Vec3::NEG_Y, SHORT_DROP, HitFilter::default());
         if below.is_none_or(|hit| hit.distance < ACTOR_HEIGHT) {
             let up = |cell: &VoxelPos| cell.checked_offset(IVec3::Y);
+            let start = |hit: Hit| hit.voxel.map(|voxel| voxel.position).or_else(|| up(&hit.point.voxel()?));
             let is_air = |cell| !self.sim.voxel(cell).is_solid();
-            let mut column = std::iter::successors(target.map(|hit| hit.position), up);
+            let mut column = std::iter::successors(target.and_then(start), up);
             let Some(feet) = column.find(|cell| is_air(*cell) && up(cell).is_some_and(is_air)) else {
                 return self.tell("Point at the ground that you want to walk on");
             };
@@ -198,7 +225,7 @@ impl Sandbox {
         let world = self.sim.world();
         let falling =
             world.get::<CharacterState>(self.explorer.entity).is_some_and(|state| state.vertical_speed < -10.0);
-        let floor = || world.resource::<ActiveMap>().data().and_then(MapData::bounds).map(|(min, _)| min.corner());
+        let floor = || extent(world).map(|(min, _)| min);
         falling && floor().and_then(|floor| floor.offset_from(self.eye())).is_some_and(|up| up.y > LONGEST_FALL)
     }
 }

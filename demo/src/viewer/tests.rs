@@ -267,3 +267,19 @@ fn the_foot_of_a_wall_is_sampled_darker_than_open_ground() {
     let (foot, open) = (brightest_at(10.0), brightest_at(9.0));
     assert!(foot[0] < 170 && open[0] >= 180 && foot[3] == 99, "{foot:?} {open:?}");
 }
+
+#[test]
+fn a_blast_drops_what_it_cuts_loose_and_clicks_edit_the_piece() {
+    let mut sandbox = sandbox();
+    sandbox.sim.edit(VoxelEdit::fill(VoxelPos::new(10, 4, 8), VoxelPos::new(10, 14, 8), Voxel(2)));
+    wait(&mut sandbox, 1);
+    act(&mut sandbox, Action::Blast);
+    let size = |sandbox: &Sandbox| {
+        let mut volumes = sandbox.sim.world().iter_component::<esker_physics::volumes::VoxelVolume>();
+        volumes.next().map(|(_, volume)| volume.solid_count())
+    };
+    assert_eq!((sandbox.sim.voxel(UNDERFOOT), size(&sandbox)), (Voxel::AIR, Some(6)));
+    sandbox.perform(Action::Build, Vec3::new(2.0, 4.0, 0.0));
+    wait(&mut sandbox, 1);
+    assert_eq!(size(&sandbox), Some(7));
+}

@@ -21,6 +21,9 @@ fn bad_usage_exits_with_2() {
         "run --offset 1e30",
         "run --offset 0.5",
         "run --map a --players 2",
+        "run --voxel-size 0",
+        "run --voxel-size 0.1 --players 2",
+        "run --blasts -1",
         "run --terrain moon",
         "run --terrain lakes --map a",
         "run --terrain lakes --players 2",
@@ -171,4 +174,25 @@ fn watching_survives_a_bad_save_and_loads_the_next_good_one() {
     await_line("warning: cannot load the map: map.tmx");
     std::fs::write(folder.path("map.tmx"), block([70, 1, 8])).unwrap();
     await_line("reloaded the map map.tmx: 3 chunks");
+}
+
+#[test]
+fn blasts_fell_trees_and_repeat_at_any_thread_count() {
+    let run = |flags: &str| Folder::new().json(&format!("run --terrain lakes --bodies 5 --ticks 40 {flags}"));
+    let (calm, blasted) = (run(""), run("--blasts 40 --threads 1"));
+    assert_eq!(blasted, run("--blasts 40 --threads 3"));
+    assert!(blasted["voxels"].as_u64() < calm["voxels"].as_u64() && blasted["volumes"].as_u64() > Some(0), "{blasted}");
+}
+
+#[test]
+fn a_map_at_another_voxel_size_is_one_volume_that_bears_bodies_and_is_saved() {
+    let folder = Folder::with_map(&block([80, 8, 80]));
+    let run =
+        |flags: &str| folder.json(&format!("run --map map.tmx --voxel-size 0.25 --bodies 5 --save world {flags}"));
+    let first = run("--ticks 300");
+    let counts = ["voxels", "volumes", "volume_voxels", "resting"].map(|key| first[key].as_u64().unwrap());
+    assert_eq!(counts, [0, 1, 51_200, 5]);
+    assert!((2200..2500).contains(&first["centroid_mm"][1].as_i64().unwrap()), "{first}");
+    let second = run("--ticks 4 --blasts 2 --edits 3 --png level.png");
+    assert!(second["volumes"] == 1 && second["volume_voxels"].as_u64() < Some(51_000), "{second}");
 }

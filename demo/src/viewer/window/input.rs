@@ -94,6 +94,7 @@ impl Input {
             Key::T => Action::Throw,
             Key::N => Action::Step,
             _ if repeated => return None,
+            Key::B => Action::Blast,
             Key::Q => Action::Pick,
             Key::F => Action::WalkOrFly,
             Key::H => Action::GoHome,

@@ -48,7 +48,7 @@ impl Stage {
     pub fn update(&mut self, window: &mut Window, sandbox: &mut Sandbox) {
         let eye = sandbox.eye();
         self.camera.orientation = sandbox.explorer.orientation();
-        self.terrain.update(sandbox.sim.world_mut(), eye);
+        self.terrain.update(sandbox.sim.world_mut(), eye, sandbox.fraction);
 
         let figures = figures(sandbox);
         for (solid, node) in &mut self.solids {
