@@ -194,7 +194,7 @@ fn paged_ground_that_a_new_source_has_as_air_still_comes_back() {
         let mut sim = edited(disk.config());
         page_out(&mut sim);
         [&mut sim, &mut resumed].into_iter().for_each(|sim| streaming(sim).set_source(Layer(-3)));
-        run(&mut sim, ticks_before_the_save);
+        (0..ticks_before_the_save).for_each(|_| sim.tick());
         sim.request_save().unwrap().wait().unwrap();
         resumed.open_save(disk.copy().config()).unwrap();
         [sim, resumed].iter_mut().for_each(assert_edited);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use esker_physics::blocks::{BlockEntities, BlockEntity, BlockGoneEvent};
 use esker_physics::paging::{NeverPage, PageEvent, PageRequest, Paged};
 use esker_physics::registry::{GroupError, StableId};
+use esker_physics::volumes::{VolumeMesh, VoxelVolume};
 
 use crate::disk::*;
 use crate::saved_entities::{Grudges, Leader, describe};
@@ -68,6 +69,45 @@ fn sleepers_leave_with_their_joints_children_and_ties_and_come_back_as_they_were
         page_out(&mut sim);
         assert_eq!([disk.rows("component/tag"), disk.rows("ids"), disk.rows("regions")], [5, 0, 0]);
     }
+}
+
+#[test]
+fn a_volume_comes_back_with_its_edits_mesh_and_collider_and_a_wide_level_stays() {
+    let (_disk, mut sim) = at_home();
+    sim.world_mut().resource_mut::<VoxelSettings>().meshing = true;
+    let beam = |length| VoxelVolume::from_fn(0.25, UVec3::new(length, 1, 1), |_| ROCK);
+    let world = sim.world_mut();
+    let plank = world.spawn((Tag(1), at(16.0, 0.0, 16.0), PhysicsBody::dynamic(PhysicsShape::Voxels), beam(9))).id();
+    world.spawn((Tag(2), at(16.0, 9.0, 16.0), PhysicsBody::fixed(PhysicsShape::Voxels), beam(400)));
+    world.insert_resource(Leader(plank));
+    world.resource_mut::<VoxelEdits>().push_to(plank, VoxelEdit::set(voxel(6, 0, 0), Voxel::AIR));
+    go(&mut sim, 16.0);
+    go(&mut sim, AWAY);
+    page_out(&mut sim);
+    assert_eq!([count::<VoxelVolume>(&sim), count::<VolumeMesh>(&sim), count::<Paged>(&sim)], [1; 3]);
+    assert_eq!(sim.world().get(tagged(&sim, 2)), Some(&beam(400)));
+
+    go(&mut sim, 16.0);
+    assert_eq!([count::<VoxelVolume>(&sim), count::<VolumeMesh>(&sim), count::<ColliderHandle>(&sim)], [3; 3]);
+    assert_eq!(sim.world().get(plank), Some(&beam(6)));
+    assert!(sim.audit().is_clean());
+}
+
+#[test]
+fn a_volume_that_is_edited_in_every_tick_loses_no_edit_to_paging() {
+    let (_disk, mut sim) = at_home();
+    let body = (Tag(1), at(AWAY, 0.0, 16.0), PhysicsBody::dynamic(PhysicsShape::Voxels));
+    let rod = sim.world_mut().spawn((body, VoxelVolume::from_fn(0.1, UVec3::ONE, |_| ROCK))).id();
+    let (id, mut length) = (sim.world_mut().stable_id(rod).unwrap(), 1);
+    while length < 100 && sim.world().contains(rod) {
+        sim.world_mut().resource_mut::<VoxelEdits>().push_to(rod, VoxelEdit::set(voxel(length, 0, 0), ROCK));
+        length += 1;
+        sim.tick();
+    }
+    run(&mut sim, 1100);
+    assert_eq!(count::<VoxelVolume>(&sim), 0);
+    let rod = sim.find_entity(id).unwrap().unwrap();
+    assert_eq!(sim.world().get(rod).map(VoxelVolume::solid_count), Some(length as u64));
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use esker_physics::registry::StableId;
+use esker_physics::volumes::VoxelVolume;
 use tempfile::tempdir;
 
 use crate::child;
@@ -48,7 +49,11 @@ fn relic(tick: u64) -> StableId {
     StableId::from_bits(tick.into())
 }
 
-/// Hops between four sites. In each tick it digs at one, orders digging at another, and leaves a body behind.
+fn rod(tick: u64, length: u32) -> VoxelVolume {
+    VoxelVolume::from_fn(0.1, UVec3::new(length, 1, 1), |_| material(tick))
+}
+
+/// Hops between four sites. In each tick it digs at one, orders digging at another, and leaves a rod behind.
 fn travel(
     tick: Res<TickCount>,
     mut anchors: Query<&mut WorldPos, With<Anchor>>,
@@ -63,13 +68,21 @@ fn travel(
     let site = dig_site(tick);
     [site, voxel(site.x + 9000, -1, site.z)].into_iter().for_each(|at| edits.push(VoxelEdit::set(at, material(tick))));
     let place = at(site.x as f64, 100.0, site.z as f64);
-    commands.spawn((relic(tick), Health(tick as u32), place, chest()));
+    commands.spawn((relic(tick), Health(tick as u32), place, PhysicsBody::dynamic(PhysicsShape::Voxels), rod(tick, 4)));
+}
+
+/// Shortens the newest rod, by an edit that is still queued when the tick is saved.
+fn chip(tick: Res<TickCount>, rods: Query<(Entity, &StableId), Added<VoxelVolume>>, mut edits: ResMut<VoxelEdits>) {
+    for (entity, _) in rods.iter().filter(|(_, id)| **id == relic(tick.get() + 1)) {
+        edits.push_to(entity, VoxelEdit::set(voxel(3, 0, 0), Voxel::AIR));
+    }
 }
 
 /// A world that pages, which is checked record by record.
 fn paging(dir: &Path) -> (Simulation, SaveConfig) {
     let mut sim = flat();
     sim.add_systems(Stage::BeforePhysics, travel);
+    sim.add_systems(Stage::AfterPhysics, chip);
     (sim, config(dir).page_entities().small_up_to(0))
 }
 
@@ -86,6 +99,10 @@ fn whole_paged_tick_in(dir: &Path) -> Option<u64> {
     assert_eq!(count::<PhysicsBody>(&sim) as u64, tick);
     streaming(&mut sim).clear_source();
     sim.sync();
+    for born in 1..=tick {
+        let entity = sim.find_entity(relic(born)).unwrap().unwrap();
+        assert_eq!(sim.world().get(entity), Some(&rod(born, 3)));
+    }
     sim.abandon_save();
     for (site, material) in &expected {
         assert_eq!([sim.voxel(*site), sim.voxel(voxel(site.x + 9000, -1, site.z))], [*material; 2]);
