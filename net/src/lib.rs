@@ -26,6 +26,7 @@ mod limits;
 mod messages;
 mod protocol;
 mod quic;
+mod range;
 mod schema;
 mod server;
 pub mod socket;

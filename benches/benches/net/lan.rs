@@ -104,9 +104,7 @@ impl Lan {
     /// Runs until every client has its ground, and so many entities in all.
     pub fn fill(&mut self, entities: u32) {
         let is_full = |(sim, client): &(Simulation, Client<Input>)| {
-            client.player().is_some()
-                && sim.world().resource::<Streaming>().is_settled()
-                && sim.world().entity_count() >= entities
+            sim.world().entity_count() >= entities && client.ground_loaded(sim) == 1.0
         };
         let start = self.now;
         while !self.clients.iter().all(is_full) {

@@ -23,6 +23,7 @@ use crate::limits::{ClientSettings, MAX_LOGIN, MAX_VALUE};
 use crate::messages::Outbox;
 use crate::protocol::{Apply, Payload, Protocol};
 use crate::quic::{Arrival, Dialer, Host, Invitation, Link, Traffic};
+use crate::range::Range;
 use crate::schema::Schema;
 use crate::socket::Socket;
 use crate::wire::frames::{Hello, Letter, Welcome};
@@ -157,6 +158,13 @@ impl<I: Payload + Default> Client<I> {
     /// Its player, in its own world.
     pub fn player(&self) -> Option<Entity> {
         self.session.as_ref()?.player()
+    }
+
+    /// The share of the chunks in its player's range that have arrived, from 0 to 1, for a loading screen. It looks at each.
+    pub fn ground_loaded(&self, sim: &Simulation) -> f32 {
+        let Some(range) = self.player().and_then(|player| Range::of(sim.world(), player)) else { return 0.0 };
+        let (streaming, chunks) = (sim.world().resource::<Streaming>(), Vec::from_iter(range.promised_chunks()));
+        chunks.iter().filter(|coord| !streaming.is_pending(**coord)).count() as f32 / chunks.len() as f32
     }
 
     /// What it has done since it last connected.

@@ -9,9 +9,9 @@ use ahash::AHashMap;
 use esker_physics::prelude::*;
 
 use super::SeatIndex;
-use super::range::Range;
 use super::terrain::Cells;
 use crate::quic::Link;
+use crate::range::Range;
 use crate::wire::frames::News;
 
 struct SentChunk {

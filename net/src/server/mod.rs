@@ -6,7 +6,6 @@ mod door;
 mod movers;
 mod past;
 mod pilot;
-mod range;
 mod records;
 mod replicas;
 mod resources;

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::SeatIndex;
 use super::past::Move;
-use super::range::SLACK;
+use crate::range::SLACK;
 use crate::schema::Schema;
 use crate::stance::{Placement, distance};
 use crate::visibility::{Owner, Visibility};

@@ -275,7 +275,7 @@ impl Rig {
         let peer = self.connect(link);
         self.until("the client has its ground", |rig| {
             let peer = &rig.peers[peer];
-            peer.client.status() == Status::Playing && peer.sim.world().resource::<Streaming>().is_settled()
+            peer.client.ground_loaded(&peer.sim) == 1.0
         });
         self.run(60);
         self.player(peer)

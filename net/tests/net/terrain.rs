@@ -34,6 +34,21 @@ fn chunks_come_nearest_first_and_what_has_not_come_is_pending() {
 }
 
 #[test]
+fn all_the_ground_in_range_arrives_wherever_a_player_stops() {
+    let mut rig = Rig::hills(64.0);
+    rig.join(bad_link(5));
+    for leg in 0..12 {
+        rig.peers[0].input.walk = Vec3::new(8.0, 0.0, (leg % 3 - 1) as f32 * 5.0);
+        rig.run(25 + 7 * leg as usize);
+        rig.peers[0].input.walk = Vec3::ZERO;
+        rig.until("all is there", |rig| rig.peers[0].client.ground_loaded(&rig.peers[0].sim) == 1.0);
+    }
+    let player = rig.player(0);
+    rig.world().entity_mut(player).insert(StreamingRange(200.0));
+    rig.until("it lacks some", |rig| rig.peers[0].client.ground_loaded(&rig.peers[0].sim) < 0.5);
+}
+
+#[test]
 fn a_late_client_sees_every_edit_and_can_mesh_and_query_it() {
     let mut rig = Rig::flat();
     for step in 0..300 {

@@ -5,13 +5,13 @@ use esker_physics::prelude::*;
 use crate::stance::distance;
 
 /// How far a player strays before its ball follows, in metres. The ball takes in this much more than its range.
-pub(super) const SLACK: f64 = 8.0;
+pub(crate) const SLACK: f64 = 8.0;
 /// How much further away a thing is let go than it is taken in.
 const HYSTERESIS: f64 = 32.0;
 const CHUNK: f64 = CHUNK_SIZE as f64;
 
 #[derive(Clone, Copy)]
-pub(super) struct Range {
+pub(crate) struct Range {
     pub center: WorldPos,
     radius: f64,
 }
@@ -37,6 +37,11 @@ impl Range {
     /// From the centre to the chunk's nearest point.
     pub fn distance_to(self, coord: ChunkCoord) -> f64 {
         coord.corner().offset_from(self.center).map_or(f64::INFINITY, gap)
+    }
+
+    /// The chunks that a client is sure to be sent while its player is at the centre.
+    pub fn promised_chunks(self) -> impl Iterator<Item = ChunkCoord> {
+        self.chunks().filter(move |coord| self.distance_to(*coord) <= self.radius)
     }
 
     /// The chunks that it takes in.
