@@ -40,6 +40,10 @@ pub(super) struct Tracks {
 
 /// Tells whether the tick was new.
 fn insert<T>(list: &mut VecDeque<(u64, T)>, tick: u64, value: T) -> bool {
+    if list.back().is_none_or(|(last, _)| *last < tick) {
+        list.push_back((tick, value));
+        return true;
+    }
     list.binary_search_by_key(&tick, |(tick, _)| *tick).map_err(|place| list.insert(place, (tick, value))).is_err()
 }
 

@@ -18,8 +18,9 @@ const IN_FLIGHT: usize = 16;
 const NEAR: f32 = 8.0;
 /// The farthest are sent at least this often, beside the nearest.
 const LEAST_SHARE: f32 = 1.0 / 16.0;
-/// The most bytes of a datagram's head.
-const LONGEST_HEAD: usize = 192;
+/// The most bytes of a datagram's head, and of the report in the first.
+const LONGEST_HEAD: usize = 48;
+const LONGEST_REPORT: usize = 144;
 
 /// A pose as the client got it, if it did.
 #[derive(Clone, Copy)]
@@ -124,13 +125,15 @@ impl Movers {
         let (mut writer, mut report, mut bytes) = (new_writer(), Some(round.report), 0);
         let mut flush = |writer: MotionWriter, sequence: &mut u16| {
             let head = Head { sequence: *sequence, tick: round.tick, report: report.take(), motion: writer.head() };
-            let mut datagram = wire::encode(&head);
+            let mut datagram = wire::encode_into(&head, Vec::with_capacity(LONGEST_HEAD + LONGEST_REPORT + writer.len()));
             writer.append_to(&mut datagram);
             link.send_datagram(datagram);
             (*sequence, bytes) = (sequence.wrapping_add(1), bytes + writer.len());
         };
+        let mut head = LONGEST_HEAD + LONGEST_REPORT;
         for &place in &chosen {
-            if writer.len() + LONGEST_UPDATE + LONGEST_HEAD > MAX_DATAGRAM {
+            if writer.len() + LONGEST_UPDATE + head > MAX_DATAGRAM {
+                head = LONGEST_HEAD;
                 flush(std::mem::replace(&mut writer, new_writer()), &mut self.sequence);
             }
             let mover = &mut self.movers[place as usize];

@@ -19,7 +19,11 @@ use crate::error::{Heard, malformed};
 pub(crate) const VERSION: u32 = 1;
 
 pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_extend(value, Vec::with_capacity(128)).expect("the protocol's types always encode")
+    encode_into(value, Vec::with_capacity(128))
+}
+
+pub(crate) fn encode_into(value: &impl Serialize, bytes: Vec<u8>) -> Vec<u8> {
+    postcard::to_extend(value, bytes).expect("the protocol's types always encode")
 }
 
 /// A value, and the bytes after it.
