@@ -17,15 +17,18 @@ pub struct Control<'a> {
     world: &'a World,
     player: Entity,
     stance: Stance,
-    edits: Vec<BlockEdit>,
+    edits: Vec<Edit>,
 }
+
+/// An edit, with the entity whose volume it is for, unless it is for the terrain.
+pub(crate) type Edit = (Option<Entity>, BlockEdit);
 
 impl<'a> Control<'a> {
     pub(crate) fn new(world: &'a World, player: Entity, stance: Stance, controller: CharacterController) -> Self {
         Self { controller, rotation: stance.rotation, world, player, stance, edits: Vec::new() }
     }
 
-    pub(crate) fn finish(self) -> (CharacterController, Quat, Vec<BlockEdit>) {
+    pub(crate) fn finish(self) -> (CharacterController, Quat, Vec<Edit>) {
         (self.controller, self.rotation, self.edits)
     }
 
@@ -56,6 +59,11 @@ impl<'a> Control<'a> {
 
     /// Edits the terrain in this tick. A client shows the edit at once, and takes it back if the server does not make it.
     pub fn edit(&mut self, edit: impl Into<BlockEdit>) {
-        self.edits.push(edit.into());
+        self.edits.push((None, edit.into()));
+    }
+
+    /// The same for an entity's volume, in that volume's own cells. Only the server splits it.
+    pub fn edit_volume(&mut self, entity: Entity, edit: impl Into<BlockEdit>) {
+        self.edits.push((Some(entity), edit.into()));
     }
 }

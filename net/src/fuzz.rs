@@ -8,13 +8,15 @@ use std::time::{Duration, Instant};
 
 use esker_physics::prelude::*;
 use esker_physics::registry::Uses;
+use esker_physics::volumes::{Collapse, DebrisLimits, VoxelVolume};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::quic::Link;
 use crate::socket::{Network, Socket};
+use crate::wire::cut::Footprint;
 use crate::wire::datagrams::{Head, Inputs};
-use crate::wire::frames::{Hello, Letter, News, Welcome};
+use crate::wire::frames::{Hello, Letter, News, VolumeNews, Welcome};
 use crate::wire::packed::Packed;
 use crate::wire::value::Unnamed;
 use crate::wire::voxels::Voxels;
@@ -78,6 +80,11 @@ impl Lab {
     fn new() -> Self {
         let (mut sim, network) = (simulation(), Network::default());
         sim.edit(VoxelEdit::fill(VoxelPos::new(0, 0, 0), VoxelPos::new(31, 0, 31), Voxel(1)));
+        sim.world_mut().insert_resource(Collapse::default());
+        sim.world_mut().insert_resource(DebrisLimits::default().with_max_pieces(3));
+        let mut dice = Rng::with_seed(1);
+        // It is too large to come at once.
+        sim.world_mut().spawn(VoxelVolume::from_fn(0.1, UVec3::new(96, 4, 32), |_| Voxel(dice.u16(1..4))));
         let login = |world: &mut World, _: &Login| {
             let body = (PhysicsBody::kinematic(PhysicsShape::sphere(0.4)), CharacterController::default(), Sensor);
             Ok(world.spawn((WorldPos::from_meters(16.0, 1.5, 16.0), body, StreamingRange(0.0))).id())
@@ -109,9 +116,18 @@ impl Lab {
         let (tick, cell) = (self.sim.tick_count(), VoxelPos::new(self.sim.tick_count() as i64 % 32, 5, 3));
         let tag = Tag("text ".repeat(tick as usize % 40), self.props.last().copied(), cell.center());
         self.sim.edit(VoxelEdit::set(cell, Voxel(tick as u16 % 5)));
+        match tick % 16 {
+            0 => self.sim.edit(VoxelEdit::fill(VoxelPos::new(28, 1, 28), VoxelPos::new(28, 4, 28), Voxel(2))),
+            8 => self.sim.edit(VoxelEdit::set(VoxelPos::new(28, 1, 28), Voxel::AIR)),
+            _ => {}
+        }
         let world = self.sim.world_mut();
+        if let Some(&plank) = self.props.first().filter(|_| tick % 4 == 1) {
+            world.resource_mut::<VoxelEdits>().push_to(plank, VoxelEdit::set(VoxelPos::new(2, 0, 0), Voxel::AIR));
+        }
         if tick % 4 == 0 {
-            let body = PhysicsBody::dynamic(PhysicsShape::cuboid(0.2, 0.3, 0.4));
+            let shape = if tick % 8 == 0 { PhysicsShape::Voxels } else { PhysicsShape::cuboid(0.2, 0.3, 0.4) };
+            let body = (PhysicsBody::dynamic(shape), VoxelVolume::from_fn(0.1, UVec3::new(6, 1, 1), |_| Voxel(3)));
             self.props.push(
                 world.spawn((cell.center(), body, Velocity { linear: Vec3::X, angular: Vec3::ONE }, tag.clone())).id(),
             );
@@ -180,7 +196,14 @@ fn no_decoder_panics_on_damaged_bytes() {
     let mut edited = ground.clone();
     (0..32).for_each(|x| _ = edited.set(UVec3::new(x, x, 3), Voxel(x as u16)));
     let value = Unnamed::new(&Tag("text".into(), Some(Entity::PLACEHOLDER), WorldPos::ZERO)).unwrap().named(|_| None);
+    let source = |_| Some(edited.clone());
+    let piece = VoxelVolume::from_fn(1.0, UVec3::splat(5), |_| Voxel(1));
+    let cut = Footprint::of(&piece, VoxelPos::new(30, 0, 0)).unwrap().cut(source).unwrap();
+    let mut dug = edited.clone();
+    (0..32).for_each(|x| _ = dug.set(UVec3::new(x, x, 3), Voxel::AIR));
     let samples = [
+        wire::encode(&News::Chunk(ChunkCoord::default(), Voxels::between(&edited, &dug).unwrap())),
+        wire::encode(&News::Volume(0, VolumeNews::Cut(1.0, None, cut))),
         wire::encode(&News::Chunk(ChunkCoord::default(), Voxels::whole(&ground))),
         wire::encode(&News::Chunk(ChunkCoord::default(), Voxels::Whole(Packed::Plain(ground.to_bytes().into())))),
         wire::encode(&News::Chunk(ChunkCoord::default(), Voxels::between(&ground, &edited).unwrap())),
@@ -207,6 +230,7 @@ fn no_decoder_panics_on_damaged_bytes() {
         }
         read += usize::from(match wire::decode("", &bytes) {
             Ok(News::Chunk(_, voxels)) => voxels.apply(Some(&ground)).is_ok(),
+            Ok(News::Volume(_, VolumeNews::Cut(size, _, cut))) => cut.apply(size, source).is_ok(),
             Ok(News::Message(Letter { value, .. })) => value.read::<Tag>(value.entities(|_| None)).is_ok(),
             _ => false,
         });

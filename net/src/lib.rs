@@ -34,7 +34,7 @@ mod stance;
 mod visibility;
 mod wire;
 
-pub use client::{Client, ClientStats, Status};
+pub use client::{Client, ClientStats, PendingParts, Status};
 pub use control::Control;
 pub use error::{Cause, Disconnect, SetupError};
 pub use limits::{ClientSettings, ServerSettings};

@@ -13,7 +13,7 @@ const CHUNK: f64 = CHUNK_SIZE as f64;
 #[derive(Clone, Copy)]
 pub(crate) struct Range {
     pub center: WorldPos,
-    radius: f64,
+    pub radius: f64,
 }
 
 impl Range {

@@ -6,6 +6,7 @@ use esker_physics::blocks::Blocks;
 use esker_physics::gravity::{AlignWithGravity, GravitySource};
 use esker_physics::prelude::*;
 use esker_physics::registry::{ComponentType, ResourceType, Uses};
+use esker_physics::volumes::Debris;
 
 use crate::error::{Cause, Heard, SetupError};
 use crate::messages::MessageType;
@@ -56,6 +57,7 @@ impl Schema {
             (registry.component_of::<StreamingRange>(), false),
             (registry.component_of::<Player>(), false),
             (registry.component_of::<Npc>(), false),
+            (registry.component_of::<Debris>(), false),
         ];
         let own = own.map(|(of, defines)| (of.expect("the registry lists Esker's components"), defines));
         let mut components: Vec<Kind> = Vec::new();

@@ -41,6 +41,11 @@ impl Placement {
         other.position.offset_by(turn * point.offset_from(self.position).unwrap_or(DVec3::INFINITY))
     }
 
+    /// A point in this frame, in metres.
+    pub fn local(self, point: WorldPos) -> DVec3 {
+        self.rotation.conjugate().as_dquat() * point.offset_from(self.position).unwrap_or(DVec3::MAX)
+    }
+
     pub fn exact(self) -> ExactPose {
         (self.position, Some(self.rotation).filter(|rotation| *rotation != Quat::IDENTITY))
     }

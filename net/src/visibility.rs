@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 
 /// Which clients are sent an entity. Without it, all are that have the entity in range. A client always has its player.
 ///
-/// An entity is replicated if it has this, a body, a gravity source or a replicated component. A system may write it in any tick, by any rule, and the entity then enters and leaves the clients' worlds.
+/// An entity is replicated if it has this, a body, a volume, a gravity source or a replicated component. A system may
+/// write it in any tick, by any rule, and the entity then enters and leaves the clients' worlds. A piece that comes
+/// loose from a volume is given that volume's, unless it has its own by the end of the tick.
 #[derive(Component, Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use]
 pub struct Visibility {

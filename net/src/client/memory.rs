@@ -1,9 +1,16 @@
 //! Counts the bytes that a server has made a client hold, and those that it has made it unpack.
 
+use esker_physics::prelude::ChunkVoxelData;
+
 use crate::error::{Heard, over_limit};
 
 /// What an entry costs beside its content.
 pub(super) const OVERHEAD: usize = 256;
+
+/// What a chunk or a part of a volume costs.
+pub(super) fn voxel_cost(voxels: &ChunkVoxelData) -> usize {
+    voxels.heap_bytes() + 4 * OVERHEAD
+}
 
 pub(super) struct Memory {
     used: usize,

@@ -1,22 +1,26 @@
 //! Applies the server's news to the client's world.
 
 use esker_physics::prelude::*;
+use esker_physics::volumes::VolumeSplitEvent;
 
 use super::entities::Entities;
 use super::inbox::Inbox;
 use super::memory::Memory;
 use super::terrain::Ground;
 use super::values::Values;
+use super::volumes::Volumes;
+use crate::control::Edit;
 use crate::error::{Heard, malformed};
 use crate::limits::ClientSettings;
 use crate::schema::Schema;
-use crate::wire::frames::{Letter, News};
+use crate::wire::frames::{Letter, News, Source};
 
 /// A tick stops taking in news once it has unpacked this many bytes.
 const WORK_PER_TICK: usize = 16 << 20;
 
 pub(super) struct Mirror {
-    pub ground: Ground,
+    ground: Ground,
+    volumes: Volumes,
     pub entities: Entities,
     values: Values,
     memory: Memory,
@@ -30,6 +34,7 @@ impl Mirror {
     pub fn new(world: &mut World, settings: &ClientSettings) -> Self {
         Self {
             ground: Ground::new(world),
+            volumes: Volumes::default(),
             entities: Entities::new(settings.max_entities),
             values: Values::default(),
             memory: Memory::new(settings.max_memory),
@@ -58,7 +63,21 @@ impl Mirror {
             any = true;
         }
         self.values.mend(world, schema, &mut self.memory)?;
+        self.volumes.show(world);
         Ok(any)
+    }
+
+    /// Shows one of the player's own edits. Tells whether it changed anything.
+    pub fn guess(&mut self, world: &mut World, tick: u64, edit: Edit) -> bool {
+        match edit {
+            (Some(entity), edit) => self.volumes.guess(world, tick, entity, edit),
+            (None, edit) => self.ground.guess(world, tick, edit),
+        }
+    }
+
+    /// Drops a guess from `tick` or before, if there is one, and tells whether the server's voxels bear it out.
+    pub fn settle(&mut self, world: &mut World, tick: u64) -> Option<bool> {
+        self.ground.settle(world, tick).or_else(|| self.volumes.settle(tick).inspect(|_| self.volumes.show(world)))
     }
 
     /// Physics gives a body to a new `Player` or `Npc` that has none, and this takes it away again. Call it after a sync.
@@ -72,7 +91,7 @@ impl Mirror {
     }
 
     fn apply(&mut self, world: &mut World, schema: &Schema, tick: u64, news: News) -> Heard {
-        let Self { ground, entities, values, memory, .. } = self;
+        let Self { ground, volumes, entities, values, memory, .. } = self;
         match news {
             News::Tick(_) => {}
             News::Chunk(coord, voxels) => ground.put(world, memory, coord, voxels)?,
@@ -84,7 +103,13 @@ impl Mirror {
                 values.put(world, schema, memory, (Some(entity), kind), value)?;
                 self.bodiless.extend((!values.has((Some(entity), Schema::BODY))).then_some(entity));
             }
-            News::Leave(slot) => values.forget_entity(memory, entities.leave(world, slot)?),
+            News::Leave(slot) => {
+                let entity = entities.leave(world, slot)?;
+                values.forget_entity(memory, entity);
+                volumes.forget(memory, entity);
+            }
+            News::Volume(slot, news) => volumes.put(world, memory, (entities, ground), slot, news)?,
+            News::Split(source, pieces) => announce_split(world, entities, source, pieces)?,
             News::Resource(kind, value) => values.put(world, schema, memory, (None, kind), value)?,
             News::Controller(controller) => self.controller = Some(controller),
             News::Message(Letter { kind, value }) => {
@@ -96,4 +121,24 @@ impl Mirror {
         }
         Ok(())
     }
+}
+
+/// As on the server, each piece has what its source has to be drawn with.
+fn announce_split(world: &mut World, entities: &Entities, source: Source, pieces: Vec<(u32, VoxelPos)>) -> Heard {
+    fn inherit<T: Component + Copy>(world: &mut World, source: Option<Entity>, pieces: &[(Entity, VoxelPos)]) {
+        if let Some(&value) = source.and_then(|source| world.get::<T>(source)) {
+            pieces.iter().for_each(|(piece, _)| _ = world.get_entity_mut(*piece).map(|mut it| _ = it.insert(value)));
+        }
+    }
+    let source = match source {
+        Source::Terrain => None,
+        Source::Slot(slot) => Some(entities.get(slot)?),
+        Source::Unseen => Some(Entity::PLACEHOLDER),
+    };
+    let pieces =
+        pieces.into_iter().map(|(slot, offset)| Ok((entities.get(slot)?, offset))).collect::<Heard<Vec<_>>>()?;
+    inherit::<PreviousPose>(world, source, &pieces);
+    inherit::<LocalPos>(world, source, &pieces);
+    world.write_message(VolumeSplitEvent::new(source, pieces));
+    Ok(())
 }

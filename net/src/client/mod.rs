@@ -11,12 +11,14 @@ mod session;
 mod terrain;
 mod tracks;
 mod values;
+mod volumes;
 
 use std::fmt;
 use std::time::Instant;
 
 use esker_physics::prelude::*;
 use session::Session;
+pub use volumes::PendingParts;
 
 use crate::error::{Cause, Disconnect, Heard, SetupError, over_limit};
 use crate::limits::{ClientSettings, MAX_LOGIN, MAX_VALUE};
@@ -160,11 +162,14 @@ impl<I: Payload + Default> Client<I> {
         self.session.as_ref()?.player()
     }
 
-    /// The share of the chunks in its player's range that have arrived, from 0 to 1, for a loading screen. It looks at each.
+    /// The share of the ground in its player's range that has arrived, from 0 to 1, for a loading screen. That counts
+    /// chunks, and the parts of volumes that are arriving. It looks at each.
     pub fn ground_loaded(&self, sim: &Simulation) -> f32 {
         let Some(range) = self.player().and_then(|player| Range::of(sim.world(), player)) else { return 0.0 };
         let (streaming, chunks) = (sim.world().resource::<Streaming>(), Vec::from_iter(range.promised_chunks()));
-        chunks.iter().filter(|coord| !streaming.is_pending(**coord)).count() as f32 / chunks.len() as f32
+        let arrived = chunks.iter().filter(|coord| !streaming.is_pending(**coord)).count();
+        let (parts, pending_parts) = volumes::count_parts(sim.world(), range.center, range.radius);
+        (arrived + parts) as f32 / (chunks.len() + parts + pending_parts) as f32
     }
 
     /// What it has done since it last connected.

@@ -4,13 +4,13 @@
 
 use std::collections::VecDeque;
 
-use esker_physics::blocks::BlockEdit;
 use esker_physics::gravity::AlignWithGravity;
 use esker_physics::movement::Mover;
 use esker_physics::prelude::*;
 
 use super::entities::place;
-use crate::control::Control;
+use super::volumes::lacks_parts;
+use crate::control::{Control, Edit};
 use crate::protocol::Apply;
 use crate::stance::{Placement, Stance, carrier_after};
 use crate::wire::datagrams::OwnState;
@@ -124,7 +124,7 @@ impl<I> Prediction<I> {
     }
 
     /// Runs the game's function on an input, and gives the edits that it asks for.
-    pub fn control(&mut self, world: &World, player: Entity, apply: &Apply<I>, input: &I) -> Vec<BlockEdit> {
+    pub fn control(&mut self, world: &World, player: Entity, apply: &Apply<I>, input: &I) -> Vec<Edit> {
         let Some(stance) = self.now.map(|now| now.in_world(world)).or_else(|| Stance::of(world, player)) else {
             return Vec::new();
         };
@@ -198,5 +198,5 @@ fn lacks_ground(world: &World, position: WorldPos, reach: f32) -> bool {
     let corner =
         |bits: u32| DVec3::from([0, 1, 2].map(|axis| f64::from(if bits >> axis & 1 == 1 { reach } else { -reach })));
     let mut chunks = (0..8).filter_map(|bits| position.offset_by(corner(bits)).chunk());
-    chunks.any(|coord| world.resource::<Streaming>().is_pending(coord))
+    chunks.any(|coord| world.resource::<Streaming>().is_pending(coord)) || lacks_parts(world, position, reach)
 }

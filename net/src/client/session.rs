@@ -177,7 +177,7 @@ impl<I: Payload> Session<I> {
         while let Some((_, through)) = self.edit_marks.pop_front_if(|(end, _)| *end <= self.inbox.applied()) {
             settled = settled.max(through);
         }
-        while let Some(confirmed) = self.mirror.ground.settle(world, settled) {
+        while let Some(confirmed) = self.mirror.settle(world, settled) {
             *if confirmed { &mut self.stats.edits_confirmed } else { &mut self.stats.edits_undone } += 1;
             changed |= !confirmed;
         }
@@ -204,7 +204,7 @@ impl<I: Payload> Session<I> {
         if let Some(player) = self.player() {
             let edits = self.prediction.control(sim.world(), player, &setup.apply, &input);
             // As on the server, the character moves in the terrain that its edits have left.
-            if edits.into_iter().fold(false, |any, edit| self.mirror.ground.guess(sim.world_mut(), tick, edit) | any) {
+            if edits.into_iter().fold(false, |any, edit| self.mirror.guess(sim.world_mut(), tick, edit) | any) {
                 sim.sync();
             }
             self.stats.predicted_ticks += u64::from(self.prediction.step(sim.world(), player, tick, input));

@@ -6,7 +6,7 @@ use ahash::AHashMap;
 use esker_physics::blocks::BlockEdit;
 use esker_physics::prelude::*;
 
-use super::memory::{Memory, OVERHEAD};
+use super::memory::{Memory, voxel_cost};
 use crate::error::{Heard, malformed};
 use crate::wire::voxels::Voxels;
 
@@ -49,10 +49,6 @@ pub(super) struct Ground {
     guesses: VecDeque<Guess>,
 }
 
-fn cost(voxels: &ChunkVoxelData) -> usize {
-    voxels.heap_bytes() + 4 * OVERHEAD
-}
-
 impl Ground {
     pub fn new(world: &mut World) -> Self {
         Self { root: world.spawn_empty().id(), chunks: AHashMap::new(), guesses: VecDeque::new() }
@@ -62,13 +58,18 @@ impl Ground {
         world.despawn(self.root);
     }
 
+    /// A chunk, as the server sent it.
+    pub fn sent(&self, coord: ChunkCoord) -> Option<&ChunkVoxelData> {
+        self.chunks.get(&coord).map(|chunk| &chunk.voxels)
+    }
+
     pub fn put(&mut self, world: &mut World, memory: &mut Memory, coord: ChunkCoord, update: Voxels) -> Heard {
         if !coord.is_valid() {
             return Err(malformed("a chunk is past the edge of the world"));
         }
         let before = self.chunks.get(&coord);
         let voxels = update.apply(before.map(|chunk| &chunk.voxels))?;
-        memory.replace(before.map_or(0, |chunk| cost(&chunk.voxels)), cost(&voxels))?;
+        memory.replace(before.map_or(0, |chunk| voxel_cost(&chunk.voxels)), voxel_cost(&voxels))?;
         let entity = before.map_or(Entity::PLACEHOLDER, |chunk| chunk.entity);
         self.chunks.insert(coord, Chunk { entity, voxels });
         self.show(world, coord);
@@ -77,7 +78,7 @@ impl Ground {
 
     pub fn forget(&mut self, world: &mut World, memory: &mut Memory, coord: ChunkCoord) {
         if let Some(chunk) = self.chunks.remove(&coord) {
-            memory.free(cost(&chunk.voxels));
+            memory.free(voxel_cost(&chunk.voxels));
             world.despawn(chunk.entity);
         }
     }

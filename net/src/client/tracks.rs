@@ -110,7 +110,12 @@ impl Track {
             self.since = shown;
             return knot.placement;
         };
-        let start = if knot.resting { tick.saturating_sub(send_every) as f64 } else { self.since };
+        // A piece is moving when it enters, and its first datagram may have been lost.
+        let start = match knot.resting {
+            true if tick <= knot.tick + 2 * send_every => knot.tick as f64,
+            true => tick.saturating_sub(send_every) as f64,
+            false => self.since,
+        };
         let fraction = ((shown - start) / (tick as f64 - start)).max(0.0);
         knot.placement.map(|from| from.towards(next, fraction))
     }

@@ -46,6 +46,11 @@ impl Chunks {
         self.copies.contains_key(&coord)
     }
 
+    /// A chunk, as the client has it.
+    pub fn sent(&self, coord: ChunkCoord) -> Option<&ChunkVoxelData> {
+        self.copies.get(&coord)?.sent.as_ref()
+    }
+
     /// Centres the range anew, if it no longer serves.
     pub fn follow(
         &mut self,
@@ -122,6 +127,16 @@ impl Chunks {
             self.missing = missing.into_iter().rev().collect();
         }
         self.missing.pop().map(|coord| self.write(link, cells, coord)).is_some()
+    }
+
+    /// Brings a chunk that the client has up to date, out of turn.
+    pub fn write_now(&mut self, link: &mut Link, cells: &mut Cells, coord: ChunkCoord) {
+        if self.sent(coord).is_some()
+            && let Some(place) = self.edited.iter().position(|(_, other)| *other == coord)
+        {
+            self.edited.remove(place);
+            self.write(link, cells, coord);
+        }
     }
 
     fn write(&mut self, link: &mut Link, cells: &mut Cells, coord: ChunkCoord) {

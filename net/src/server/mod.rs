@@ -11,7 +11,9 @@ mod replicas;
 mod resources;
 mod rewind;
 mod session;
+mod splits;
 mod terrain;
+mod volumes;
 
 use std::fmt;
 use std::time::Instant;
@@ -21,10 +23,11 @@ pub use door::Login;
 use esker_physics::prelude::*;
 use esker_physics::registry::Uses;
 use past::Past;
-use records::{Change, Records};
+use records::{Change, Findings, Records};
 use resources::Resources;
 pub use rewind::{SeenHit, cast_ray_as_seen};
 use session::Session;
+use splits::Splits;
 use terrain::Cells;
 
 use crate::error::{Cause, Disconnect, Heard, SetupError};
@@ -94,6 +97,7 @@ pub struct Server<I> {
     door: Door,
     apply: Apply<I>,
     outboxes: Vec<Outbox>,
+    splits: Splits,
     seats: Vec<Option<Seat<I>>>,
     shared: Shared,
 }
@@ -131,6 +135,7 @@ impl<I: Payload + Default> Server<I> {
             door: Door::new(Box::new(login)),
             apply: protocol.apply.clone(),
             outboxes: schema.to_clients.iter().map(|kind| (kind.outbox)(world)).collect(),
+            splits: Splits::new(world),
             seats: Vec::new(),
             shared: Shared { settings, schema, records, cells, resources, idle, tick },
         })
@@ -171,13 +176,15 @@ impl<I: Payload + Default> Server<I> {
     pub fn send(&mut self, sim: &mut Simulation, now: Instant) {
         let world = sim.world_mut();
         self.shared.tick += 1;
+        self.splits.collect(world);
         let is_round = self.shared.tick.is_multiple_of(self.shared.settings.send_every.into());
         let letters = if is_round { self.gather_news(world) } else { Vec::new() };
         for slot in &mut self.seats {
             let Some(Seat { link, session, .. }) = slot else { continue };
             if let Some(session) = session.as_mut().filter(|_| link.ended().is_none()) {
                 session.follow_carrier(world);
-                if is_round && let Err(why) = session.send(link, world, &mut self.shared, &letters, now) {
+                let news = (&mut self.splits, &letters[..]);
+                if is_round && let Err(why) = session.send(link, world, &mut self.shared, news, now) {
                     link.close(now, why);
                 }
                 // Between rounds, acknowledgements wait for a packet that would leave anyway.
@@ -187,6 +194,9 @@ impl<I: Payload + Default> Server<I> {
             }
             self.host.transmit(now, link);
             slot.take_if(|seat| seat.link.is_over() && seat.session.is_none());
+        }
+        if is_round {
+            self.splits.clear();
         }
     }
 
@@ -308,8 +318,8 @@ impl<I: Payload + Default> Server<I> {
                 sessions[seat as usize].iter_mut().for_each(|session| session.chunks().note(*coord, shared.tick));
             }
         }
-        let (changes, moves) = shared.records.collect(world, &shared.schema);
-        Past::record(world, shared.tick, moves, edited);
+        let Findings { changes, moves, volumes } = shared.records.collect(world, &shared.schema);
+        Past::record(world, shared.tick, moves, edited, volumes);
         let everyone = Vec::from_iter(0..sessions.len() as SeatIndex);
         let mut concerned = Vec::new();
         for change in changes {
@@ -321,7 +331,7 @@ impl<I: Payload + Default> Server<I> {
                     let cell = shared.records.get(*entity).and_then(|record| record.cell());
                     concerned.extend_from_slice(cell.map_or(&everyone, |cell| shared.cells.watchers(cell)));
                 }
-                Change::Part(entity, _) | Change::Owner(entity) => {
+                Change::Part(entity, _) | Change::Owner(entity) | Change::Voxels(entity, _) => {
                     concerned.extend_from_slice(shared.records.holders(*entity))
                 }
             }

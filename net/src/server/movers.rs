@@ -125,7 +125,8 @@ impl Movers {
         let (mut writer, mut report, mut bytes) = (new_writer(), Some(round.report), 0);
         let mut flush = |writer: MotionWriter, sequence: &mut u16| {
             let head = Head { sequence: *sequence, tick: round.tick, report: report.take(), motion: writer.head() };
-            let mut datagram = wire::encode_into(&head, Vec::with_capacity(LONGEST_HEAD + LONGEST_REPORT + writer.len()));
+            let mut datagram =
+                wire::encode_into(&head, Vec::with_capacity(LONGEST_HEAD + LONGEST_REPORT + writer.len()));
             writer.append_to(&mut datagram);
             link.send_datagram(datagram);
             (*sequence, bytes) = (sequence.wrapping_add(1), bytes + writer.len());

@@ -6,7 +6,9 @@ use std::time::Duration;
 use ahash::{AHashMap, AHashSet};
 use esker_physics::blocks::BlockEdit;
 use esker_physics::prelude::*;
+use esker_physics::volumes::VoxelVolume;
 
+use crate::control::Edit;
 use crate::limits::ServerSettings;
 use crate::stance::Placement;
 
@@ -26,13 +28,21 @@ struct Moment {
     moves: Vec<Move>,
     /// The chunks that changed, as they were before.
     chunks: Vec<(ChunkCoord, Option<ChunkVoxelData>)>,
+    /// The same for volumes.
+    volumes: Vec<(Entity, VoxelVolume)>,
 }
 
 #[derive(Default)]
 struct Viewer {
     seen: f64,
     /// Its own recent edits, with their ticks. It sees those at once.
-    edits: VecDeque<(u64, BlockEdit)>,
+    edits: VecDeque<(u64, Edit)>,
+}
+
+impl Viewer {
+    fn edits_of(&self, grid: Option<Entity>) -> impl Iterator<Item = &BlockEdit> {
+        self.edits.iter().filter(move |(_, (target, _))| *target == grid).map(|(_, (_, edit))| edit)
+    }
 }
 
 #[derive(Resource)]
@@ -57,6 +67,7 @@ impl Past {
         tick: u64,
         mut moves: Vec<Move>,
         chunks: Vec<(ChunkCoord, Option<ChunkVoxelData>)>,
+        volumes: Vec<(Entity, VoxelVolume)>,
     ) {
         let timestep = world.resource::<PhysicsSettings>().timestep();
         let past = &mut *world.resource_mut::<Self>();
@@ -64,7 +75,7 @@ impl Past {
         past.round.1 = past.round.0 as f32 * timestep.as_secs_f32();
         while past.moments.pop_front_if(|moment| ((tick - moment.tick) as f64) > past.depth).is_some() {}
         moves.sort_unstable_by_key(|step| step.entity);
-        past.moments.push_back(Moment { tick, moves, chunks });
+        past.moments.push_back(Moment { tick, moves, chunks, volumes });
     }
 
     /// The player's client showed the world `lag` ticks before `tick`, or so it says.
@@ -74,7 +85,7 @@ impl Past {
         while viewer.edits.pop_front_if(|(made, _)| (tick - *made) as f64 > self.depth + self.round.0).is_some() {}
     }
 
-    pub fn note_edit(&mut self, player: Entity, tick: u64, edit: BlockEdit) {
+    pub fn note_edit(&mut self, player: Entity, tick: u64, edit: Edit) {
         self.viewers.entry(player).or_default().edits.push_back((tick, edit));
     }
 
@@ -123,9 +134,22 @@ impl Past {
         let first = changed.filter(|(coord, _)| wanted(*coord) && listed.insert(*coord));
         let mut chunks = Vec::from_iter(first.map(|(coord, before)| (*coord, before.clone().unwrap_or_default())));
         for (coord, voxels) in &mut chunks {
-            viewer.edits.iter().for_each(|(_, edit)| _ = edit.apply_to(*coord, voxels));
+            viewer.edits_of(None).for_each(|edit| _ = edit.apply_to(*coord, voxels));
         }
         chunks
+    }
+
+    /// Each volume that has changed since, as the player saw it.
+    pub fn volumes_seen(&self, player: Entity) -> AHashMap<Entity, VoxelVolume> {
+        let (Some(viewer), mut seen) = (self.viewers.get(&player), AHashMap::new()) else { return AHashMap::new() };
+        for (entity, before) in self.after(viewer.seen).flat_map(|moment| &moment.volumes) {
+            seen.entry(*entity).or_insert_with(|| {
+                let mut volume = before.clone();
+                viewer.edits_of(Some(*entity)).for_each(|edit| _ = volume.apply(edit.clone()));
+                volume
+            });
+        }
+        seen
     }
 
     /// The velocity over the last round of the point of a body that is at `point` now.

@@ -117,7 +117,10 @@ impl<I: Payload + Default> Pilot<I> {
         }
         for edit in edits {
             world.resource_mut::<Past>().note_edit(self.player, tick, edit.clone());
-            world.resource_mut::<VoxelEdits>().push_block_edit(edit);
+            match edit {
+                (Some(entity), edit) => world.resource_mut::<VoxelEdits>().push_to(entity, edit),
+                (None, edit) => world.resource_mut::<VoxelEdits>().push_block_edit(edit),
+            }
         }
     }
 

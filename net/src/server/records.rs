@@ -6,6 +6,7 @@ use ahash::AHashMap;
 use esker_physics::gravity::GravitySource;
 use esker_physics::prelude::*;
 use esker_physics::registry::{ComponentType, ComponentWatch, StableId};
+use esker_physics::volumes::VoxelVolume;
 use smallvec::SmallVec;
 
 use super::SeatIndex;
@@ -17,6 +18,7 @@ use crate::visibility::{Owner, Visibility};
 use crate::wire;
 use crate::wire::motion::Pose;
 use crate::wire::packed::Packed;
+use crate::wire::voxels::{Encodings, Voxels};
 
 /// After this many rounds without a move, an entity is at rest.
 const REST: u8 = 4;
@@ -29,6 +31,8 @@ pub(super) enum Part {
     /// It began to move, came to rest, or gained or lost its position.
     Pose,
     Component(u16),
+    /// It gained or lost a volume, or has one with voxels of another size.
+    Volume,
 }
 
 pub(super) enum Change {
@@ -38,6 +42,23 @@ pub(super) enum Change {
     Presence(Entity),
     Part(Entity, Part),
     Owner(Entity),
+    /// These parts of its volume changed.
+    Voxels(Entity, Vec<ChunkCoord>),
+}
+
+/// What one round found.
+#[derive(Default)]
+pub(super) struct Findings {
+    pub changes: Vec<Change>,
+    pub moves: Vec<Move>,
+    /// The volumes that changed, as they were before.
+    pub volumes: Vec<(Entity, VoxelVolume)>,
+}
+
+/// A volume, with its parts encoded once for all clients.
+struct SharedVolume {
+    voxels: VoxelVolume,
+    encodings: AHashMap<ChunkCoord, Encodings>,
 }
 
 pub(super) struct Record {
@@ -56,6 +77,7 @@ pub(super) struct Record {
     holders: SmallVec<[SeatIndex; 4]>,
     /// The components that have been encoded since they last changed.
     values: Vec<(u16, Option<Packed>)>,
+    volume: Option<Box<SharedVolume>>,
 }
 
 impl Record {
@@ -86,8 +108,8 @@ pub(super) struct Records {
     values: Vec<ComponentWatch>,
     /// Of the position and the rotation.
     placements: [ComponentWatch; 2],
-    /// Of the visibility, the owner and the stable id.
-    others: [ComponentWatch; 3],
+    /// Of the visibility, the owner, the stable id and the volume.
+    others: [ComponentWatch; 4],
 }
 
 fn watch<T: Component>(sim: &mut Simulation) -> ComponentWatch {
@@ -111,7 +133,7 @@ impl Records {
             moving: Vec::new(),
             values: schema.components.iter().map(|kind| kind.of.watch(sim.world_mut())).collect(),
             placements: [watch::<WorldPos>(sim), watch::<Rotation>(sim)],
-            others: [watch::<Visibility>(sim), watch::<Owner>(sim), watch::<StableId>(sim)],
+            others: [watch::<Visibility>(sim), watch::<Owner>(sim), watch::<StableId>(sim), watch::<VoxelVolume>(sim)],
         }
     }
 
@@ -150,6 +172,7 @@ impl Records {
             record.holders.retain(|other| *other != seat);
             if record.holders.is_empty() {
                 record.values = Vec::new();
+                record.volume.iter_mut().for_each(|volume| volume.encodings = AHashMap::new());
             }
         }
     }
@@ -170,18 +193,38 @@ impl Records {
         value
     }
 
-    /// What changed since the last call, and how bodies moved.
-    pub fn collect(&mut self, world: &mut World, schema: &Schema) -> (Vec<Change>, Vec<Move>) {
-        let (mut changes, mut moves) = (Vec::new(), Vec::new());
+    /// An entity's volume, as it was in the last round.
+    pub fn volume(&self, entity: Entity) -> Option<&VoxelVolume> {
+        self.get(entity)?.volume.as_ref().map(|volume| &volume.voxels)
+    }
+
+    /// One part of that, and what brings a client's copy of the part up to date, unless it is.
+    pub fn update_part(
+        &mut self,
+        entity: Entity,
+        coord: ChunkCoord,
+        copy: Option<&ChunkVoxelData>,
+    ) -> (ChunkVoxelData, Option<Voxels>) {
+        let volume = self.get_mut(entity).and_then(|record| record.volume.as_deref_mut());
+        match volume.and_then(|volume| Some((volume.voxels.part(coord)?, &mut volume.encodings))) {
+            Some((now, encodings)) => (now.clone(), encodings.entry(coord).or_default().update(copy, now)),
+            None => (ChunkVoxelData::default(), Some(Voxels::Uniform(Voxel::AIR.0))),
+        }
+    }
+
+    /// What changed since the last call.
+    pub fn collect(&mut self, world: &mut World, schema: &Schema) -> Findings {
+        let Findings { mut changes, mut moves, mut volumes } = Findings::default();
         let values = Vec::from_iter(self.values.iter_mut().map(|watch| touched(watch, world)));
-        let [shown, owned, named] = self.others.each_mut().map(|watch| touched(watch, world));
-        let mut all = Vec::from_iter(values.iter().chain([&shown, &named]).flatten().copied());
+        let [shown, owned, named, edited] = self.others.each_mut().map(|watch| touched(watch, world));
+        let mut all = Vec::from_iter(values.iter().chain([&shown, &named, &edited]).flatten().copied());
         all.sort_unstable();
         all.dedup();
         all.iter().for_each(|entity| self.retire_if_gone(world, schema, *entity, &mut changes));
         for &entity in &all {
             self.describe(world, schema, entity, &mut changes, &mut moves);
         }
+        volumes.extend(edited.into_iter().filter_map(|it| Some((it, self.take_volume(world, it, &mut changes)?))));
         changes.extend(shown.into_iter().filter(|entity| self.get(*entity).is_some()).map(Change::Presence));
         changes.extend(owned.into_iter().map(Change::Owner));
         for ((kind, entities), of) in (0..).zip(values).zip(&schema.components) {
@@ -192,7 +235,28 @@ impl Records {
             self.follow(world, entity, &mut changes, &mut moves);
         }
         self.settle(&mut changes);
-        (changes, moves)
+        Findings { changes, moves, volumes }
+    }
+
+    /// Takes in the entity's volume. Gives the one before, if a client may have seen that and it differs.
+    fn take_volume(&mut self, world: &World, entity: Entity, changes: &mut Vec<Change>) -> Option<VoxelVolume> {
+        let record = self.get_mut(entity)?;
+        let is_held = !record.holders.is_empty();
+        match (record.volume.as_deref_mut(), volume_of(world, entity)) {
+            (None, None) => None,
+            (Some(old), Some(now)) if is_held && old.voxels.voxel_size() == now.voxel_size() => {
+                let (changed, before) =
+                    (now.changed_parts(&old.voxels), std::mem::replace(&mut old.voxels, now.clone()));
+                changed.iter().for_each(|coord| _ = old.encodings.remove(coord));
+                (!changed.is_empty()).then(|| changes.push(Change::Voxels(entity, changed))).map(|()| before)
+            }
+            (_, now) => {
+                changes.extend(is_held.then_some(Change::Part(entity, Part::Volume)));
+                std::mem::replace(&mut record.volume, now.map(SharedVolume::new))
+                    .filter(|_| is_held)
+                    .map(|it| it.voxels)
+            }
+        }
     }
 
     /// A restore can give the same `Entity` to another thing, which then has another id.
@@ -227,8 +291,9 @@ impl Records {
             let (placement, reach) = (Placement::of(world, entity), reach_of(world, entity));
             let cell = cell_of(world, entity, placement, reach);
             let (filed_at, holders, values) = (placement.map(|it| it.position), SmallVec::new(), Vec::new());
+            let (id, restless, volume) = (None, 0, volume_of(world, entity).map(SharedVolume::new));
             self.records[index] =
-                Some(Record { entity, id: None, placement, reach, filed_at, cell, restless: 0, holders, values });
+                Some(Record { entity, id, placement, reach, filed_at, cell, restless, holders, values, volume });
             self.filed.entry(cell).or_default().insert(entity);
             changes.push(Change::Presence(entity));
             moves.extend(placement.map(|to| Move { entity, from: None, to, reach }));
@@ -301,9 +366,21 @@ impl Records {
     }
 }
 
+impl SharedVolume {
+    fn new(voxels: &VoxelVolume) -> Box<Self> {
+        Box::new(Self { voxels: voxels.clone(), encodings: AHashMap::new() })
+    }
+}
+
+/// One that is past a limit counts as absent.
+fn volume_of(world: &World, entity: Entity) -> Option<&VoxelVolume> {
+    world.get::<VoxelVolume>(entity).filter(|volume| volume.check().is_ok())
+}
+
 fn is_replicated(world: &World, schema: &Schema, entity: Entity) -> bool {
     schema.components.iter().any(|kind| kind.defines && kind.of.is_on(world, entity))
         || world.get::<Visibility>(entity).is_some()
+        || world.get::<VoxelVolume>(entity).is_some()
 }
 
 fn cell_of(world: &World, entity: Entity, placement: Option<Placement>, reach: f32) -> Option<ChunkCoord> {
@@ -319,5 +396,6 @@ fn reach_of(world: &World, entity: Entity) -> f32 {
         GravitySource::Uniform { half_extents, .. } => half_extents.length(),
         _ => f32::INFINITY,
     });
-    extras.map(|extra| extra.offset.length() + extra.shape.reach()).chain(body).chain(pull).fold(0.0, f32::max)
+    let extras = extras.map(|extra| extra.offset.length() + extra.shape.reach());
+    extras.chain(body).chain(volume_of(world, entity).map(VoxelVolume::reach)).chain(pull).fold(0.0, f32::max)
 }

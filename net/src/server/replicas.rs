@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use super::chunks::Chunks;
 use super::movers::Movers;
 use super::records::{Part, Record};
+use super::volumes::{Beginning, Volumes};
 use super::{SeatIndex, Shared};
 use crate::quic::Link;
 use crate::stance::{Placement, distance};
@@ -33,6 +34,7 @@ pub(super) struct Replicas {
     player: Entity,
     held: AHashMap<Entity, Replica>,
     movers: Movers,
+    volumes: Volumes,
     /// Those with a stale part, each with the tick of the round that found it.
     changed: VecDeque<(u64, Entity)>,
     /// Those that it should get, in order and as a set. Each is judged again at its turn.
@@ -52,13 +54,14 @@ pub(super) struct Replicas {
 
 impl Replicas {
     pub fn new(seat: SeatIndex, player: Entity) -> Self {
-        let (held, changed, arriving, awaited, leaving, free) = Default::default();
+        let (held, volumes, changed, arriving, awaited, leaving, free) = Default::default();
         let (movers, crowded_at, next_slot, applied, run) = (Movers::new(), 0, 0, 0, None);
         Self {
             seat,
             player,
             held,
             movers,
+            volumes,
             changed,
             arriving,
             awaited,
@@ -75,6 +78,10 @@ impl Replicas {
         &mut self.movers
     }
 
+    pub fn volumes(&mut self) -> &mut Volumes {
+        &mut self.volumes
+    }
+
     pub fn slot(&self, entity: Entity) -> Option<u32> {
         self.held.get(&entity).map(|replica| replica.slot)
     }
@@ -85,7 +92,7 @@ impl Replicas {
 
     /// The round of the oldest change that has not been written.
     pub fn oldest_change(&self) -> Option<u64> {
-        self.changed.front().map(|(tick, _)| *tick)
+        self.changed.front().map(|(tick, _)| *tick).into_iter().chain(self.volumes.oldest_edit()).min()
     }
 
     fn wants(&self, world: &World, shared: &Shared, chunks: &Chunks, entity: Entity) -> bool {
@@ -125,6 +132,7 @@ impl Replicas {
     pub fn let_go(&mut self, entity: Entity) {
         if let Some(replica) = self.held.remove(&entity) {
             self.leaving.push(replica.slot);
+            self.volumes.forget(entity);
             if replica.moving {
                 self.movers.stop(replica.slot);
             }
@@ -140,6 +148,10 @@ impl Replicas {
             Part::Pose => !shared.records.get(entity).is_some_and(|record| self.follow(world, entity, record)),
             // That a secret changed is a secret too.
             Part::Component(kind) => self.may_see(world, shared, entity, kind),
+            Part::Volume => {
+                self.volumes.forget(entity);
+                true
+            }
         };
         if needed {
             self.mark(shared.tick, entity, part);
@@ -167,8 +179,8 @@ impl Replicas {
 
     /// Starts or stops sending the entity's motion in datagrams, and tells whether it is sent so.
     fn follow(&mut self, world: &World, entity: Entity, record: &Record) -> bool {
+        let origin = self.eye(world);
         let Some(replica) = self.held.get_mut(&entity) else { return false };
-        let origin = Placement::of(world, self.player).map_or(WorldPos::ZERO, |player| player.position);
         let moving = record.is_moving() && record.placement().is_some_and(|at| distance(at.position, origin) < REACH);
         match (std::mem::replace(&mut replica.moving, moving), moving) {
             (false, true) => self.movers.start(replica.slot, entity),
@@ -176,6 +188,10 @@ impl Replicas {
             _ => {}
         }
         moving
+    }
+
+    fn eye(&self, world: &World) -> WorldPos {
+        Placement::of(world, self.player).map_or(WorldPos::ZERO, |player| player.position)
     }
 
     fn may_see(&self, world: &World, shared: &Shared, entity: Entity, kind: u16) -> bool {
@@ -204,6 +220,11 @@ impl Replicas {
         true
     }
 
+    /// The same for a part of a volume that the client lacks.
+    pub fn write_missing_part(&mut self, link: &mut Link, world: &World, shared: &mut Shared) -> bool {
+        self.volumes.write_missing(link, &mut shared.records, self.eye(world))
+    }
+
     /// Sends an entity out of turn, if the client should have it and does not.
     pub fn write_if_missing(
         &mut self,
@@ -213,10 +234,24 @@ impl Replicas {
         chunks: &Chunks,
         entity: Entity,
     ) {
-        if self.held.contains_key(&entity) || !self.wants(world, shared, chunks, entity) {
-            return;
+        if self.write_entry(link, world, shared, chunks, entity).is_some() && shared.records.volume(entity).is_some() {
+            self.write_volume(link, world, shared, entity, None);
         }
-        let Some((run, serial)) = shared.records.hold(world, entity, self.seat).map(split) else { return };
+    }
+
+    /// The same without its volume. Gives its slot, if it was sent.
+    pub fn write_entry(
+        &mut self,
+        link: &mut Link,
+        world: &mut World,
+        shared: &mut Shared,
+        chunks: &Chunks,
+        entity: Entity,
+    ) -> Option<u32> {
+        if self.held.contains_key(&entity) || !self.wants(world, shared, chunks, entity) {
+            return None;
+        }
+        let (run, serial) = split(shared.records.hold(world, entity, self.seat)?);
         let (slot, record) = (self.take_slot(), shared.records.get(entity).expect("it was just held"));
         let run = (self.run.replace(run) != Some(run)).then_some(run);
         let (own, pose) = (entity == self.player, record.placement().map(Placement::exact));
@@ -226,6 +261,21 @@ impl Replicas {
         self.held.insert(entity, Replica { slot, moving: false, stale: seen.map(Part::Component).collect() });
         self.follow(world, entity, record);
         self.write_stale(link, world, shared, entity);
+        Some(slot)
+    }
+
+    /// Starts the client's copy of the volume of an entity that it has.
+    pub fn write_volume(
+        &mut self,
+        link: &mut Link,
+        world: &World,
+        shared: &mut Shared,
+        entity: Entity,
+        beginning: Option<Beginning>,
+    ) {
+        if let Some(slot) = self.slot(entity) {
+            self.volumes.begin(link, &mut shared.records, (entity, slot), self.eye(world), beginning);
+        }
     }
 
     fn take_slot(&mut self) -> u32 {
@@ -239,7 +289,11 @@ impl Replicas {
         let Some(replica) = self.held.get_mut(&entity) else { return };
         let slot = replica.slot;
         for part in std::mem::take(&mut replica.stale) {
-            link.write(&match part {
+            let news = match part {
+                Part::Volume => {
+                    self.write_volume(link, world, shared, entity, None);
+                    continue;
+                }
                 Part::Pose => {
                     News::Pose(slot, shared.records.get(entity).and_then(Record::placement).map(Placement::exact))
                 }
@@ -248,7 +302,8 @@ impl Replicas {
                     News::Component(slot, kind, shared.records.value(world, entity, kind, of))
                 }
                 Part::Component(kind) => News::Component(slot, kind, None),
-            });
+            };
+            link.write(&news);
         }
     }
 }

@@ -12,6 +12,7 @@ use super::movers::Round;
 use super::pilot::Pilot;
 use super::records::Change;
 use super::replicas::Replicas;
+use super::splits::Splits;
 use super::{SeatIndex, Shared};
 use crate::error::{Cause, Heard, malformed, over_limit};
 use crate::limits::LETTER_HEAD;
@@ -45,6 +46,8 @@ pub(super) struct Session<I> {
     budget: Budget,
     datagram_rate: RateLimit,
     message_rate: RateLimit,
+    /// Of the bytes that splits are sent out of turn.
+    split_rate: RateLimit,
     /// Of the newest datagram.
     stamp: i64,
     /// How much of the stream the client has read, and when it last read more or had nothing to read.
@@ -81,6 +84,7 @@ impl<I: Payload + Default> Session<I> {
             budget: Budget::new(link, now),
             datagram_rate: RateLimit::new(now),
             message_rate: RateLimit::new(now),
+            split_rate: RateLimit::new(now),
             stamp: i64::MIN,
             read: (0, now),
             own: (None, shared.tick),
@@ -170,6 +174,7 @@ impl<I: Payload + Default> Session<I> {
             Change::Presence(entity) => self.replicas.review(world, shared, &self.chunks, entity),
             Change::Part(entity, part) => self.replicas.note(world, shared, entity, part),
             Change::Owner(entity) => self.replicas.note_owner(shared, entity),
+            Change::Voxels(entity, ref parts) => self.replicas.volumes().note(shared.tick, entity, parts),
         }
     }
 
@@ -179,7 +184,7 @@ impl<I: Payload + Default> Session<I> {
         link: &mut Link,
         world: &mut World,
         shared: &mut Shared,
-        letters: &[(u16, Outgoing)],
+        (splits, letters): (&mut Splits, &[(u16, Outgoing)]),
         now: Instant,
     ) -> Heard {
         self.check_player(world)?;
@@ -194,6 +199,7 @@ impl<I: Payload + Default> Session<I> {
         let room = room.min(allowance.window.saturating_sub(unread) as usize);
 
         self.write_essentials(link, world, shared);
+        self.write_splits(link, world, shared, splits, now);
         // What the stream has been given and cannot take counts against the room, whatever the client claims to have read.
         let space = room.saturating_sub(link.blocked());
         self.write_state(link, world, shared, space);
@@ -224,6 +230,7 @@ impl<I: Payload + Default> Session<I> {
             self.replicas.review(world, shared, &self.chunks, entity);
         }
         wide.into_iter().for_each(|entity| self.replicas.note_shift(world, shared, entity));
+        self.replicas.volumes().note_shift();
     }
 
     /// What is small, or comes once, and so does not wait for room.
@@ -246,6 +253,23 @@ impl<I: Payload + Default> Session<I> {
         }
     }
 
+    /// Splits go ahead of the queues, with half a second's bandwidth at once and a quarter of it in the long run.
+    fn write_splits(
+        &mut self,
+        link: &mut Link,
+        world: &mut World,
+        shared: &mut Shared,
+        splits: &mut Splits,
+        now: Instant,
+    ) {
+        let (per_second, written) = (shared.settings.bandwidth as usize / 8, link.written());
+        if !splits.is_empty() && self.split_rate.take(0, per_second as f64 / 4.0, now) {
+            let room = (per_second / 2).min(shared.settings.max_backlog / 8).saturating_sub(link.blocked());
+            splits.write(link, world, shared, (&mut self.chunks, &mut self.replicas), room as u64);
+            self.split_rate.take((link.written() - written) as usize, per_second as f64 / 4.0, now);
+        }
+    }
+
     fn write_resource(&mut self, link: &mut Link, shared: &Shared) -> bool {
         // In turns, so that one which changes in every round does not starve the rest.
         let turn = (shared.tick / u64::from(shared.settings.send_every) % shared.schema.resources.len() as u64) as u16;
@@ -256,7 +280,7 @@ impl<I: Payload + Default> Session<I> {
 
     /// Each queue gets an equal share of the space, and then they take what is left in order of urgency.
     fn write_state(&mut self, link: &mut Link, world: &mut World, shared: &mut Shared, space: usize) {
-        const QUEUES: usize = 5;
+        const QUEUES: usize = 7;
         let end = link.written() + space as u64;
         for share in [Some(space.div_ceil(QUEUES) as u64), None] {
             for queue in 0..QUEUES {
@@ -266,8 +290,10 @@ impl<I: Payload + Default> Session<I> {
                     found = match queue {
                         0 => self.write_resource(link, shared),
                         1 => self.chunks.write_edit(link, &mut shared.cells),
-                        2 => self.replicas.write_change(link, world, shared),
-                        3 => self.replicas.write_arrival(link, world, shared, &self.chunks),
+                        2 => self.replicas.volumes().write_edit(link, &mut shared.records),
+                        3 => self.replicas.write_change(link, world, shared),
+                        4 => self.replicas.write_arrival(link, world, shared, &self.chunks),
+                        5 => self.replicas.write_missing_part(link, world, shared),
                         _ => self.chunks.write_missing(link, &mut shared.cells),
                     };
                 }

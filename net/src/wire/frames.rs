@@ -3,6 +3,7 @@
 use esker_physics::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::cut::Cut;
 use super::packed::Packed;
 use super::value::Value;
 use super::voxels::Voxels;
@@ -50,6 +51,33 @@ pub(crate) enum News {
     /// The settings of the client's own character.
     Controller(CharacterController),
     Message(Letter),
+    Volume(u32, VolumeNews),
+    /// What a `VolumeSplitEvent` says: each piece's slot and offset.
+    Split(Source, Vec<(u32, VoxelPos)>),
+}
+
+/// What becomes of one entity's volume.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum VolumeNews {
+    Removed,
+    /// It is empty, and has voxels of this size.
+    Begun(f32),
+    /// It has voxels of this size, and is a copy of some cells of the terrain, or of the volume in this slot.
+    Cut(f32, Option<u32>, Cut),
+    Part(ChunkCoord, Voxels),
+    /// A list of at most [`MOST_PENDING`] parts, each as `[i16; 3]`, that have yet to come.
+    Pending(Packed),
+}
+
+pub(crate) const MOST_PENDING: usize = 1 << 14;
+
+/// What pieces came loose from.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Source {
+    Terrain,
+    Slot(u32),
+    /// An entity that the client lacks.
+    Unseen,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

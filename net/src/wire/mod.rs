@@ -3,10 +3,12 @@
 //! Frames and the heads of datagrams are in postcard, and the game's own values in MessagePack.
 
 mod bits;
+pub(crate) mod cut;
 pub(crate) mod datagrams;
 pub(crate) mod frames;
 pub(crate) mod motion;
 pub(crate) mod packed;
+mod turns;
 pub(crate) mod value;
 pub(crate) mod voxels;
 

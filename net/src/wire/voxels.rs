@@ -1,9 +1,12 @@
 //! The voxels of a chunk or of a part of a volume: whole, or as what changed.
 
 use esker_physics::prelude::*;
+use esker_physics::volumes::VoxelVolume;
+use esker_physics::voxel::internal::CellSet;
 use serde::{Deserialize, Serialize};
 
 use super::packed::Packed;
+use super::turns::{count_off, counted};
 use crate::error::{Heard, malformed};
 
 const CELLS: u32 = 32 * 32 * 32;
@@ -21,6 +24,8 @@ pub(crate) enum Voxels {
     Whole(Packed),
     /// A list of [`Run`]s, which apply to the version that was sent before.
     Edited(Packed),
+    /// Which solid cells of that version are air now, as a blast or a split leaves it.
+    Erased(Packed),
 }
 
 fn cell(index: u32) -> UVec3 {
@@ -35,9 +40,14 @@ impl Voxels {
     /// What turns `before` into `after`, unless they are equal.
     pub fn between(before: &ChunkVoxelData, after: &ChunkVoxelData) -> Option<Self> {
         let rows = before.diff_rows(after);
+        let only_erases = || rows.iter().zip(after.solid_rows()).all(|(changed, solid)| changed & solid == 0);
         match rows.iter().map(|row| row.count_ones()).sum() {
             0 => return None,
-            1..=MOST_EDITED if after.as_uniform().is_none() => {}
+            _ if after.as_uniform().is_some() => return Some(Self::whole(after)),
+            _ if only_erases() => {
+                return Some(Self::Erased(Packed::new(super::encode(&count_off(before.solid_rows(), &rows)))));
+            }
+            1..=MOST_EDITED => {}
             _ => return Some(Self::whole(after)),
         }
         let (mut runs, mut end) = (Vec::<Run>::new(), 0);
@@ -57,12 +67,16 @@ impl Voxels {
 
     /// The new version, given the one before.
     pub fn apply(self, before: Option<&ChunkVoxelData>) -> Heard<ChunkVoxelData> {
+        let before = before.ok_or_else(|| malformed("an edit came before its voxels"));
         let packed = match self {
             Self::Uniform(material) => return Ok(ChunkVoxelData::uniform(Voxel(material))),
             Self::Whole(packed) => return ChunkVoxelData::from_bytes(&packed.unpack(LONGEST)?).map_err(malformed),
+            Self::Erased(packed) => {
+                return Ok(erased(before?, &super::decode::<Vec<u16>>("an edit", &packed.unpack(LONGEST)?)?));
+            }
             Self::Edited(packed) => packed,
         };
-        let mut voxels = before.ok_or_else(|| malformed("an edit came before its chunk"))?.clone();
+        let mut voxels = before?.clone();
         let (mut end, mut edited) = (0, 0);
         for (skip, length, material) in super::decode::<Vec<Run>>("an edit", &packed.unpack(LONGEST)?)? {
             let start = end + u32::from(skip);
@@ -74,6 +88,15 @@ impl Voxels {
         }
         Ok(voxels)
     }
+}
+
+/// A volume can erase whole rows at a time, so the chunk is made the one part of one.
+fn erased(before: &ChunkVoxelData, counts: &[u16]) -> ChunkVoxelData {
+    let (mut volume, mut cells, part) = (VoxelVolume::new(1.0), CellSet::default(), ChunkCoord::default());
+    volume.set_part(part, before.clone()).expect("one part is within a volume's limits");
+    cells.add(part, counted(before.solid_rows(), counts).into_iter().enumerate());
+    volume.erase(&cells);
+    volume.part(part).cloned().unwrap_or_default()
 }
 
 /// The encodings of one version of a chunk, kept because most clients need the same.

@@ -201,7 +201,7 @@ fn the_clock_follows_a_server_that_drifts_or_stalls_and_a_client_that_hangs() {
 }
 
 /// What a shot hits as its client saw the world, and as the world is.
-fn shoot(rig: &mut Rig, origin: WorldPos, direction: Vec3) -> (Option<SeenHit>, Option<Hit>) {
+pub fn shoot(rig: &mut Rig, origin: WorldPos, direction: Vec3) -> (Option<SeenHit>, Option<Hit>) {
     let mut inputs = rig.world().message_cursor::<FromClient<Input>>();
     inputs.clear(rig.sim.world());
     rig.peers[0].input.shoot = Some((origin, direction));

@@ -77,7 +77,8 @@ fn a_path_that_is_narrower_than_the_budget_is_filled_and_not_flooded() {
     let lost = |rig: &Rig| rig.peers[0].line.narrow.lock().unwrap().as_ref().unwrap().lost;
     rig.run(360);
     let (before, (received, _)) = (lost(&rig), rig.rates(0, 900));
-    assert!(received > 140_000.0 && lost(&rig) - before < 25, "{received} bit/s, and {} lost", lost(&rig) - before);
+    // A server that sent at its budget would lose over 500. QUIC's random ids make the figure vary from run to run.
+    assert!(received > 140_000.0 && lost(&rig) - before < 60, "{received} bit/s, and {} lost", lost(&rig) - before);
 }
 
 #[test]

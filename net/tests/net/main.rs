@@ -8,3 +8,4 @@ mod model;
 mod rig;
 mod terrain;
 mod udp;
+mod volumes;

@@ -4,6 +4,7 @@
 //! `ESKER_OPERATIONS` sets how many operations are played, five hundred for each seed.
 
 use esker_physics::blocks::{Block, Blocks};
+use esker_physics::volumes::{Collapse, Debris, DebrisLimits, Explosion, Explosions, VoxelVolume};
 use fastrand::Rng;
 
 use crate::rig::*;
@@ -38,7 +39,8 @@ impl Game {
     }
 
     fn operate(&mut self) {
-        match self.dice.u32(..10) {
+        match self.dice.u32(..12) {
+            10 | 11 => self.shape(),
             0 | 1 => self.edit(),
             2 | 3 => self.spawn(),
             4..=7 => self.change(),
@@ -74,6 +76,35 @@ impl Game {
         self.entities.push(entity.id());
     }
 
+    /// Makes, edits, cuts and replaces volumes, and cuts terrain loose.
+    fn shape(&mut self) {
+        let volumes = Vec::from_iter(self.rig.sim.world().iter_component::<VoxelVolume>().map(|(entity, _)| entity));
+        let (at, target, choice) = (self.cell(), self.pick(&volumes), self.dice.u32(..12));
+        let (size, x) = ([0.1, 0.1, 0.05][self.dice.usize(..3)], self.dice.i64(0..40));
+        let across = UVec3::new(self.dice.u32(4..70), self.dice.u32(2..9), if choice == 0 { 70 } else { 5 });
+        let fresh = VoxelVolume::from_fn(size, across, |_| Voxel(self.dice.u16(1..3)));
+        let (material, world) = (Voxel(self.dice.u16(..3)), self.rig.sim.world_mut());
+        let mut edit = |target, edit: VoxelEdit| world.resource_mut::<VoxelEdits>().push_to(target, edit);
+        match (choice, target) {
+            (3 | 4, Some(target)) => edit(target, VoxelEdit::fill(cell(x, -9, -9), cell(x, 99, 99), Voxel::AIR)),
+            (5, Some(target)) => edit(target, VoxelEdit::sphere(cell(x, 0, 0), 3.0, material)),
+            (6, Some(target)) => _ = world.entity_mut(target).insert(fresh),
+            (7, Some(target)) => _ = world.entity_mut(target).remove::<VoxelVolume>(),
+            (8, _) => world.resource_mut::<Explosions>().push(Explosion::new(at.center(), 1.5)).unwrap(),
+            (9, _) => {
+                self.rig.sim.edit(VoxelEdit::fill(VoxelPos { y: -1, ..at }, VoxelPos { y: 3, ..at }, ROCK));
+                self.rig.run(self.dice.usize(1..20));
+                self.rig.sim.edit(VoxelEdit::set(VoxelPos { y: 0, ..at }, Voxel::AIR));
+            }
+            (10, _) => self.entities.extend(target),
+            _ => {
+                let kind = if choice < 2 { PhysicsBodyType::Static } else { PhysicsBodyType::Dynamic };
+                let body = (PhysicsBody::new(kind, PhysicsShape::Voxels), Damping { linear: 1.0, angular: 2.0 });
+                self.entities.push(world.spawn((VoxelPos { y: 8, ..at }.center(), body, fresh)).id());
+            }
+        }
+    }
+
     fn change(&mut self) {
         self.entities.retain(|entity| self.rig.sim.world().contains(*entity));
         let (entities, players) = (self.entities.clone(), self.players());
@@ -106,7 +137,9 @@ impl Game {
     fn play(&mut self) {
         let (peer, walk, dig) =
             (self.dice.usize(..self.rig.peers.len()), self.vector(1.0).with_y(0.0), Some(self.cell()));
-        self.rig.peers[peer].input = Input { walk, jump: self.dice.bool(), dig, shoot: None };
+        let volumes = self.rig.peers[peer].sim.world().iter_component::<VoxelVolume>().map(|(entity, _)| entity);
+        let carve = self.pick(&Vec::from_iter(volumes)).map(|entity| (entity, cell(self.dice.i64(0..4), 0, 0)));
+        self.rig.peers[peer].input = Input { walk, jump: self.dice.bool(), dig, carve, shoot: None };
     }
 
     fn upset(&mut self) {
@@ -199,15 +232,13 @@ fn compare(rig: &Rig, peer: usize) -> Result<(), String> {
 fn compare_entity(rig: &Rig, peer: usize, player: Entity, original: EntityRef) -> Result<(), String> {
     let (entity, rule) = (original.id(), original.get::<Visibility>());
     let has_value = original.contains::<Health>() || original.contains::<Target>() || original.contains::<Pocket>();
-    let replicated = has_value || rule.is_some() || original.contains::<PhysicsBody>();
+    let volume = original.get::<VoxelVolume>();
+    let replicated = has_value || rule.is_some() || original.contains::<PhysicsBody>() || volume.is_some();
     let everywhere = rule == Some(&Visibility::everywhere());
     let admitted = everywhere
         || rule.is_none_or(|rule| [Visibility::nearby(), Visibility::nearby().only([player])].contains(rule));
-    let reach = if original.get::<PhysicsBody>().is_some_and(|body| body.body_type == PhysicsBodyType::Static) {
-        30.0
-    } else {
-        0.0
-    };
+    let is_beam = |body: &PhysicsBody| body.shape == PhysicsShape::cuboid(30.0, 1.0, 1.0);
+    let reach = if original.get().is_some_and(is_beam) { 30.0 } else { 0.0 };
     let distance = original
         .get::<WorldPos>()
         .filter(|_| !everywhere)
@@ -226,6 +257,8 @@ fn compare_entity(rig: &Rig, peer: usize, player: Entity, original: EntityRef) -
         original.get::<PhysicsBody>().map(|it| &it.shape),
         "{entity}"
     );
+    same!(replica.get::<VoxelVolume>(), volume, "{entity}");
+    same!((replica.get::<Debris>(), replica.get()), (original.get::<Debris>(), None::<&PendingParts>), "{entity}");
     same!(replica.get::<Health>(), original.get::<Health>(), "{entity}");
     let owns = original.get::<Owner>().map_or(entity, |owner| owner.0) == player;
     same!(replica.get::<Pocket>(), original.get::<Pocket>().filter(|_| owns), "{entity}");
@@ -262,6 +295,8 @@ fn once_it_is_quiet_every_client_has_what_the_server_has() {
         rig.world().resource_mut::<Start>().1 = RANGE as f32;
         rig.world().resource_mut::<Streaming>().set_source(Plain);
         rig.world().resource_mut::<Streaming>().set_in_step(true);
+        rig.world().insert_resource(Collapse::default().with_max_voxels(2000));
+        rig.world().insert_resource(DebrisLimits::default().with_min_voxels(2).with_max_pieces(20));
         (0..2).for_each(|peer| _ = rig.join(bad_link(seed * 2 + peer)));
         let mut game = Game { rig, dice: Rng::with_seed(seed), entities: Vec::new(), snapshot: None };
         for operation in 1..=PER_SEED {

@@ -21,6 +21,7 @@ pub struct Input {
     pub walk: Vec3,
     pub jump: bool,
     pub dig: Option<VoxelPos>,
+    pub carve: Option<(Entity, VoxelPos)>,
     pub shoot: Option<(WorldPos, Vec3)>,
 }
 
@@ -49,6 +50,9 @@ fn act(input: &Input, control: &mut Control) {
     control.controller.jump = if input.jump { 5.0 } else { 0.0 };
     if let Some(cell) = input.dig.filter(|_| !control.world().contains_resource::<Protected>()) {
         control.edit(VoxelEdit::set(cell, Voxel::AIR));
+    }
+    if let Some((entity, cell)) = input.carve.filter(|_| !control.world().contains_resource::<Protected>()) {
+        control.edit_volume(entity, VoxelEdit::set(cell, Voxel::AIR));
     }
 }
 

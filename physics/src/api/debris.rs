@@ -76,6 +76,14 @@ pub struct VolumeSplitEvent {
     pub pieces: Vec<Piece>,
 }
 
+impl VolumeSplitEvent {
+    /// For a client, which is told of its server's splits.
+    #[doc(hidden)]
+    pub fn new(source: Option<Entity>, pieces: impl IntoIterator<Item = (Entity, VoxelPos)>) -> Self {
+        Self { source, pieces: pieces.into_iter().map(|(entity, offset)| Piece { entity, offset }).collect() }
+    }
+}
+
 /// One piece of a [`VolumeSplitEvent`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -1,13 +1,14 @@
 //! The plain ray cast, shape cast and overlap test, with their filter and their results.
 
 use esker_ecs::prelude::*;
+use esker_voxel::blocks::Block;
 use esker_voxel::{Face, Voxel, VoxelPos, WorldPos};
 use glam::{Quat, Vec3};
 
 use super::physics_world::PhysicsWorld;
 use crate::api::body::PhysicsShape;
-use crate::api::options::CollisionGroups;
-use crate::backend::Part;
+use crate::api::options::{CollisionGroups, Sensor};
+use crate::backend::{Firmness, Layer, Part};
 
 /// What a query may find. The default is solid terrain and all solid colliders.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -63,6 +64,29 @@ impl HitFilter {
     #[must_use]
     pub fn without_bodies(self) -> Self {
         Self { no_bodies: true, ..self }
+    }
+
+    /// Whether it finds the entity's main collider, for a query that is answered without colliders.
+    #[doc(hidden)]
+    pub fn admits_body(&self, entity: EntityRef) -> bool {
+        let groups = entity.get::<CollisionGroups>().copied().unwrap_or_default();
+        !self.no_bodies
+            && self.excluded != Some(entity.id())
+            && (self.sensors || !entity.contains::<Sensor>())
+            && groups.memberships & self.groups.filter != 0
+            && groups.filter & self.groups.memberships != 0
+    }
+
+    /// The same for a block.
+    #[doc(hidden)]
+    pub fn admits_block(&self, block: &Block) -> bool {
+        let layer = Layer::of(block);
+        layer.meets(self.groups)
+            && match layer.firmness {
+                Firmness::Solid => true,
+                Firmness::Passable => self.passable,
+                Firmness::Fluid => self.fluids,
+            }
     }
 
     pub(super) fn admits_kind_of(&self, part: &Part) -> bool {

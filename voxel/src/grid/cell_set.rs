@@ -37,7 +37,8 @@ impl CellSet {
         })
     }
 
-    pub(crate) fn add(&mut self, coord: ChunkCoord, rows: impl IntoIterator<Item = (usize, u32)>) {
+    /// Adds some cells of some rows of a chunk.
+    pub fn add(&mut self, coord: ChunkCoord, rows: impl IntoIterator<Item = (usize, u32)>) {
         let mut rows = rows.into_iter().filter(|(_, cells)| *cells != 0).peekable();
         if rows.peek().is_some() {
             self.0.entry(coord).or_default().extend(rows.map(|(row, cells)| (row as u16, cells)));
