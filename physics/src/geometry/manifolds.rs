@@ -48,6 +48,9 @@ pub(super) fn update<M: Default, C: Default + Copy>(
             toucher.touch(&patch, &mut points);
         }
     });
+    if points.is_empty() && manifolds.len() == 1 && manifolds[0].points.is_empty() {
+        return;
+    }
     gather(&mut points, SAME_NORMAL, pose, margin, flipped, manifolds);
 }
 
