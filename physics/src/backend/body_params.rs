@@ -51,8 +51,9 @@ impl BodyParams {
         );
         set_velocity(body, Velocity { linear: body.linvel(), angular: body.angvel() });
         body.enable_ccd(self.projectile);
-        // Rapier's gyroscopic forces ignore locks, and by default it limits spin to an eighth of a turn in a step.
+        // Rapier's gyroscopic forces ignore locks.
         body.enable_gyroscopic_forces(self.locks.rotation == [false; 3]);
+        // Until its next step decides: see `spin`.
         body.set_allow_fast_rotation(true);
         let thresholds = if self.never_sleep {
             rapier::RigidBodyActivation::cannot_sleep()

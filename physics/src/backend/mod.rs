@@ -44,6 +44,7 @@ mod search;
 mod shapes;
 mod sleep;
 mod space;
+mod spin;
 mod step;
 mod steps;
 mod support;

@@ -143,6 +143,27 @@ fn no_thrown_piece_ends_in_or_under_a_floor_one_voxel_thick() {
 }
 
 #[test]
+fn a_chip_keeps_any_spin_in_the_air_and_does_not_drill_through_a_thin_floor() {
+    let mut dice = Dice(3);
+    for mut rig in floors() {
+        let chips = Vec::from_iter((0..40).map(|n| {
+            let motion = Velocity { linear: Vec3::NEG_Y * 40.0, angular: dice.vector(1.0).normalize() * 450.0 };
+            rig.spawn(
+                [0.0, 3.0, 0.0],
+                (loose(block(0.1, [1 + n % 3, 1, 1], STONE)), motion, CollisionGroups::new(1, 2)),
+            )
+        }));
+        rig.run(2);
+        assert!(chips.iter().all(|chip| rig.of::<Velocity>(*chip).angular.length() > 200.0));
+        for _ in 0..60 {
+            rig.step();
+            let centers = chips.iter().flat_map(|chip| rig.centers(*chip));
+            assert!(centers.filter(|at| at.x.abs() < 9.0 && at.z.abs() < 9.0).all(|at| at.y > 0.0));
+        }
+    }
+}
+
+#[test]
 fn two_thin_volumes_that_meet_fast_bounce_and_keep_their_momentum() {
     for speed in [8.0, 60.0, 190.0] {
         let mut rig = Rig::weightless();
