@@ -4,9 +4,10 @@ use esker_ecs::prelude::*;
 use esker_voxel::WorldPos;
 use glam::Vec3;
 
+use crate::api::body::PhysicsBodyType;
 use crate::api::handles::{ColliderHandle, JointHandle, RigidBodyHandle};
 use crate::arena::{Id, Key};
-use crate::backend::{Backend, offset};
+use crate::backend::{Backend, BodyDesc, offset};
 
 /// What physics believes, across all islands and whether or not a body is parked.
 ///
@@ -63,6 +64,23 @@ impl PhysicsWorld {
     /// Where the body is.
     pub fn body_position(&self, handle: RigidBodyHandle) -> Option<WorldPos> {
         self.live(handle.0).map(|id| self.0.position(id))
+    }
+
+    /// The mass of a dynamic body in kilograms, with that of its extra colliders. A volume's follows its voxels.
+    pub fn body_mass(&self, handle: RigidBodyHandle) -> Option<f32> {
+        self.dynamic(handle).map(|desc| desc.components().total_mass())
+    }
+
+    /// A dynamic body's centre of mass in its own frame: in metres from its `WorldPos`, before its `Rotation`.
+    ///
+    /// Its `Velocity` is that of this point, and an `ExternalForce` acts here.
+    pub fn body_center_of_mass(&self, handle: RigidBodyHandle) -> Option<Vec3> {
+        self.dynamic(handle).map(BodyDesc::center_of_mass)
+    }
+
+    fn dynamic(&self, handle: RigidBodyHandle) -> Option<&BodyDesc> {
+        let desc = &self.0.recipe(self.live(handle.0)?).desc;
+        (desc.components().body.body_type == PhysicsBodyType::Dynamic).then_some(desc)
     }
 
     /// Where the collider is: a body's centre, or a chunk's lowest corner.

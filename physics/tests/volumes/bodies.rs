@@ -37,6 +37,23 @@ fn a_block_has_the_mass_and_inertia_of_that_box_whichever_way_it_lies() {
 }
 
 #[test]
+fn a_game_can_ask_for_the_mass_and_the_centre_that_blows_find() {
+    let mut rig = Rig::weightless().with_blocks();
+    let beam = rig.spawn([0.0; 3], loose(built(1.0, &[([-3, 0, 0], [-1, 0, 0], WOOD)])));
+    for (mass, middle) in [(1500.0, -1.5), (1000.0, -1.0)] {
+        assert_near(weigh(&mut rig, beam).0, mass, 1.0);
+        let (handle, physics) = (rig.of::<RigidBodyHandle>(beam), rig.physics());
+        assert_near(physics.body_mass(handle).unwrap(), mass, 0.01);
+        assert!(physics.body_center_of_mass(handle).unwrap().abs_diff_eq(Vec3::new(middle, 0.5, 0.5), 1e-4));
+        rig.carve(beam, [-3, 0, 0], [-3, 0, 0], Voxel::AIR);
+        rig.sync();
+    }
+    rig.insert(beam, PhysicsBody::fixed(PhysicsShape::Voxels));
+    rig.sync();
+    assert_eq!(rig.physics().body_mass(rig.of(beam)), None);
+}
+
+#[test]
 fn mass_follows_edits_shapes_and_redefinitions_and_the_body_turns_about_its_centre() {
     let mut rig = Rig::weightless().with_blocks();
     let hammer = rig.spawn([0.0; 3], loose(built(1.0, &[([-3, 0, 0], [-1, 0, 0], WOOD)])));
