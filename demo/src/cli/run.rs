@@ -114,10 +114,14 @@ pub fn resume_or_begin(scene: &mut Scene, save: Option<&Path>, every: u64) -> an
 
 pub static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-/// The first Ctrl-C ends the run in order, with its save and its report. A second ends it at once.
+/// The first Ctrl-C ends the run in order, with its save and its report. A later one ends it at once.
 pub fn catch_interrupts() {
-    let installed = ctrlc::set_handler(|| {
-        if INTERRUPTED.swap(true, Ordering::Relaxed) {
+    // `timeout` and some supervisors signal both a process and its group, which is one request to stop.
+    const ECHO: Duration = Duration::from_millis(500);
+    let mut first = None;
+    let installed = ctrlc::set_handler(move || {
+        INTERRUPTED.store(true, Ordering::Relaxed);
+        if first.get_or_insert_with(Instant::now).elapsed() > ECHO {
             std::process::exit(130);
         }
     });

@@ -135,13 +135,13 @@ fn a_save_resumes_with_its_tick_bodies_and_edits_and_refuses_another_map() {
 
 #[cfg(unix)]
 #[test]
-fn ctrl_c_saves_and_reports() {
+fn ctrl_c_saves_and_reports_though_a_second_signal_comes_with_it() {
     let folder = Folder::with_map(&block([8, 1, 8]));
     let mut command = folder.command("run --map map.tmx --watch --bodies 3 --edits 1 --save world --json");
     let mut running = Running(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
     let mut log = BufReader::new(running.0.stderr.take().unwrap()).lines();
     assert!(log.any(|line| line.unwrap().contains("watching")));
-    let interrupt = format!("kill -INT {}", running.0.id());
+    let interrupt = format!("kill -INT {0}; kill -TERM {0}", running.0.id());
     assert!(std::process::Command::new("sh").args(["-c", &interrupt]).status().unwrap().success());
 
     let report: Value = serde_json::from_reader(running.0.stdout.take().unwrap()).unwrap();
