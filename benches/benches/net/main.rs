@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use esker_net::socket::Conditions;
 use esker_net::{ClientStats, ServerSettings, Visibility};
 use esker_physics::prelude::*;
+use esker_physics::volumes::{VolumeSplitEvent, VoxelVolume};
 use fastrand::Rng;
 use lan::{Input, Lan, SPEED, Wire, character, headless};
 
@@ -88,14 +89,98 @@ fn bytes(full: bool) {
             lan.idle();
         };
         (0..120).for_each(|_| tumble(&mut lan));
-        let [down, _, updates, bytes] = growth(&mut lan, TRAFFIC, |lan| (0..ticks).for_each(|_| tumble(lan)));
+        let mut stalls = Vec::from_iter(pieces[..moving as usize].iter().map(|piece| Stall::of(*piece)));
+        let [down, _, updates, bytes] = growth(&mut lan, TRAFFIC, |lan| {
+            for _ in 0..ticks {
+                tumble(lan);
+                stalls.iter_mut().for_each(|stall| stall.watch(lan));
+            }
+        });
         let each_second = updates / f64::from(moving) / ticks as f64 * 60.0;
         println!(
-            "{moving} tumbling: {:.0} kbit/s, {:.2} bytes an update, {each_second:.1} updates a second each",
+            "{moving} tumbling: {:.0} kbit/s, {:.2} bytes an update, {each_second:.1} updates a second for each that is thrown",
             kbit(down, ticks),
             bytes / updates
         );
+        stalls.sort_by_key(|stall| stall.shown.to_meters().length() as u64);
+        let longest = |stalls: &[Stall]| stalls.iter().map(|stall| stall.longest * 1000 / 60).max().unwrap_or(0);
+        let nearest = longest(&stalls[..stalls.len() / 20]);
+        println!(
+            "  the longest wait for a pose: {nearest} ms among the nearest twentieth, {} among all",
+            longest(&stalls)
+        );
     }
+}
+
+/// For how many ticks a piece has hung in the air on the client, which it does when it runs out of poses.
+struct Stall {
+    piece: Entity,
+    shown: WorldPos,
+    ticks: u32,
+    longest: u32,
+}
+
+impl Stall {
+    fn of(piece: Entity) -> Self {
+        Self { piece, shown: WorldPos::ZERO, ticks: 0, longest: 0 }
+    }
+
+    fn watch(&mut self, lan: &Lan) {
+        let client = lan.clients[0].0.world();
+        let replica = client.entity_with_id(*lan.sim.world().get(self.piece).unwrap()).unwrap();
+        let before = std::mem::replace(&mut self.shown, *client.get(replica).unwrap());
+        self.ticks = if before == self.shown && self.shown.y > 600 { self.ticks + 1 } else { 0 };
+        self.longest = self.longest.max(self.ticks);
+    }
+}
+
+/// What a ship of mixed materials costs to send, to dig and to cut in two, and how many pieces one split carries.
+fn volumes(full: bool) {
+    let (mut sim, mut dice, side) = (headless(), Rng::with_seed(1), if full { 64 } else { 8 });
+    let player = sim.world_mut().spawn(WorldPos::ZERO).id();
+    let mut lan = Lan::new(sim, vec![player], ServerSettings::default(), Wire::Memory(link(50)));
+    lan.fill(0);
+    let voxels = |sim: &Simulation| sim.world().iter_component::<VoxelVolume>().map(|(_, it)| it.solid_count()).sum();
+    let arrive = |lan: &mut Lan, what: &str| {
+        let start = lan.sim.tick_count();
+        let [down] = growth(lan, [TRAFFIC[0]], |lan| {
+            lan.idle();
+            let wanted: u64 = voxels(&lan.sim);
+            while voxels(&lan.clients[0].0) != wanted {
+                assert!(lan.sim.tick_count() < start + 3600, "{what} never arrives");
+                lan.idle();
+            }
+        });
+        println!("{what}: {down} bytes, shown after {} ms", (lan.sim.tick_count() - start) * 1000 / 60);
+        (0..300).for_each(|_| _ = lan.idle());
+    };
+    let spawn = |lan: &mut Lan, y: f64, volume: VoxelVolume| {
+        let body = (PhysicsBody::dynamic(PhysicsShape::Voxels), GravityScale(0.0), volume);
+        lan.sim.world_mut().spawn((WorldPos::from_meters(0.0, y, 0.0), body)).id()
+    };
+    let erase = |lan: &mut Lan, entity, [x, y, z]: [i64; 3], [to_x, to_y, to_z]: [i64; 3]| {
+        let edit = VoxelEdit::fill(VoxelPos::new(x, y, z), VoxelPos::new(to_x, to_y, to_z), Voxel::AIR);
+        lan.sim.world_mut().resource_mut::<VoxelEdits>().push_to(entity, edit);
+    };
+    let hull = VoxelVolume::from_fn(0.1, UVec3::new(128, 32, side), |_| Voxel(dice.u16(1..5)));
+    let ship = spawn(&mut lan, 5.0, hull);
+    arrive(&mut lan, &format!("a ship of {} voxels", 128 * 32 * side));
+    erase(&mut lan, ship, [3; 3], [5; 3]);
+    arrive(&mut lan, "a hole of 27 voxels");
+    erase(&mut lan, ship, [70, 0, 0], [70, 99, 99]);
+    arrive(&mut lan, "a cut through it");
+
+    let teeth = |cell: UVec3| Voxel((cell.y == 0 || (cell.x | cell.z).is_multiple_of(2)).into());
+    let comb = spawn(&mut lan, 20.0, VoxelVolume::from_fn(0.1, UVec3::new(side, 9, side), teeth));
+    (0..60).for_each(|_| _ = lan.idle());
+    let mut events = lan.clients[0].0.world_mut().message_cursor::<VolumeSplitEvent>();
+    events.clear(lan.clients[0].0.world());
+    erase(&mut lan, comb, [0; 3], [99, 0, 99]);
+    arrive(&mut lan, &format!("a split into {} pieces", side * side / 4));
+    println!(
+        "  {} came with the split",
+        events.read(lan.clients[0].0.world()).map(|it| it.pieces.len()).sum::<usize>()
+    );
 }
 
 fn corrections(full: bool) {
@@ -214,7 +299,9 @@ fn main() {
     let full = std::env::args().any(|argument| argument == "--bench");
     let named = Vec::from_iter(std::env::args().skip(1).filter(|argument| !argument.starts_with('-')));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
-    for (name, scene) in [("bytes", bytes as fn(bool)), ("corrections", corrections), ("clients", clients)] {
+    for (name, scene) in
+        [("bytes", bytes as fn(bool)), ("volumes", volumes), ("corrections", corrections), ("clients", clients)]
+    {
         if named.is_empty() || named.iter().any(|it| it == name) {
             pool.install(|| scene(full));
         }
