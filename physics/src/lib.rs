@@ -24,6 +24,9 @@ mod sync;
 pub use esker_ecs as ecs;
 pub use esker_voxel as voxel;
 pub use exports::*;
+#[cfg(feature = "save")]
+#[doc(hidden)]
+pub use state::shard;
 
 /// Queries that leave out several entities, take a predicate, cast many rays at once, or tell unloaded ground from air.
 ///

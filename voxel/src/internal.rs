@@ -7,7 +7,7 @@ pub use crate::saving::{ChunkOutbox, ChunkRows, edited_chunks, map_coords, voxel
 pub use crate::volume::{PartTree, Summary, part_coord};
 pub use crate::world::{BuiltSky, SavedChunk, SavedEdits, load_queued_edits, queued_edits_to_bytes};
 pub use crate::world::{ChunkChange, LoadedChunk, TerrainChanges, follow_changes, has_changes, take_changes};
-pub use crate::world::{Unedited, erase_terrain, known_chunk};
+pub use crate::world::{Unedited, erase_terrain, known_chunk, territory};
 
 pub use pastey::paste;
 

@@ -78,6 +78,12 @@ impl Translation {
         self.entities.borrow_mut().insert(name, entity);
     }
 
+    /// The entities that have been given names, in order.
+    #[cfg(feature = "save")]
+    pub fn named(&self) -> Vec<Entity> {
+        in_order(self.names.borrow().keys().copied().collect())
+    }
+
     /// Runs `write`, and lists the entities that it met and that have no name.
     pub fn writing<R>(self: &Arc<Self>, write: impl FnOnce() -> R) -> (R, Vec<Entity>) {
         let result = with_entity_names(self.clone(), write);

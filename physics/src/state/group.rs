@@ -126,7 +126,7 @@ impl Simulation {
     }
 
     /// A member's id is its name in the packet, rather than a component.
-    fn group_types(&self) -> Vec<ComponentType> {
+    pub(super) fn group_types(&self) -> Vec<ComponentType> {
         let mut kinds = self.persistence.registry.saved().components;
         kinds.retain(|kind| kind.type_id() != TypeId::of::<StableId>());
         kinds
@@ -180,7 +180,7 @@ impl Simulation {
     }
 }
 
-fn decode(packet: &Packet, kinds: &[ComponentType]) -> Result<Vec<Vec<Put>>, GroupError> {
+pub(super) fn decode(packet: &Packet, kinds: &[ComponentType]) -> Result<Vec<Vec<Put>>, GroupError> {
     let known = |value| match value {
         Unpacked::Known(put) => Ok(put),
         Unpacked::Unknown(name, _) => Err(GroupError::UnknownType(name.to_owned())),

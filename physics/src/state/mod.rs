@@ -8,6 +8,8 @@ mod packet;
 mod registry;
 #[cfg(feature = "save")]
 mod save;
+#[cfg(feature = "save")]
+pub mod shard;
 mod snapshot;
 
 use esker_ecs::prelude::*;

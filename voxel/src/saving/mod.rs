@@ -5,6 +5,6 @@ mod record;
 mod tracker;
 
 pub use hash::{voxel_hash, voxel_state_hash};
-pub(crate) use record::load_record;
 pub use record::{edited_chunks, map_coords};
+pub(crate) use record::{live_record, load_record};
 pub use tracker::{ChunkOutbox, ChunkRows};

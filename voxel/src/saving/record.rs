@@ -10,7 +10,7 @@ use crate::world::saved::Content;
 use crate::world::{ChunkRecords, Owner, SavedChunk, Streaming, chunk_at, edits, lifecycle};
 
 /// The record of a place where a chunk is loaded, or the active map has one. It may be empty.
-pub(super) fn live_record(world: &World, coord: ChunkCoord) -> Option<SavedChunk> {
+pub(crate) fn live_record(world: &World, coord: ChunkCoord) -> Option<SavedChunk> {
     let records = world.resource::<ChunkRecords>();
     Some(SavedChunk::of(match records.get(coord) {
         Some(record) if record.is_edited() => {

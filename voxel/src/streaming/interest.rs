@@ -7,6 +7,7 @@ use esker_ecs::prelude::*;
 
 use super::anchor::{Ball, Urgency};
 use crate::grid::ChunkCoord;
+use crate::world::territory::{Column, column_of};
 use crate::world::{ChunkEnteredRangeEvent, ChunkIndex, ChunkLeftRangeEvent, Streaming};
 
 /// Work that can wait is spread over this many ticks, so that ticks stay even.
@@ -61,6 +62,11 @@ impl Interest {
 
     pub(super) fn wants(&self, coord: ChunkCoord) -> bool {
         self.wants.contains_key(&coord)
+    }
+
+    /// The wanted chunks of some columns, in order.
+    pub(super) fn wanted_in(&self, columns: &BTreeSet<Column>) -> BTreeSet<ChunkCoord> {
+        self.wants.keys().copied().filter(|coord| columns.contains(&column_of(*coord))).collect()
     }
 
     pub(super) fn is_settled(&self) -> bool {
@@ -180,7 +186,8 @@ impl Interest {
         if let Some(urgency) = want.queued.take() {
             self.queues[usize::from(urgency.ahead)].remove(&(urgency, coord));
         }
-        if streaming.is_pending(coord) && !streaming.has_failed(coord) && !self.loading.contains(&coord) {
+        let can_load = streaming.is_pending(coord) && !streaming.has_failed(coord) && !streaming.is_foreign(coord);
+        if can_load && !self.loading.contains(&coord) {
             want.queued = want.anchors.iter().map(|anchor| self.balls[anchor].urgency(coord)).min();
         }
         if let Some(urgency) = want.queued {

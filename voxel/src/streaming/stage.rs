@@ -74,6 +74,9 @@ impl StreamingStage {
         if world.resource::<Streaming>().has_retries() {
             places = world.resource_mut::<Streaming>().take_retries();
         }
+        if world.resource::<Streaming>().has_gained() {
+            places.extend(self.tracked.interest.wanted_in(&world.resource_mut::<Streaming>().take_gained()));
+        }
         world.resource_mut::<ChangeList>().read(Reader::Streaming, |entry| match entry {
             Entry::Chunk(change) if change.loaded_or_unloaded() => places.push(change.coord),
             Entry::Vacancy(coord) => places.push(*coord),
@@ -183,7 +186,8 @@ impl StreamingStage {
     }
 
     fn commit(&self, world: &mut World, Arrival { coord, base, kept }: Arrival) {
-        if !self.tracked.interest.wants(coord) || !world.resource::<Streaming>().is_pending(coord) {
+        let streaming = world.resource::<Streaming>();
+        if !self.tracked.interest.wants(coord) || !streaming.is_pending(coord) || streaming.is_foreign(coord) {
             return;
         }
         let base = base.map_err(|detail| VoxelErrorEvent::SourceFailed { coord, detail }.report(world)).ok();

@@ -3,6 +3,7 @@
 use super::residency::Streaming;
 use super::saved::{Content, SavedChunk, coord_at, place_of};
 use super::sky::BuiltSky;
+use super::territory::Territory;
 use crate::grid::{BlockEdit, ChunkCoord, ChunkVoxelData};
 use crate::paging::Overlay;
 
@@ -14,6 +15,8 @@ pub(crate) struct Kept {
     pub sky: BuiltSky,
     /// The version of the source that `sky` is for.
     pub sky_version: u64,
+    /// The columns that the world is confined to, if it is.
+    pub territory: Option<Territory>,
 }
 
 impl Streaming {
@@ -53,6 +56,7 @@ impl Streaming {
     pub(super) fn forget(&mut self, coord: ChunkCoord) {
         self.kept_mut().records.clear(place_of(coord));
         self.kept_mut().sky.set(coord, false);
+        self.note_record(coord);
     }
 
     /// Keeps an edited chunk that is not loaded, in place of whatever was kept.
@@ -67,6 +71,7 @@ impl Streaming {
     }
 
     pub(super) fn note_built(&mut self, coord: ChunkCoord) {
+        self.note_record(coord);
         if self.is_active() && !self.fills(coord) {
             self.kept_mut().sky.set(coord, true);
         }

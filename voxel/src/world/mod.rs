@@ -19,6 +19,7 @@ pub(crate) mod saved;
 mod settings;
 mod sky;
 pub(crate) mod source;
+pub mod territory;
 mod volumes;
 
 pub(crate) use changes::{ChangeList, Entry, Reader};

@@ -96,7 +96,7 @@ impl Streaming {
         self.is_active()
             && !self.0.covered.contains(&coord)
             && coord.is_valid()
-            && (self.fills(coord) || self.is_built(coord))
+            && (self.fills(coord) || self.is_built(coord) || self.is_foreign(coord))
     }
 
     /// Whether the last tick left nothing to load or unload, apart from chunks that failed.

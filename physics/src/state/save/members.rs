@@ -17,8 +17,14 @@ pub struct NeverSave;
 #[derive(Component, Clone)]
 pub(crate) struct UnknownComponents(pub(super) Arc<[(Arc<str>, Vec<u8>)]>);
 
+impl UnknownComponents {
+    pub fn first_name(&self) -> Option<&str> {
+        self.0.first().map(|(name, _)| &**name)
+    }
+}
+
 /// Whether a save holds this entity. Chunks come and go, and are saved by their coordinates instead.
-pub(super) fn is_saved(types: &Types, world: &World, entity: Entity) -> bool {
+pub(in crate::state) fn is_saved(types: &Types, world: &World, entity: Entity) -> bool {
     let defined = || types.components.iter().any(|kind| kind.defines() && kind.is_on(world, entity));
     world.get::<NeverSave>(entity).is_none()
         && world.get::<ChunkCoord>(entity).is_none()

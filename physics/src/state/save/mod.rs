@@ -33,10 +33,11 @@ pub use error::SaveError;
 pub use events::{SaveEvent, SaveRequest, SaveTicket};
 pub use info::SaveInfo;
 pub use members::NeverSave;
-pub(super) use members::UnknownComponents;
+pub(super) use members::{UnknownComponents, is_saved};
 pub use pager::{NeverPage, PageError, PageEvent, PageRequest, Paged};
 pub(super) use pager::{PagerState, Unregistered};
 pub use storage::{Batch, Storage, Visit};
+pub(super) use terrain::finish_loading_map;
 
 use std::path::Path;
 
@@ -80,6 +81,10 @@ impl Saves {
         self.pager.get_mut().restore(state);
     }
 
+    pub fn unknown_resource(&self) -> Option<&str> {
+        self.resumed_data.resources.first().map(|(name, _)| &**name)
+    }
+
     pub fn is_paged(&mut self, id: esker_ecs::stable::StableId) -> bool {
         self.pager.get_mut().holds(id)
     }
@@ -89,6 +94,14 @@ impl Saves {
 pub(super) fn page(sim: &mut Simulation, time_passes: bool) -> bool {
     let site = pager::Site { world: &mut sim.world, lockstep: &mut sim.lockstep };
     sim.persistence.saves.pager.get_mut().run(site, time_passes)
+}
+
+pub(super) fn page_all_in(sim: &mut Simulation) -> Result<(), PageError> {
+    sim.persistence
+        .saves
+        .pager
+        .get_mut()
+        .page_all_in(&mut pager::Site { world: &mut sim.world, lockstep: &mut sim.lockstep })
 }
 
 pub(super) fn after_tick(sim: &mut Simulation) {

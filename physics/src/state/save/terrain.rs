@@ -52,7 +52,7 @@ impl Ground {
 }
 
 /// Waits for the map that has been requested, if any. Queued edits stay queued.
-pub(super) fn finish_loading_map(sim: &mut Simulation) -> Result<(), SaveError> {
+pub(in crate::state) fn finish_loading_map(sim: &mut Simulation) -> Result<(), SaveError> {
     sim.world.flush();
     let MapStatus::Loading { path } = sim.world.resource::<MapStatus>().clone() else { return Ok(()) };
     let in_step = std::mem::replace(&mut sim.world.resource_mut::<MapSettings>().load_in_step, true);

@@ -135,6 +135,11 @@ impl Pager {
         moved > 0
     }
 
+    pub fn page_all_in(&mut self, site: &mut Site) -> Result<(), PageError> {
+        let regions = self.state.regions.places().map_err(|detail| PageError { detail })?;
+        regions.into_iter().try_for_each(|region| self.page_in(site, region, None).map(drop))
+    }
+
     fn answer_requests(&mut self, site: &mut Site) -> usize {
         let asked = Vec::from_iter(self.requests.iter_mut().flat_map(|cursor| cursor.read(site.world)).copied());
         for &PageRequest(id) in &asked {

@@ -63,3 +63,9 @@ pub(super) fn place_of(id: StableId) -> Place {
 /// inside them go by their stable ids.
 #[derive(Component, Clone, Serialize, Deserialize)]
 pub(in crate::state) struct Unregistered(pub(super) Vec<(String, ByteBuf)>);
+
+impl Unregistered {
+    pub fn first_name(&self) -> Option<&str> {
+        self.0.first().map(|(name, _)| &**name)
+    }
+}
