@@ -72,13 +72,16 @@ pub enum Cause {
     /// The connection failed in some other way.
     #[error("the connection was lost")]
     Lost = 11,
+    /// The player is on another node of a cluster. A client follows it by itself.
+    #[error("the player has moved to another node")]
+    Moved = 12,
 }
 
 impl Cause {
     pub(crate) fn from_code(code: u64) -> Self {
         use Cause::*;
         let all = [Left, Stopped, Refused, Mismatch, Full, Replaced, Kicked, OverLimit, Malformed, TimedOut, Untrusted];
-        all.into_iter().find(|cause| *cause as u64 == code).unwrap_or(Lost)
+        all.into_iter().chain([Moved]).find(|cause| *cause as u64 == code).unwrap_or(Lost)
     }
 
     /// The detail may quote the other side, so it is cut short and cannot steer a terminal or forge a line of a log.

@@ -16,7 +16,7 @@ use crate::quic::Link;
 use crate::socket::{Network, Socket};
 use crate::wire::cut::Footprint;
 use crate::wire::datagrams::{Head, Inputs};
-use crate::wire::frames::{Hello, Letter, News, VolumeNews, Welcome};
+use crate::wire::frames::{Greeting, Hello, Letter, News, VolumeNews};
 use crate::wire::packed::Packed;
 use crate::wire::value::Unnamed;
 use crate::wire::voxels::Voxels;
@@ -208,7 +208,13 @@ fn no_decoder_panics_on_damaged_bytes() {
         wire::encode(&News::Chunk(ChunkCoord::default(), Voxels::Whole(Packed::Plain(ground.to_bytes().into())))),
         wire::encode(&News::Chunk(ChunkCoord::default(), Voxels::between(&ground, &edited).unwrap())),
         wire::encode(&News::Message(Letter { kind: 0, value })),
-        wire::encode(&Hello { game: "fuzz".into(), types: vec!["a".into()], credentials: "b".into(), ticket: Some(1) }),
+        wire::encode(&Hello {
+            game: "fuzz".into(),
+            types: vec!["a".into()],
+            credentials: "b".into(),
+            ticket: Some(1),
+            roaming: Default::default(),
+        }),
         b"esker-invitation 127.0.0.1:1 sha256:0000000000000000000000000000000000000000000000000000000000000000 word"
             .into(),
         vec![1; 64],
@@ -219,7 +225,7 @@ fn no_decoder_panics_on_damaged_bytes() {
         damage(&mut bytes, &mut dice);
         _ = (
             wire::decode::<Hello>("", &bytes),
-            wire::decode::<Welcome>("", &bytes),
+            wire::decode::<Greeting>("", &bytes),
             wire::decode::<Inputs>("", &bytes),
         );
         _ = String::from_utf8_lossy(&bytes).parse::<Invitation>();
@@ -263,7 +269,7 @@ fn what_no_honest_client_sends_is_refused_by_name() {
 fn another_version_is_refused_by_name_and_a_login_that_never_comes_times_out() {
     let mut lab = Lab::started();
     let logins: [(&[u8], &str); 2] =
-        [(&[2, 99, 0], "the server has protocol version 1, and the client 99"), (&[], "no login came")];
+        [(&[2, 99, 0], "the server has protocol version 2, and the client 99"), (&[], "no login came")];
     for (bytes, detail) in logins {
         lab.connect().replace_unsent(bytes);
         lab.clients[1].1.wait_for_ever(lab.now);

@@ -43,3 +43,10 @@ pub use protocol::{Payload, Protocol};
 pub use quic::{Identity, Invitation, Traffic};
 pub use server::{Login, PlayerEvent, SeenHit, Server, cast_ray_as_seen};
 pub use visibility::{Owner, Visibility};
+
+/// What `esker-cluster` needs of a server. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::server::Applicant;
+    pub use crate::wire::frames::Route;
+}

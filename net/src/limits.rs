@@ -12,6 +12,8 @@ pub(crate) const MAX_VALUE: usize = 1 << 20;
 pub(crate) const MAX_FRAME: usize = MAX_VALUE + (1 << 16);
 /// The most bytes of a login, with the names of the registered types.
 pub(crate) const MAX_LOGIN: usize = 1 << 16;
+/// The most bytes of a cluster's ticket.
+pub(crate) const MAX_TICKET: usize = 256;
 /// The most bytes of one input.
 pub(crate) const MAX_INPUT: usize = 256;
 /// The most bytes of a frame from a client, beside its message.
@@ -92,6 +94,10 @@ pub struct ClientSettings {
     /// The certificates, in PEM, of the authorities that may vouch for a server that an invitation
     /// [names](crate::Invitation::named). There are none by default.
     pub authorities: String,
+    /// In a cluster, how long it goes on looking for its player when it has lost its node: 30 s by default.
+    pub patience: Duration,
+    /// In a cluster, the [ticket](crate::Client::ticket) of an earlier client, whose player it is to have.
+    pub ticket: Vec<u8>,
 }
 
 impl Default for ClientSettings {
@@ -101,14 +107,18 @@ impl Default for ClientSettings {
             max_memory: 1 << 30,
             timeout: Duration::from_secs(10),
             authorities: String::new(),
+            patience: Duration::from_secs(30),
+            ticket: Vec::new(),
         }
     }
 }
 
 impl ClientSettings {
     setters!(max_entities: usize, max_memory: usize, timeout: Duration, authorities: String);
+    setters!(patience: Duration, ticket: Vec<u8>);
 
     pub(crate) fn check(&self) -> Result<(), SetupError> {
+        require(self.ticket.len() <= MAX_TICKET, "ticket", "at most 256 bytes")?;
         check_timeout(self.timeout)
     }
 }

@@ -68,6 +68,11 @@ impl<I: Payload + Default> Protocol<I> {
         self
     }
 
+    /// The game's name.
+    pub fn game(&self) -> &str {
+        &self.game
+    }
+
     /// The default input, as it is sent.
     pub(crate) fn idle() -> Result<Value, SetupError> {
         let unfit = |error| SetupError::Protocol(format!("its default input cannot be written: {error}"));

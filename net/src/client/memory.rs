@@ -19,8 +19,8 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    pub fn new(limit: usize) -> Self {
-        Self { used: 0, limit, work: 0 }
+    pub fn new(limit: usize, used: usize) -> Self {
+        Self { used, limit, work: 0 }
     }
 
     pub fn replace(&mut self, old: usize, new: usize) -> Heard {

@@ -1,5 +1,7 @@
 //! Applies the server's news to the client's world.
 
+use std::net::SocketAddr;
+
 use esker_physics::prelude::*;
 use esker_physics::volumes::VolumeSplitEvent;
 
@@ -28,25 +30,61 @@ pub(super) struct Mirror {
     controller: Option<CharacterController>,
     /// The entities that were given a component in this tick, and have no body on the server.
     bodiless: Vec<Entity>,
+    /// What the last node sent, which is shown until this one's first news replaces it.
+    earlier: Option<(Entities, Values)>,
+    nodes: Option<Vec<SocketAddr>>,
 }
 
-impl Mirror {
-    pub fn new(world: &mut World, settings: &ClientSettings) -> Self {
-        Self {
-            ground: Ground::new(world),
-            volumes: Volumes::default(),
-            entities: Entities::new(settings.max_entities),
-            values: Values::default(),
-            memory: Memory::new(settings.max_memory),
-            controller: None,
-            bodiless: Vec::new(),
-        }
+/// What stays in the world of a client that has left one node of a cluster for another.
+pub(super) struct Luggage {
+    pub ground: Ground,
+    replicas: (Entities, Values),
+}
+
+impl Luggage {
+    pub fn player(&self) -> Option<Entity> {
+        self.replicas.0.player()
     }
 
     pub fn clear(self, world: &mut World, schema: &Schema) {
-        self.entities.clear(world);
+        clear_replicas(world, schema, self.replicas);
         self.ground.clear(world);
-        self.values.remove_resources(world, schema);
+    }
+}
+
+fn clear_replicas(world: &mut World, schema: &Schema, (entities, values): (Entities, Values)) {
+    entities.clear(world);
+    values.remove_resources(world, schema);
+}
+
+impl Mirror {
+    pub fn new(world: &mut World, settings: &ClientSettings, luggage: Option<Luggage>) -> Self {
+        let (ground, earlier) = luggage.map_or_else(|| (Ground::new(world), None), |it| (it.ground, Some(it.replicas)));
+        let memory = Memory::new(settings.max_memory, ground.cost());
+        Self {
+            ground,
+            volumes: Volumes::default(),
+            entities: Entities::new(settings.max_entities),
+            values: Values::default(),
+            memory,
+            controller: None,
+            bodiless: Vec::new(),
+            earlier,
+            nodes: None,
+        }
+    }
+
+    pub fn into_luggage(self) -> Luggage {
+        Luggage { ground: self.ground, replicas: self.earlier.unwrap_or((self.entities, self.values)) }
+    }
+
+    /// The player as the last node sent it, until this one's first news.
+    pub fn earlier_player(&self) -> Option<Entity> {
+        self.earlier.as_ref()?.0.player()
+    }
+
+    pub fn take_nodes(&mut self) -> Option<Vec<SocketAddr>> {
+        self.nodes.take()
     }
 
     pub fn take_controller(&mut self) -> Option<CharacterController> {
@@ -55,10 +93,13 @@ impl Mirror {
 
     /// Applies what is due at the time `shown`, and tells whether there was anything.
     pub fn catch_up(&mut self, world: &mut World, schema: &Schema, inbox: &mut Inbox, shown: f64) -> Heard<bool> {
+        // A player that has moved to this node does not wait for the picture to reach its arrival.
+        let shown = if self.earlier.is_some() { f64::INFINITY } else { shown };
         let (enough, mut any) = (self.memory.work() + WORK_PER_TICK, false);
         while self.memory.work() < enough
             && let Some((tick, news)) = inbox.next(shown)
         {
+            self.earlier.take().into_iter().for_each(|replicas| clear_replicas(world, schema, replicas));
             self.apply(world, schema, tick, news)?;
             any = true;
         }
@@ -111,6 +152,7 @@ impl Mirror {
             News::Volume(slot, news) => volumes.put(world, memory, (entities, ground), slot, news)?,
             News::Split(source, pieces) => announce_split(world, entities, source, pieces)?,
             News::Resource(kind, value) => values.put(world, schema, memory, (None, kind), value)?,
+            News::Nodes(nodes) => self.nodes = Some(nodes),
             News::Controller(controller) => self.controller = Some(controller),
             News::Message(Letter { kind, value }) => {
                 let of = schema.to_clients.get(usize::from(kind)).ok_or_else(|| malformed("a message has no type"))?;

@@ -7,6 +7,7 @@ mod inputs;
 mod memory;
 mod mirror;
 mod prediction;
+mod roaming;
 mod session;
 mod terrain;
 mod tracks;
@@ -14,21 +15,24 @@ mod values;
 mod volumes;
 
 use std::fmt;
+use std::net::SocketAddr;
 use std::time::Instant;
 
 use esker_physics::prelude::*;
+use mirror::Luggage;
+use roaming::{Progress, Roamer};
 use session::Session;
 pub use volumes::PendingParts;
 
 use crate::error::{Cause, Disconnect, Heard, SetupError, over_limit};
-use crate::limits::{ClientSettings, MAX_LOGIN, MAX_VALUE};
+use crate::limits::{ClientSettings, MAX_LOGIN, MAX_TICKET, MAX_VALUE};
 use crate::messages::Outbox;
 use crate::protocol::{Apply, Payload, Protocol};
 use crate::quic::{Arrival, Dialer, Host, Invitation, Link, Traffic};
 use crate::range::Range;
 use crate::schema::Schema;
 use crate::socket::Socket;
-use crate::wire::frames::{Hello, Letter, Welcome};
+use crate::wire::frames::{Greeting, Hello, Letter, Roaming, Route};
 use crate::wire::value::Value;
 use crate::wire::{self, VERSION};
 
@@ -45,11 +49,13 @@ pub enum Status {
     Connecting,
     /// It has its player, and ticks. The ground may still be on its way.
     Playing,
+    /// It is following its player to another node of a cluster. Its world stands still meanwhile.
+    Moving,
     /// It has stopped, and its world stays as it was.
     Disconnected(Disconnect),
 }
 
-/// What a client has done since it last connected.
+/// What a client has done since it last connected, on all the nodes of a cluster.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ClientStats {
@@ -67,6 +73,22 @@ pub struct ClientStats {
     pub motion_bytes: u64,
     /// All that has gone to and fro.
     pub traffic: Traffic,
+}
+
+impl ClientStats {
+    fn after(self, earlier: Self) -> Self {
+        let (sent, received) =
+            (earlier.traffic.sent + self.traffic.sent, earlier.traffic.received + self.traffic.received);
+        Self {
+            predicted_ticks: earlier.predicted_ticks + self.predicted_ticks,
+            corrected_ticks: earlier.corrected_ticks + self.corrected_ticks,
+            edits_confirmed: earlier.edits_confirmed + self.edits_confirmed,
+            edits_undone: earlier.edits_undone + self.edits_undone,
+            motion_updates: earlier.motion_updates + self.motion_updates,
+            motion_bytes: earlier.motion_bytes + self.motion_bytes,
+            traffic: Traffic { sent, received, ..self.traffic },
+        }
+    }
 }
 
 /// What is the same for each of a client's connections.
@@ -92,6 +114,10 @@ pub struct Client<I> {
     session: Option<Session<I>>,
     /// When the server last sent a datagram, or was dialled.
     heard_at: Instant,
+    roamer: Roamer,
+    /// What it has from the last node, until the next gives it a session.
+    luggage: Option<Luggage>,
+    on_earlier_nodes: ClientStats,
 }
 
 impl<I: Payload + Default> Client<I> {
@@ -109,9 +135,10 @@ impl<I: Payload + Default> Client<I> {
     ) -> Result<Self, SetupError> {
         settings.check()?;
         let (schema, idle) = (Schema::new(protocol, sim)?, Protocol::<I>::idle()?);
-        let credentials = invitation.credentials().into();
-        let hello = Hello { game: schema.game.clone(), types: schema.types(), credentials, ticket: None };
-        if wire::encode(&hello).len() + 32 > MAX_LOGIN {
+        let (credentials, roamer) = (invitation.credentials().into(), Roamer::new(settings.ticket.clone()));
+        let roaming = Roaming { ticket: roamer.ticket().into(), ..Roaming::default() };
+        let hello = Hello { game: schema.game.clone(), types: schema.types(), credentials, ticket: None, roaming };
+        if wire::encode(&hello).len() + 32 + MAX_TICKET > MAX_LOGIN {
             let detail = format!("its credentials and the names of the types take more than {MAX_LOGIN} bytes");
             return Err(SetupError::Invitation(detail));
         }
@@ -122,7 +149,20 @@ impl<I: Payload + Default> Client<I> {
         terrain::make_all_pending(world);
         let outboxes = schema.to_server.iter().map(|kind| (kind.outbox)(world)).collect();
         let setup = Setup { settings, schema, apply: protocol.apply.clone(), idle };
-        Ok(Self { host, dialer, link, hello, outboxes, setup, session: None, heard_at: now })
+        let (session, luggage, on_earlier_nodes) = Default::default();
+        Ok(Self {
+            host,
+            dialer,
+            link,
+            hello,
+            outboxes,
+            setup,
+            session,
+            heard_at: now,
+            roamer,
+            luggage,
+            on_earlier_nodes,
+        })
     }
 
     /// Takes in what has arrived, runs the ticks that are due, and sends their inputs and the game's messages.
@@ -141,10 +181,10 @@ impl<I: Payload + Default> Client<I> {
             None => self.play(sim, now, input).map_err(|why| self.link.close(now, why)).ok(),
             Some(_) => None,
         };
-        if fraction.is_none() {
+        self.host.transmit(now, &mut self.link);
+        if fraction.is_none() && !self.roam(sim.world_mut(), now) {
             self.outboxes.iter_mut().for_each(|outbox| _ = outbox(sim.world()));
         }
-        self.host.transmit(now, &mut self.link);
         fraction.unwrap_or(1.0)
     }
 
@@ -152,14 +192,29 @@ impl<I: Payload + Default> Client<I> {
     pub fn status(&self) -> Status {
         match (self.link.ended(), self.player()) {
             (Some(why), _) => Status::Disconnected(why.clone()),
+            (None, Some(_)) if self.session.as_ref().and_then(Session::player).is_none() => Status::Moving,
             (None, Some(_)) => Status::Playing,
             (None, None) => Status::Connecting,
         }
     }
 
-    /// Its player, in its own world.
+    /// Its player, in its own world. In a cluster, that is another entity after each move to another node.
     pub fn player(&self) -> Option<Entity> {
-        self.session.as_ref()?.player()
+        match &self.session {
+            Some(session) => session.player().or(session.earlier_player()),
+            None => self.luggage.as_ref()?.player(),
+        }
+    }
+
+    /// The server that it is connected to, or is trying.
+    pub fn server(&self) -> SocketAddr {
+        self.dialer.address()
+    }
+
+    /// In a cluster, what proves that its player is its own. Keep it as a password, and give it to a later client in
+    /// [`ClientSettings::ticket`].
+    pub fn ticket(&self) -> Option<&[u8]> {
+        Some(self.roamer.ticket()).filter(|ticket| !ticket.is_empty())
     }
 
     /// The share of the ground in its player's range that has arrived, from 0 to 1, for a loading screen. That counts
@@ -174,7 +229,8 @@ impl<I: Payload + Default> Client<I> {
 
     /// What it has done since it last connected.
     pub fn stats(&self) -> ClientStats {
-        ClientStats { traffic: self.link.traffic(), ..self.session.as_ref().map(Session::stats).unwrap_or_default() }
+        let played = self.session.as_ref().map(Session::stats).unwrap_or_default();
+        ClientStats { traffic: self.link.traffic(), ..played }.after(self.on_earlier_nodes)
     }
 
     /// Tells the server that the client leaves.
@@ -186,33 +242,83 @@ impl<I: Payload + Default> Client<I> {
     /// Empties the world of what the server sent, and connects again. The server's hook is told
     /// [whose client this was](crate::Login::returning).
     pub fn reconnect(&mut self, sim: &mut Simulation, now: Instant) {
-        if let Some(session) = self.session.take() {
-            session.clear(sim.world_mut(), &self.setup.schema);
+        if let Some(luggage) = self.session.take().map(Session::into_luggage).or(self.luggage.take()) {
+            luggage.clear(sim.world_mut(), &self.setup.schema);
             sim.sync();
         }
+        self.hello.roaming = Roaming { ticket: self.roamer.ticket().into(), ..Roaming::default() };
+        self.on_earlier_nodes = ClientStats::default();
+        self.roamer.settle();
         self.link =
             log_in(&mut self.host, &self.dialer, &self.hello, now).expect("the same address was dialled before");
         self.heard_at = now;
+    }
+
+    /// Dials the next node of a cluster, if the connection has ended in a way that calls for that. Tells whether it did.
+    fn roam(&mut self, world: &mut World, now: Instant) -> bool {
+        let (last, patience) = (self.dialer.address(), self.setup.settings.patience);
+        let Some((node, was_sent)) = self.link.ended().and_then(|why| self.roamer.next(why, last, patience, now))
+        else {
+            return false;
+        };
+        let stats = self.stats();
+        if let Some(session) = self.session.take() {
+            self.hello.roaming = Roaming::default();
+            let room = MAX_LOGIN.saturating_sub(wire::encode(&self.hello).len() + 32 + MAX_TICKET);
+            // Three coordinates of up to ten bytes, and a hash.
+            self.hello.roaming.chunks = self.luggage.insert(session.into_luggage()).ground.pack(world, room / 38);
+        }
+        (self.hello.roaming.ticket, self.hello.roaming.was_sent) = (self.roamer.ticket().into(), was_sent);
+        self.dialer.set_address(node);
+        let Ok(link) = log_in(&mut self.host, &self.dialer, &self.hello, now) else {
+            self.dialer.set_address(last);
+            return false;
+        };
+        (self.link, self.heard_at, self.on_earlier_nodes) = (link, now, stats);
+        self.host.transmit(now, &mut self.link);
+        true
+    }
+
+    fn greet(&mut self, world: &mut World, greeting: Greeting, now: Instant) -> Heard {
+        self.roamer.note_round_trip(self.link.traffic().round_trip);
+        match greeting {
+            Greeting::Onward(node, route) => {
+                self.roamer.learn(route)?;
+                Err(Cause::Moved.because(node.map_or(String::new(), |node| node.to_string())))
+            }
+            Greeting::Welcome(welcome, route) => {
+                self.roamer.learn(route.unwrap_or_default())?;
+                self.session = Some(Session::new(world, &welcome, &self.setup, &mut self.luggage, now)?);
+                (self.hello.ticket, self.heard_at) = (Some(welcome.ticket), now);
+                self.roamer.settle();
+                Ok(())
+            }
+        }
     }
 
     fn play(&mut self, sim: &mut Simulation, now: Instant, input: impl FnMut(&World) -> I) -> Heard<f32> {
         if self.session.is_none()
             && let Some(frame) = self.link.next_frame(MAX_LOGIN)?
         {
-            let welcome: Welcome = wire::decode("the welcome", &frame)?;
-            self.hello.ticket = Some(welcome.ticket);
-            self.session = Some(Session::new(sim.world_mut(), &welcome, &self.setup, now)?);
+            self.greet(sim.world_mut(), wire::decode("the welcome", &frame)?, now)?;
         }
         if let Some(session) = &mut self.session
             && session.receive(&mut self.link, sim.world(), now)?
         {
             self.heard_at = now;
         }
-        if now.saturating_duration_since(self.heard_at) > self.setup.settings.timeout {
+        let progress = match (&self.session, self.link.is_open()) {
+            (Some(_), _) => Progress::Playing,
+            (None, true) => Progress::Waiting,
+            (None, false) => Progress::Dialling,
+        };
+        if now.saturating_duration_since(self.heard_at) > self.setup.settings.timeout.min(self.roamer.silence(progress))
+        {
             return Err(Cause::TimedOut.because(""));
         }
         let Some(session) = &mut self.session else { return Ok(1.0) };
         let fraction = session.run(&mut self.link, sim, &self.setup, input)?;
+        session.take_nodes().map(|nodes| self.roamer.learn(Route { nodes, ..Route::default() })).transpose()?;
         self.write_letters(sim.world())?;
         Ok(fraction)
     }

@@ -1,6 +1,7 @@
 //! One connection of a client, from its welcome on: what arrives, and what each tick does with it.
 
 use std::collections::VecDeque;
+use std::net::SocketAddr;
 use std::time::Instant;
 
 use esker_physics::prelude::*;
@@ -8,7 +9,7 @@ use esker_physics::prelude::*;
 use super::clock::{Clock, JUMP};
 use super::inbox::Inbox;
 use super::inputs::{InputSender, Progress};
-use super::mirror::Mirror;
+use super::mirror::{Luggage, Mirror};
 use super::prediction::{HISTORY, Prediction};
 use super::tracks::{LATE, Tracks};
 use super::{ClientStats, Setup};
@@ -16,7 +17,6 @@ use crate::error::{Heard, malformed, over_limit};
 use crate::limits::MAX_INPUT;
 use crate::protocol::Payload;
 use crate::quic::Link;
-use crate::schema::Schema;
 use crate::wire;
 use crate::wire::datagrams::{Acks, Head, LAST_TICK, OwnState, SUBTICKS};
 use crate::wire::frames::Welcome;
@@ -47,7 +47,13 @@ pub(super) struct Session<I> {
 }
 
 impl<I: Payload> Session<I> {
-    pub fn new(world: &mut World, welcome: &Welcome, setup: &Setup<I>, now: Instant) -> Heard<Self> {
+    pub fn new(
+        world: &mut World,
+        welcome: &Welcome,
+        setup: &Setup<I>,
+        luggage: &mut Option<Luggage>,
+        now: Instant,
+    ) -> Heard<Self> {
         let send_every = u64::from(welcome.send_every);
         if send_every == 0 {
             return Err(malformed("the server would never send"));
@@ -57,7 +63,7 @@ impl<I: Payload> Session<I> {
             clock: Clock::new(send_every, now),
             inbox: Inbox::new(),
             tracks: Tracks::new(send_every),
-            mirror: Mirror::new(world, &setup.settings),
+            mirror: Mirror::new(world, &setup.settings, luggage.take()),
             prediction: Prediction::new(),
             inputs: InputSender::default(),
             acks: Acks::default(),
@@ -70,8 +76,16 @@ impl<I: Payload> Session<I> {
         })
     }
 
-    pub fn clear(self, world: &mut World, schema: &Schema) {
-        self.mirror.clear(world, schema);
+    pub fn into_luggage(self) -> Luggage {
+        self.mirror.into_luggage()
+    }
+
+    pub fn earlier_player(&self) -> Option<Entity> {
+        self.mirror.earlier_player()
+    }
+
+    pub fn take_nodes(&mut self) -> Option<Vec<SocketAddr>> {
+        self.mirror.take_nodes()
     }
 
     pub fn player(&self) -> Option<Entity> {

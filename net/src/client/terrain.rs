@@ -63,6 +63,24 @@ impl Ground {
         self.chunks.get(&coord).map(|chunk| &chunk.voxels)
     }
 
+    /// Takes back the player's edits, and keeps so many of the chunks. Gives each of those with the hash of its content.
+    pub fn pack(&mut self, world: &mut World, most: usize) -> Vec<(ChunkCoord, [u8; 8])> {
+        let guessed = Vec::from_iter(self.guesses.drain(..).flat_map(|guess| guess.chunks));
+        guessed.into_iter().for_each(|coord| self.show(world, coord));
+        // Those that are costly to send again come first.
+        let mut coords =
+            Vec::from_iter(self.chunks.iter().map(|(coord, it)| (it.voxels.as_uniform().is_some(), *coord)));
+        coords.sort_unstable();
+        for (_, coord) in coords.split_off(most.min(coords.len())) {
+            self.chunks.remove(&coord).into_iter().for_each(|chunk| _ = world.despawn(chunk.entity));
+        }
+        coords.into_iter().map(|(_, coord)| (coord, self.chunks[&coord].voxels.content_hash().to_le_bytes())).collect()
+    }
+
+    pub fn cost(&self) -> usize {
+        self.chunks.values().map(|chunk| voxel_cost(&chunk.voxels)).sum()
+    }
+
     pub fn put(&mut self, world: &mut World, memory: &mut Memory, coord: ChunkCoord, update: Voxels) -> Heard {
         if !coord.is_valid() {
             return Err(malformed("a chunk is past the edge of the world"));

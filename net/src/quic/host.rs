@@ -67,6 +67,15 @@ impl Dialer {
         config.transport_config(transport(false, timeout, 8 << 10));
         Ok(Self { config, address: invitation.address(), name })
     }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Whoever is there must have the same proof.
+    pub fn set_address(&mut self, address: SocketAddr) {
+        self.address = address;
+    }
 }
 
 fn transport(serves: bool, timeout: Duration, datagram_queue: usize) -> Arc<TransportConfig> {

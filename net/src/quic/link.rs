@@ -111,6 +111,11 @@ impl Link {
         self.outbox.len()
     }
 
+    /// Whether a client's handshake is done.
+    pub fn is_open(&self) -> bool {
+        self.stream.is_some()
+    }
+
     pub fn ended(&self) -> Option<&Disconnect> {
         self.ended.as_ref()
     }

@@ -54,9 +54,20 @@ impl Identity {
     /// # Panics
     /// If the system gives no random numbers.
     pub fn generate() -> Self {
+        Self::from_der(&Self::generate_der()).expect("a generated key suits its certificate")
+    }
+
+    /// A new certificate and its key, as bytes that can be kept.
+    #[doc(hidden)]
+    pub fn generate_der() -> (Vec<u8>, Vec<u8>) {
         let made = rcgen::generate_simple_self_signed(["esker".into()]).expect("the system gives random numbers");
-        let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
-        Self::new(vec![made.cert.der().clone()], key).expect("a generated key suits its certificate")
+        (made.cert.der().to_vec(), made.signing_key.serialize_der())
+    }
+
+    /// Reads what [`Self::generate_der`] gave.
+    #[doc(hidden)]
+    pub fn from_der((certificate, key): &(Vec<u8>, Vec<u8>)) -> Result<Self, SetupError> {
+        Self::new(vec![certificate.clone().into()], PrivateKeyDer::Pkcs8(key.clone().into()))
     }
 
     /// A certificate, followed by any that vouch for it, and its key. Invitations to it outlast a restart.

@@ -29,6 +29,8 @@ pub(super) struct Chunks {
     missing: Vec<ChunkCoord>,
     sorted: bool,
     forgotten: Vec<ChunkCoord>,
+    /// The hashes of the chunks that it brought from another node, until each is confirmed, replaced or forgotten.
+    offered: AHashMap<ChunkCoord, u64>,
 }
 
 /// The places that came into range, nearest first, and those that left it.
@@ -49,6 +51,12 @@ impl Chunks {
     /// A chunk, as the client has it.
     pub fn sent(&self, coord: ChunkCoord) -> Option<&ChunkVoxelData> {
         self.copies.get(&coord)?.sent.as_ref()
+    }
+
+    /// Call it before the first round.
+    pub fn offer(&mut self, chunks: Vec<(ChunkCoord, [u8; 8])>) {
+        let valid = chunks.into_iter().filter(|(coord, _)| coord.is_valid());
+        self.offered = valid.map(|(coord, hash)| (coord, u64::from_le_bytes(hash))).collect();
     }
 
     /// Centres the range anew, if it no longer serves.
@@ -73,8 +81,13 @@ impl Chunks {
         self.edited.retain(|(_, coord)| self.copies.contains_key(coord));
         self.missing.retain(|coord| self.copies.contains_key(coord));
 
+        let mut offered = Vec::from_iter(self.offered.keys().copied());
+        offered.sort_unstable();
+        self.forgotten
+            .extend(offered.extract_if(.., |coord| !keeps(*coord)).inspect(|coord| _ = self.offered.remove(coord)));
+
         let mut entered = Vec::new();
-        for coord in wanted.into_iter().flat_map(Range::chunks) {
+        for coord in wanted.into_iter().flat_map(Range::chunks).chain(offered) {
             if let Entry::Vacant(place) = self.copies.entry(coord) {
                 let queued = cells.watch(world, coord, seat);
                 place.insert(SentChunk { sent: None, queued });
@@ -141,6 +154,12 @@ impl Chunks {
 
     fn write(&mut self, link: &mut Link, cells: &mut Cells, coord: ChunkCoord) {
         let copy = self.copies.get_mut(&coord).expect("only places in range are queued");
+        if let Some(hash) = self.offered.get(&coord).copied()
+            && let Some(voxels) = cells.voxels(coord)
+        {
+            copy.sent = (voxels.content_hash() == hash).then(|| voxels.clone());
+            self.offered.remove(&coord);
+        }
         let (now, update) = cells.update(coord, copy.sent.as_ref()).unzip();
         match update {
             Some(Some(voxels)) => link.write(&News::Chunk(coord, voxels)),

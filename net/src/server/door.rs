@@ -12,7 +12,7 @@ use crate::error::{Cause, Heard};
 use crate::limits::MAX_LOGIN;
 use crate::quic::{Host, Knock, Link, secret};
 use crate::schema::Schema;
-use crate::wire::frames::Hello;
+use crate::wire::frames::{Hello, Roaming};
 use crate::wire::{self, VERSION};
 
 /// The most connections that have no player, in all and from one address. As many again may wait to become one.
@@ -27,6 +27,7 @@ pub struct Login {
     credentials: String,
     address: SocketAddr,
     returning: Option<Entity>,
+    pub(super) roaming: Roaming,
 }
 
 impl Login {
@@ -112,7 +113,7 @@ impl Door {
         schema.check(&hello)?;
         let ticket = self.tickets.values().find(|(_, ticket)| Some(*ticket) == hello.ticket);
         let returning = ticket.and_then(|(id, _)| world.entity_with_id(*id));
-        Ok(Some(Login { credentials: hello.credentials, address: link.address(), returning }))
+        Ok(Some(Login { credentials: hello.credentials, address: link.address(), returning, roaming: hello.roaming }))
     }
 
     /// Asks the game. Gives the player, and the ticket with which the client can come back to it.

@@ -3,6 +3,7 @@
 mod budget;
 mod chunks;
 mod door;
+mod lobby;
 mod movers;
 mod past;
 mod pilot;
@@ -22,6 +23,8 @@ use door::Door;
 pub use door::Login;
 use esker_physics::prelude::*;
 use esker_physics::registry::Uses;
+pub use lobby::Applicant;
+use lobby::Lobby;
 use past::Past;
 use records::{Change, Findings, Records};
 use resources::Resources;
@@ -38,6 +41,7 @@ use crate::quic::{Arrival, Host, Identity, Invitation, Link, Traffic};
 use crate::schema::Schema;
 use crate::socket::Socket;
 use crate::visibility::{Owner, Visibility};
+use crate::wire::frames::{Greeting, Route, Welcome};
 use crate::wire::value::Value;
 
 /// The most packets that one tick takes from the socket.
@@ -95,6 +99,8 @@ pub struct Server<I> {
     host: Host,
     invitation: Invitation,
     door: Door,
+    /// Only a node of a cluster has one.
+    lobby: Option<Lobby>,
     apply: Apply<I>,
     outboxes: Vec<Outbox>,
     splits: Splits,
@@ -133,6 +139,7 @@ impl<I: Payload + Default> Server<I> {
             invitation: identity.invitation(host.address()),
             host,
             door: Door::new(Box::new(login)),
+            lobby: None,
             apply: protocol.apply.clone(),
             outboxes: schema.to_clients.iter().map(|kind| (kind.outbox)(world)).collect(),
             splits: Splits::new(world),
@@ -251,6 +258,7 @@ impl<I: Payload + Default> Server<I> {
         for link in self.door.open(&mut self.host, strangers.map(|seat| seat.link.address()), now) {
             let index = link.index();
             self.seats.resize_with(self.seats.len().max(index + 1), || None);
+            self.lobby.iter_mut().for_each(|lobby| lobby.vacate(index));
             self.seats[index] = Some(Seat { link, since: now, session: None });
         }
     }
@@ -261,10 +269,16 @@ impl<I: Payload + Default> Server<I> {
         if let Some(session) = session {
             return session.receive(link, world, &self.shared, now);
         }
-        let Some(login) = self.door.read_login(link, world, &self.shared.schema)? else {
+        let has_applied = self.lobby.as_ref().is_some_and(|lobby| lobby.has(index));
+        let login = if has_applied { None } else { self.door.read_login(link, world, &self.shared.schema)? };
+        let Some(login) = login else {
             let patient = now.saturating_duration_since(*since) < self.shared.settings.timeout;
             return if patient { Ok(()) } else { Err(Cause::TimedOut.because("no login came")) };
         };
+        if let Some(lobby) = &mut self.lobby {
+            lobby.add(index, login);
+            return Ok(());
+        }
         // A client that comes back may find its old connection still in its seat.
         let others = self.players().filter(|player| Some(*player) != login.returning()).count();
         let most = self.shared.settings.max_clients;
@@ -273,16 +287,31 @@ impl<I: Payload + Default> Server<I> {
             return Err(full());
         }
         let (player, ticket) = self.door.decide(world, &login)?;
+        if self.seat_of(player).is_none() && self.players().count() >= most {
+            return Err(full());
+        }
+        self.begin_session(index, world, (player, login), (ticket, None), now);
+        Ok(())
+    }
+
+    /// It replaces any client that the player has.
+    fn begin_session(
+        &mut self,
+        index: usize,
+        world: &mut World,
+        (player, login): (Entity, Login),
+        (ticket, route): (u128, Option<Route>),
+        now: Instant,
+    ) {
         if let Some(old) = self.seat_of(player) {
             self.drop_seat(old, now, Cause::Replaced.because(""));
-        } else if self.players().count() >= most {
-            return Err(full());
         }
         (0..self.seats.len()).for_each(|other| self.end_session(other, world));
         let seat = self.seats[index].as_mut().expect("only a taken seat is heard");
-        seat.session = Some(Box::new(Session::begin(&mut seat.link, world, &self.shared, player, ticket, now)));
+        let greeting = Greeting::Welcome(Welcome { send_every: self.shared.settings.send_every as u8, ticket }, route);
+        let session = Session::begin(&mut seat.link, world, &self.shared, player, &greeting, now);
+        seat.session.insert(Box::new(session)).chunks().offer(login.roaming.chunks);
         world.write_message(PlayerEvent::Joined { player });
-        Ok(())
     }
 
     fn drop_seat(&mut self, index: usize, now: Instant, why: Disconnect) {

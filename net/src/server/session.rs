@@ -1,6 +1,7 @@
 //! One client that has a player: what it sends, and what a round sends it.
 
 use std::collections::BTreeSet;
+use std::net::SocketAddr;
 use std::time::Instant;
 
 use esker_physics::prelude::*;
@@ -23,7 +24,7 @@ use crate::range::Range;
 use crate::visibility::Visibility;
 use crate::wire;
 use crate::wire::datagrams::{Inputs, MAX_DATAGRAM, OwnState, Report};
-use crate::wire::frames::{Letter, News, Welcome};
+use crate::wire::frames::{Greeting, Letter, News};
 use crate::wire::value::Value;
 
 /// A client needs one datagram a tick, and may send this many.
@@ -43,6 +44,8 @@ pub(super) struct Session<I> {
     stale_resources: BTreeSet<u16>,
     /// The character's settings, as they were last sent.
     controller: Option<CharacterController>,
+    /// The nodes of its cluster, if it has yet to hear of a change.
+    nodes: Option<Vec<SocketAddr>>,
     budget: Budget,
     datagram_rate: RateLimit,
     message_rate: RateLimit,
@@ -64,11 +67,11 @@ impl<I: Payload + Default> Session<I> {
         world: &mut World,
         shared: &Shared,
         player: Entity,
-        ticket: u128,
+        greeting: &Greeting,
         now: Instant,
     ) -> Self {
         world.entity_mut(player).insert_if_new(Anchor);
-        link.write(&Welcome { send_every: shared.settings.send_every as u8, ticket });
+        link.write(greeting);
         link.release(usize::MAX);
         while link.next_datagram().is_some() {}
         let seat = link.index() as SeatIndex;
@@ -81,6 +84,7 @@ impl<I: Payload + Default> Session<I> {
             replicas: Replicas::new(seat, player),
             stale_resources: (0..shared.schema.resources.len() as u16).collect(),
             controller: None,
+            nodes: None,
             budget: Budget::new(link, now),
             datagram_rate: RateLimit::new(now),
             message_rate: RateLimit::new(now),
@@ -164,6 +168,10 @@ impl<I: Payload + Default> Session<I> {
         }
     }
 
+    pub fn note_nodes(&mut self, nodes: &[SocketAddr]) {
+        self.nodes = Some(nodes.into());
+    }
+
     pub fn note_resource(&mut self, kind: u16) {
         self.stale_resources.insert(kind);
     }
@@ -235,6 +243,7 @@ impl<I: Payload + Default> Session<I> {
 
     /// What is small, or comes once, and so does not wait for room.
     fn write_essentials(&mut self, link: &mut Link, world: &mut World, shared: &mut Shared) {
+        self.nodes.take().into_iter().for_each(|nodes| link.write(&News::Nodes(nodes)));
         self.chunks.write_forgotten(link);
         self.replicas.write_leaving(link);
         if self.replicas.slot(self.player).is_none() {

@@ -80,6 +80,11 @@ impl Cells {
         })
     }
 
+    /// What a watched place holds, unless it is pending.
+    pub fn voxels(&self, coord: ChunkCoord) -> Option<&ChunkVoxelData> {
+        self.watched.get(&coord)?.voxels.as_ref()
+    }
+
     pub fn watchers(&self, coord: ChunkCoord) -> &[SeatIndex] {
         self.watched.get(&coord).map_or(&[], |cell| &cell.watchers)
     }

@@ -1,5 +1,7 @@
 //! What goes on the stream: reliably, and in order.
 
+use std::net::SocketAddr;
+
 use esker_physics::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -17,9 +19,37 @@ pub(crate) struct Hello {
     pub credentials: String,
     /// From the [`Welcome`] to an earlier connection.
     pub ticket: Option<u128>,
+    pub roaming: Roaming,
 }
 
-/// The server's first frame.
+/// What a client brings from another node of a cluster.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Roaming {
+    /// From a [`Route`], or empty.
+    pub ticket: Vec<u8>,
+    /// Whether a node sent it to this one.
+    pub was_sent: bool,
+    /// The chunks that it still has, each with the hash of its content.
+    pub chunks: Vec<(ChunkCoord, [u8; 8])>,
+}
+
+/// The server's first frame. Only a node of a cluster gives a route.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Greeting {
+    Welcome(Welcome, Option<Route>),
+    /// Ask this node, or else any.
+    Onward(Option<SocketAddr>, Route),
+}
+
+/// How a client finds its player again in a cluster.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Route {
+    /// What it is to show. An empty one leaves it the one that it has.
+    pub ticket: Vec<u8>,
+    /// Where it can ask.
+    pub nodes: Vec<SocketAddr>,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Welcome {
     pub send_every: u8,
@@ -51,6 +81,8 @@ pub(crate) enum News {
     /// The settings of the client's own character.
     Controller(CharacterController),
     Message(Letter),
+    /// The nodes of its [`Route`] have changed.
+    Nodes(Vec<SocketAddr>),
     Volume(u32, VolumeNews),
     /// What a `VolumeSplitEvent` says: each piece's slot and offset.
     Split(Source, Vec<(u32, VoxelPos)>),

@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 use crate::error::{Heard, malformed};
 
 /// It changes whenever the bytes do.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 
 pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
     encode_into(value, Vec::with_capacity(128))
