@@ -12,6 +12,7 @@ pages! {
     architecture: "docs/architecture.md",
     blocks: "docs/blocks.md",
     change_detection: "docs/change-detection.md",
+    cluster: "docs/cluster.md",
     collision: "docs/collision.md",
     coming_from_bevy: "docs/coming-from-bevy.md",
     large_worlds: "docs/large-worlds.md",

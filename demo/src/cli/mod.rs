@@ -2,6 +2,7 @@
 
 mod bots;
 mod check;
+mod cluster;
 mod inspect;
 mod log;
 mod output;
@@ -39,10 +40,14 @@ enum Command {
     Serve(serve::Arguments),
     /// Joins a server with players who walk and dig, and checks what they end with (needs the cargo feature `net`)
     Bots(bots::Arguments),
+    /// Looks at a cluster of servers, or moves a save into one or out (needs the cargo feature `cluster`)
+    Cluster(cluster::Arguments),
 }
 
 #[cfg(not(feature = "net"))]
 const NO_NETWORK: &str = "this build has no networking: add `--features net` to the cargo command";
+#[cfg(not(feature = "cluster"))]
+const NO_CLUSTER: &str = "this build has no cluster: add `--features cluster` to the cargo command";
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
@@ -55,6 +60,7 @@ pub fn main() -> ExitCode {
         Some(Command::View(arguments)) => view::view(&arguments),
         Some(Command::Serve(arguments)) => serve::serve(&arguments),
         Some(Command::Bots(arguments)) => bots::bots(&arguments),
+        Some(Command::Cluster(arguments)) => cluster::cluster(&arguments),
     };
     outcome.map_or_else(
         |error| {

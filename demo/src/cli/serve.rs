@@ -28,15 +28,95 @@ pub struct Arguments {
     /// Print one JSON object in place of the summary
     #[arg(long)]
     json: bool,
+    /// Be one node of the cluster in this etcd; commas separate its members (needs the cargo feature `cluster`)
+    #[arg(long, value_name = "URL", requires = "blobs", conflicts_with = "save")]
+    etcd: Option<String>,
+    /// Where the cluster keeps its regions: a folder that all nodes share, or s3://BUCKET/PREFIX
+    #[arg(long, value_name = "FOLDER-OR-URL", requires = "etcd")]
+    blobs: Option<String>,
+    /// This node's name [default: node- and the id of the process]
+    #[arg(long, value_name = "NAME", requires = "etcd")]
+    node: Option<String>,
+    /// Which of the clusters in that etcd [default: default]
+    #[arg(long, value_name = "NAME", requires = "etcd")]
+    cluster: Option<String>,
+    /// Where clients reach this node [default: the address that it listens on]
+    #[arg(long, value_name = "ADDR", requires = "etcd")]
+    advertise: Option<SocketAddr>,
+}
+
+pub fn serve(arguments: &Arguments) -> anyhow::Result<()> {
+    match arguments.etcd.as_deref().zip(arguments.blobs.as_deref()) {
+        Some((etcd, blobs)) => serve_a_share(arguments, etcd, blobs),
+        None => serve_alone(arguments),
+    }
+}
+
+#[cfg(not(feature = "cluster"))]
+fn serve_a_share(_: &Arguments, _: &str, _: &str) -> anyhow::Result<()> {
+    anyhow::bail!(super::NO_CLUSTER)
+}
+
+#[cfg(feature = "cluster")]
+fn serve_a_share(arguments: &Arguments, etcd: &str, blobs: &str) -> anyhow::Result<()> {
+    use std::sync::atomic::Ordering;
+    use std::time::{Duration, Instant};
+
+    use esker_cluster::{Activity, NodeSettings};
+    use esker_demo::net::{ClusterHost, Metronome, Terrain, write_invitation};
+    use esker_demo::report::{RunReport, TickLog};
+
+    use super::run::{INTERRUPTED, catch_interrupts};
+
+    const LONGEST_DRAIN: Duration = Duration::from_secs(20);
+    catch_interrupts();
+    let stores = super::cluster::connect(etcd, blobs, arguments.cluster.as_deref())?;
+    let mut settings = NodeSettings::new(&arguments.node.clone().unwrap_or(format!("node-{}", std::process::id())));
+    settings.address = arguments.advertise;
+    anyhow::ensure!(
+        settings.address.is_some() || !arguments.listen.ip().is_unspecified(),
+        "a node that listens on every address needs --advertise, to tell clients where it is"
+    );
+    let terrain = Terrain { map: arguments.map.as_deref(), seed: arguments.seed };
+    let mut host = ClusterHost::join(arguments.listen, terrain, arguments.bodies, &stores, settings)?;
+
+    let (mut metronome, mut log, mut outcome) = (Metronome::new(&host.sim), TickLog::default(), None);
+    while !INTERRUPTED.load(Ordering::Relaxed) && !matches!(outcome, Some(Err(_))) {
+        if host.tick(metronome.wait()) == Activity::Running {
+            log.record(&host.sim);
+            outcome.get_or_insert_with(|| {
+                let (invitation, path) = (host.invitation(), &arguments.invite);
+                write_invitation(path, &invitation)?;
+                tracing::info!("serving on {}: the invitation is in {}", invitation.address(), path.display());
+                anyhow::Ok(())
+            });
+        }
+    }
+    host.sim.sync();
+    let (report, until) = (RunReport::of(&host.sim, &log), Instant::now() + LONGEST_DRAIN);
+    host.drain();
+    loop {
+        match host.tick(metronome.wait()) {
+            Activity::Drained => break,
+            Activity::Stopped(why) if Instant::now() > until => {
+                anyhow::bail!("the node cannot be drained, so its regions resume from their last checkpoint: {why}")
+            }
+            _ => {}
+        }
+    }
+    outcome.transpose()?;
+    super::output::Output { json: arguments.json, png: None }.print(&report)?;
+    anyhow::ensure!(report.audit_faults == 0, "the audit found {} faults", report.audit_faults);
+    Ok(())
 }
 
 #[cfg(not(feature = "net"))]
-pub fn serve(_: &Arguments) -> anyhow::Result<()> {
+fn serve_alone(_: &Arguments) -> anyhow::Result<()> {
     anyhow::bail!(super::NO_NETWORK)
 }
 
 #[cfg(feature = "net")]
-pub fn serve(arguments: &Arguments) -> anyhow::Result<()> {
+fn serve_alone(arguments: &Arguments) -> anyhow::Result<()> {
     use std::sync::atomic::Ordering;
 
     use esker_demo::net::{Host, Metronome, write_invitation};

@@ -1,6 +1,7 @@
 //! One bot: it wanders and digs, then stands still and compares its chunks with the server's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use esker_net::socket::Conditions;
@@ -27,6 +28,10 @@ pub(super) struct Outcome {
     pub joined: bool,
     pub ended: Option<Disconnect>,
     pub stats: ClientStats,
+    /// The servers that it has played on.
+    pub nodes: BTreeSet<SocketAddr>,
+    /// The longest that it has taken to get from one to the next.
+    pub longest_move: Duration,
     /// The time that the statistics cover.
     pub connected: Duration,
     pub chunks_right: u64,
@@ -46,6 +51,8 @@ pub(super) struct Bot {
     /// The chunks that have yet to be settled, with how often each has differed.
     unchecked: Option<BTreeMap<ChunkCoord, u32>>,
     next_check: Instant,
+    /// When it last had a node to play on.
+    played_at: Instant,
     outcome: Outcome,
 }
 
@@ -54,7 +61,19 @@ impl Bot {
         let ((mut sim, client), mut rng) = (connect(invitation, link, now)?, Rng::with_seed(link.seed));
         let (hashes, heading) = (sim.world_mut().message_cursor(), rng.f32() * std::f32::consts::TAU);
         let (stops, unchecked, outcome) = Default::default();
-        Ok(Self { sim, client, hashes, heading, rng, started: now, stops, unchecked, next_check: now, outcome })
+        Ok(Self {
+            sim,
+            client,
+            hashes,
+            heading,
+            rng,
+            started: now,
+            stops,
+            unchecked,
+            next_check: now,
+            played_at: now,
+            outcome,
+        })
     }
 
     pub fn simulation(&self) -> &Simulation {
@@ -74,9 +93,14 @@ impl Bot {
                 true
             }
             Status::Playing => {
-                self.outcome.joined = true;
+                (self.outcome.joined, self.played_at) = (true, now);
+                self.outcome.nodes.insert(client.server());
                 let stops = *self.stops.get_or_insert(now + duration);
                 now > stops + 2 * PAUSE && (self.check(now) || now > stops + PATIENCE)
+            }
+            Status::Moving => {
+                self.outcome.longest_move = self.outcome.longest_move.max(now - self.played_at);
+                false
             }
             _ => false,
         };

@@ -8,6 +8,7 @@ use anyhow::{Context, anyhow};
 use esker_net::socket::Udp;
 use esker_net::{Cause, FromClient, Identity, Invitation, Login, PlayerEvent, Server, ServerSettings, ToClients};
 use esker_physics::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::game::{Check, Hashes, Input, protocol};
 use crate::scene::{Land, Scene, SceneOptions};
@@ -22,8 +23,8 @@ const LONGEST_FALL: f64 = 48.0;
 const PLAYERS: CollisionGroups = CollisionGroups::new(1 << 1, !(1 << 1));
 
 /// A character that belongs to a client.
-#[derive(Component)]
-struct Guest {
+#[derive(Component, Clone, Serialize, Deserialize)]
+pub(super) struct Guest {
     home: WorldPos,
     /// The tick since which it has had no client.
     alone_since: Option<u64>,
@@ -31,7 +32,7 @@ struct Guest {
 }
 
 /// Where players start.
-enum Start {
+pub(super) enum Start {
     /// On this terrain, at the x that the login asks for.
     Endless(NoiseTerrain),
     At(VoxelPos),
@@ -51,30 +52,14 @@ impl Host {
     /// # Errors
     /// If the map cannot be loaded, or the address cannot be had.
     pub fn new(listen: SocketAddr, map: Option<&Path>, seed: u64, bodies: Option<u32>) -> anyhow::Result<Self> {
-        let socket = Udp::bind(listen).with_context(|| format!("cannot listen on {listen}"))?;
-        let (land, usual_bodies) = match map {
-            Some(path) => {
-                let data = MapData::from_file(path, &MapLimits::default())?;
-                let bodies = if data.chunks().is_empty() { 0 } else { 100 };
-                (Land::Map { path: path.into(), data }, bodies)
-            }
-            None => (Land::Endless { players: 1, spread: 0, speed: 0.0 }, 100),
-        };
-        let options = SceneOptions { land, bodies: bodies.unwrap_or(usual_bodies), seed, ..SceneOptions::default() };
-        let mut scene = Scene::without_bodies(options)?;
-        let start = prepare(&mut scene, seed);
-
+        let (socket, (mut scene, start)) = (bind(listen)?, set_the_scene(map, seed, bodies)?);
         let mut secret = [0; 16];
         getrandom::fill(&mut secret).map_err(|error| anyhow!("cannot make a password: {error}"))?;
         let password = format!("{:032x}", u128::from_le_bytes(secret));
         let expected = password.clone();
         let login = move |world: &mut World, login: &Login| admit(world, login, &expected, &start);
-        let settings = ServerSettings::default().with_max_clients(1024);
-        let server = Server::new(&mut scene.sim, &protocol(), socket, &Identity::generate(), settings, login)?;
-        scene
-            .sim
-            .add_systems(Stage::BeforePhysics, (follow_clients, catch_the_fallen))
-            .add_systems(Stage::AfterPhysics, answer_checks);
+        let server = Server::new(&mut scene.sim, &protocol(), socket, &Identity::generate(), settings(), login)?;
+        add_rules(&mut scene.sim);
         Ok(Self { scene, server, password })
     }
 
@@ -105,6 +90,35 @@ impl Host {
     }
 }
 
+pub(super) fn bind(listen: SocketAddr) -> anyhow::Result<Udp> {
+    Udp::bind(listen).with_context(|| format!("cannot listen on {listen}"))
+}
+
+pub(super) fn settings() -> ServerSettings {
+    ServerSettings::default().with_max_clients(1024)
+}
+
+/// The map or the endless terrain, with no bodies yet.
+pub(super) fn set_the_scene(map: Option<&Path>, seed: u64, bodies: Option<u32>) -> anyhow::Result<(Scene, Start)> {
+    let (land, usual_bodies) = match map {
+        Some(path) => {
+            let data = MapData::from_file(path, &MapLimits::default())?;
+            let bodies = if data.chunks().is_empty() { 0 } else { 100 };
+            (Land::Map { path: path.into(), data }, bodies)
+        }
+        None => (Land::Endless { players: 1, spread: 0, speed: 0.0 }, 100),
+    };
+    let options = SceneOptions { land, bodies: bodies.unwrap_or(usual_bodies), seed, ..SceneOptions::default() };
+    let mut scene = Scene::without_bodies(options)?;
+    let start = prepare(&mut scene, seed);
+    Ok((scene, start))
+}
+
+pub(super) fn add_rules(sim: &mut Simulation) {
+    sim.add_systems(Stage::BeforePhysics, (follow_clients, catch_the_fallen))
+        .add_systems(Stage::AfterPhysics, answer_checks);
+}
+
 /// Finds where players start, and leaves no actor standing there.
 fn prepare(scene: &mut Scene, seed: u64) -> Start {
     let top = scene.ground().random_top(&scene.sim, &mut fastrand::Rng::with_seed(seed));
@@ -124,7 +138,7 @@ fn prepare(scene: &mut Scene, seed: u64) -> Start {
 }
 
 /// The credentials are the password, and maybe the x to start at.
-fn admit(world: &mut World, login: &Login, password: &str, start: &Start) -> Result<Entity, String> {
+pub(super) fn admit(world: &mut World, login: &Login, password: &str, start: &Start) -> Result<Entity, String> {
     let (given, x) = login.credentials().split_once(' ').unwrap_or((login.credentials(), "0"));
     if given != password {
         return Err("the invitation is not this server's".into());
@@ -173,15 +187,11 @@ fn follow_clients(
 }
 
 /// Sends home whoever fell off the map, and lifts whoever starts where something has been built.
-fn catch_the_fallen(
-    mut guests: Query<(&Guest, &mut WorldPos, &mut CharacterState)>,
-    map: Res<ActiveMap>,
-    streaming: Res<Streaming>,
-) {
+fn catch_the_fallen(mut guests: Query<(&Guest, &mut WorldPos, &mut CharacterState)>, map: Res<ActiveMap>) {
     for (guest, mut position, mut state) in &mut guests {
         let floor = || map.data().and_then(MapData::bounds).map_or(guest.home, |(min, _)| min.corner());
         let falls_for_ever = || floor().offset_from(*position).is_some_and(|up| up.y > LONGEST_FALL);
-        if !streaming.is_active() && state.vertical_speed < -10.0 && falls_for_ever() {
+        if map.data().is_some() && state.vertical_speed < -10.0 && falls_for_ever() {
             (*position, *state) = (guest.home, CharacterState::default());
         } else if state.crushed {
             *position = position.offset_by(DVec3::Y);

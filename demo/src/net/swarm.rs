@@ -1,6 +1,6 @@
 //! Many bots at once, and what they found.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::{Duration, Instant};
 
@@ -30,8 +30,12 @@ pub struct Swarm {
 pub struct SwarmReport {
     /// The bots that got a player.
     pub joined: u32,
-    /// Those of them whose connection ended before they were done.
+    /// Those of them whose connection ended before they were done, and who did not get back.
     pub dropped: u32,
+    /// The servers that any of them played on: one, or the nodes of a cluster.
+    pub nodes_seen: usize,
+    /// The longest that one took to get to another node, from when it left the last or gave that up.
+    pub longest_move_ms: u64,
     /// The edits that they predicted, and that the server's voxels bore out.
     pub edits_confirmed: u64,
     /// Those that they took back.
@@ -108,6 +112,8 @@ impl SwarmReport {
         Self {
             joined: joined.len() as u32,
             dropped: sum(|it| it.ended.is_some().into()) as u32,
+            nodes_seen: BTreeSet::from_iter(joined.iter().flat_map(|it| &it.nodes)).len(),
+            longest_move_ms: joined.iter().map(|it| it.longest_move.as_millis() as u64).max().unwrap_or(0),
             edits_confirmed: sum(|it| it.stats.edits_confirmed),
             edits_undone: sum(|it| it.stats.edits_undone),
             chunks_checked: sum(|it| it.chunks_right + it.chunks_wrong),
@@ -124,6 +130,9 @@ impl SwarmReport {
 impl fmt::Display for SwarmReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Bots       {} joined, {} dropped", self.joined, self.dropped)?;
+        if self.nodes_seen > 1 {
+            writeln!(f, "Nodes      {} seen, {} ms for the longest move", self.nodes_seen, self.longest_move_ms)?;
+        }
         writeln!(f, "Edits      {} confirmed, {} taken back", self.edits_confirmed, self.edits_undone)?;
         writeln!(f, "Chunks     {} checked, {} wrong", self.chunks_checked, self.chunks_wrong)?;
         writeln!(f, "Corrected  {:.2} % of ticks", self.corrected_share * 100.0)?;

@@ -1,6 +1,7 @@
 //! The demo, from its command line and through its scenes.
 
 mod check;
+mod cluster;
 mod command;
 mod inspect;
 mod lakes;

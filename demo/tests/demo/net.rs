@@ -21,7 +21,7 @@ fn a_build_without_networking_says_how_to_get_it() {
 }
 
 #[cfg(all(feature = "net", unix))]
-mod served {
+pub mod served {
     use std::os::unix::fs::PermissionsExt;
     use std::process::{Child, Command, Stdio};
     use std::time::{Duration, Instant};
@@ -30,10 +30,10 @@ mod served {
 
     use crate::command::{Folder, block};
 
-    struct Served(Option<Child>);
+    pub struct Served(Option<Child>);
 
     impl Served {
-        fn start(folder: &Folder, flags: &str) -> Self {
+        pub fn start(folder: &Folder, flags: &str) -> Self {
             _ = std::fs::remove_file(folder.path("esker.invite"));
             let child =
                 folder.command(&format!("serve --json {flags}")).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
@@ -45,7 +45,7 @@ mod served {
             served
         }
 
-        fn stop(mut self, signal: &str) -> Value {
+        pub fn stop(mut self, signal: &str) -> Value {
             let child = self.0.take().unwrap();
             assert!(
                 Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status().unwrap().success()
@@ -62,7 +62,7 @@ mod served {
         }
     }
 
-    fn assert_played(report: &Value, count: u64) {
+    pub fn assert_played(report: &Value, count: u64) {
         let figure = |name: &str| report[name].as_f64().unwrap();
         assert_eq!([figure("joined"), figure("dropped"), figure("chunks_wrong")], [count as f64, 0.0, 0.0], "{report}");
         assert!(figure("edits_confirmed") > 0.0 && figure("chunks_checked") > 20.0, "{report}");
