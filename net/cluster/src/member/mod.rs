@@ -58,7 +58,7 @@ pub(crate) enum Whereabouts {
 }
 
 enum Life {
-    Opening(Task<(Lease, Ledger)>),
+    Opening(Task<Box<(Lease, Ledger)>>),
     Open(Box<Session>),
     Over,
 }
@@ -163,7 +163,7 @@ impl Member {
     fn live(&mut self, sim: &mut Simulation) -> Activity {
         if let Life::Opening(opening) = &mut self.life
             && !self.report.draining
-            && let Some((lease, ledger)) = opening.poll()
+            && let Some((lease, ledger)) = opening.poll().map(|opened| *opened)
         {
             site::number_npcs_from(sim.world_mut(), self.first_npc + (ledger.revision().cast_unsigned() << NPC_BITS));
             self.life = Life::Open(Box::new(Session::new(&self.io, lease, ledger, &self.settings)));
@@ -285,7 +285,7 @@ impl fmt::Debug for Member {
     }
 }
 
-fn open(io: &Io, settings: &NodeSettings) -> Task<(Lease, Ledger)> {
+fn open(io: &Io, settings: &NodeSettings) -> Task<Box<(Lease, Ledger)>> {
     let (io, life) = (io.clone(), settings.lease);
     let card = Card { name: settings.name.clone(), address: settings.address, ..Card::default() };
     Task::start(async move {
@@ -293,7 +293,7 @@ fn open(io: &Io, settings: &NodeSettings) -> Task<(Lease, Ledger)> {
         io.sleep(Duration::from_micros(1)).await;
         loop {
             match Ledger::open(io.clone(), card.clone(), life).await {
-                Ok(opened) => return opened,
+                Ok(opened) => return Box::new(opened),
                 Err(_) => io.back_off().await,
             }
         }

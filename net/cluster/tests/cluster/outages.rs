@@ -111,9 +111,7 @@ fn a_damaged_region_is_not_loaded_and_is_left_as_it_is() {
     rig.drain_all();
     // The founder's blob of the commons is spared.
     let flip = |rig: &Rig| {
-        rig.memory.visit_blobs(|name, bytes| {
-            (!name.contains("/0-") && !name.ends_with("world")).then(|| bytes[12] ^= 1).unwrap_or(())
-        })
+        rig.memory.visit_blobs(|name, bytes| bytes[12] ^= u8::from(!name.contains("/0-") && !name.ends_with("world")))
     };
     flip(&rig);
     let error = export(&mut simulation(), &rig.memory.stores(), GAME).unwrap_err().to_string();
