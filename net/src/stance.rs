@@ -122,6 +122,7 @@ impl Stance {
             rotation: (self.rotation != Quat::IDENTITY).then(|| motion::parameters(self.rotation).to_array()),
             grounded: self.state.grounded,
             held,
+            asleep: false,
             vertical_speed: Some(self.state.vertical_speed).filter(|speed| *speed != 0.0),
             momentum: Some(self.state.momentum).filter(|momentum| *momentum != Vec3::ZERO),
         }

@@ -54,6 +54,7 @@ struct Step<I> {
     tick: u64,
     input: I,
     walk: Vec3,
+    stirred: bool,
     after: Option<Carried>,
 }
 
@@ -64,6 +65,11 @@ pub(super) struct Prediction<I> {
     controller: CharacterController,
     /// Whether the server does not move it.
     held: bool,
+    /// Whether it sleeps on the server. Moving it here would push it out of what it leans on, or drop it through what
+    /// this client cannot see, again after each correction.
+    asleep: bool,
+    /// Whether the last input did anything that would wake it.
+    stirred: bool,
     /// From where it is to where it is shown.
     error: DVec3,
     pub corrected_ticks: u64,
@@ -71,8 +77,8 @@ pub(super) struct Prediction<I> {
 
 impl<I> Prediction<I> {
     pub fn new() -> Self {
-        let (steps, now, controller, held, error) = Default::default();
-        Self { steps, now, controller, held, error, corrected_ticks: 0 }
+        let (steps, now, controller, held, asleep, stirred, error) = Default::default();
+        Self { steps, now, controller, held, asleep, stirred, error, corrected_ticks: 0 }
     }
 
     pub fn is_active(&self) -> bool {
@@ -104,15 +110,20 @@ impl<I> Prediction<I> {
         }
         while self.steps.pop_front_if(|step| step.tick < tick).is_some() {}
         let guess = self.steps.pop_front_if(|step| step.tick == tick);
-        let agrees =
-            |after: Carried| after.carrier() == carrier && after.stance.to_wire(own.carrier, self.held) == *own;
+        let agrees = |after: Carried| {
+            after.carrier() == carrier
+                && OwnState { asleep: self.asleep, ..after.stance.to_wire(own.carrier, self.held) } == *own
+        };
         if self.is_active() && guess.as_ref().and_then(|step| step.after).is_some_and(agrees) {
             return;
         }
         let before = self.now.replace(Carried { stance: Stance::from_wire(own), frame });
         (self.held, self.controller.walk) = (own.held, guess.map_or(self.controller.walk, |step| step.walk));
-        for Step { tick, input, .. } in std::mem::take(&mut self.steps) {
+        self.asleep = own.asleep;
+        for Step { tick, input, stirred, .. } in std::mem::take(&mut self.steps) {
             self.control(world, player, apply, &input);
+            // The world already shows the input's edits, so it may not ask for them again.
+            self.stirred |= stirred;
             self.step(world, player, tick, input);
         }
         if let Some((before, after)) = before.zip(self.now).map(|(old, new)| (old.in_world(world), new.in_world(world)))
@@ -131,6 +142,8 @@ impl<I> Prediction<I> {
         let mut control = Control::new(world, player, stance, self.controller);
         apply(input, &mut control);
         let (controller, rotation, edits) = control.finish();
+        let is_steered = controller.walk != Vec3::ZERO || controller.jump != 0.0 || rotation != stance.rotation;
+        self.stirred = is_steered || !edits.is_empty();
         if let Some(now) = &mut self.now {
             (self.controller, now.stance.rotation) = (controller, Placement::new(stance.position, rotation).rotation);
         }
@@ -139,13 +152,15 @@ impl<I> Prediction<I> {
 
     /// Moves the character as [`Self::control`] has just steered it. Tells whether it could be moved.
     pub fn step(&mut self, world: &World, player: Entity, tick: u64, input: I) -> bool {
-        let moved = self.now.filter(|_| !self.held).and_then(|now| self.moved(world, player, now));
+        self.asleep &= !self.stirred;
+        let free = self.now.filter(|_| !self.held);
+        let moved = if self.asleep { free } else { free.and_then(|now| self.moved(world, player, now)) };
         (self.now, self.controller.jump) = (moved.or(self.now), 0.0);
         if self.steps.back().is_some_and(|last| last.tick >= tick) {
             self.steps.clear();
         }
         self.steps.drain(..self.steps.len().saturating_sub(HISTORY));
-        self.steps.push_back(Step { tick, input, walk: self.controller.walk, after: self.now });
+        self.steps.push_back(Step { tick, input, walk: self.controller.walk, stirred: self.stirred, after: self.now });
         moved.is_some()
     }
 

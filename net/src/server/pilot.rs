@@ -144,13 +144,14 @@ impl<I: Payload + Default> Pilot<I> {
         world.get::<CharacterController>(self.player).and(world.get::<PhysicsBody>(self.player))?;
         let (mut stance, player) = (Stance::of(world, self.player)?, world.entity(self.player));
         let held = player.contains::<Held>() || player.contains::<Frozen>() || player.contains::<Buried>();
+        let asleep = player.contains::<Sleeping>();
         let carrier = self.carrier.and_then(|body| Some((body, slot(body)?, Placement::of(world, body)?)));
-        let Some((body, slot, frame)) = carrier else { return Some(stance.to_wire(None, held)) };
+        let Some((body, slot, frame)) = carrier else { return Some(OwnState { asleep, ..stance.to_wire(None, held) }) };
         if !stance.state.grounded {
             // It took the carrier's speed with it when it jumped, and in the carrier's frame that is none.
             stance.state.momentum -= world.resource::<Past>().velocity_at(body, stance.position);
         }
-        Some(stance.into_frame(frame).to_wire(Some(slot), held))
+        Some(OwnState { asleep, ..stance.into_frame(frame).to_wire(Some(slot), held) })
     }
 
     /// Leaves the character standing.

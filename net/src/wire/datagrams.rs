@@ -112,6 +112,8 @@ pub(crate) struct OwnState {
     pub grounded: bool,
     /// Whether the server does not move it, as while its ground loads.
     pub held: bool,
+    /// Whether the server does not move it until it is steered or disturbed.
+    pub asleep: bool,
     pub vertical_speed: Option<f32>,
     pub momentum: Option<Vec3>,
 }

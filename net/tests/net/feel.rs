@@ -115,6 +115,18 @@ fn falling_into_ones_own_hole_needs_no_correction() {
     assert_eq!(rig.peers[0].client.stats().corrected_ticks, 0);
 }
 
+#[test]
+fn a_character_at_rest_stays_where_the_server_has_it_even_on_what_its_client_cannot_see() {
+    let mut rig = Rig::flat();
+    rig.world().spawn((at(0.5, 0.5, 0.5), PhysicsBody::fixed(cube(0.5)), Visibility::hidden()));
+    rig.world().resource_mut::<Start>().0 = at(0.5, 1.9, 0.5);
+    let player = rig.join(bad_link(11));
+    rig.run(120);
+    let corrected =
+        corrected_share(&mut rig, 120, |rig, _| assert_eq!(rig.peers[0].position(), position(&rig.sim, player)));
+    assert!(corrected == 0.0 && position(&rig.sim, player).y > 1800);
+}
+
 /// Walks to and fro on `ship`, whose deck is at `deck` in its own frame, and jumps now and then.
 pub fn sail(rig: &mut Rig, ship: Entity, deck: f32, velocity: Velocity) {
     let player = rig.join(bad_link(9));

@@ -20,7 +20,8 @@ fn sleepers_and_writes_that_change_nothing_cost_no_bytes() {
     });
     rig.run(300);
     let updates = rig.peers[0].client.stats().motion_updates;
-    assert!(rig.rates(0, 600).0 < down * 1.05);
+    // QUIC acknowledges five heartbeats a second in packets of their own, unless its own heartbeat is just due.
+    assert!(rig.rates(0, 600).0 < down + 5.0 * 50.0 * 8.0);
     assert!(updates > 0 && rig.peers[0].client.stats().motion_updates == updates);
 }
 

@@ -167,6 +167,18 @@ impl Game {
         }
     }
 
+    /// A body that is wedged can tremble for ever, and then it would never be quiet.
+    fn remove_the_restless(&mut self) {
+        let world = self.rig.sim.world_mut();
+        let is_restless = |body: &EntityRef| {
+            body.get::<PhysicsBody>().is_some_and(|body| body.body_type == PhysicsBodyType::Dynamic)
+                && body.contains::<RigidBodyHandle>()
+                && !(body.contains::<Sleeping>() || body.contains::<Held>() || body.contains::<Buried>())
+        };
+        let restless = Vec::from_iter(world.iter_entities().filter(is_restless).map(|body| body.id()));
+        restless.into_iter().for_each(|body| _ = world.despawn(body));
+    }
+
     /// Waits until the clients agree with the server. They must then go on agreeing.
     fn settle(&mut self, seed: u64) {
         for peer in &mut self.rig.peers {
@@ -174,11 +186,16 @@ impl Game {
             peer.input = Input::default();
         }
         let (mut agreed, mut last) = (0, Ok(()));
-        for _ in 0..120 {
+        for round in 0..120 {
+            if round == 60 {
+                self.remove_the_restless();
+            }
             self.rig.run(30);
             for Peer { sim, client, .. } in &mut self.rig.peers {
                 if let Status::Disconnected(why) = client.status() {
-                    assert!(matches!(why.cause, Cause::Kicked | Cause::TimedOut), "seed {seed}: {why}");
+                    // A client that was cut off when it was dropped learns only that the server does not know it.
+                    let forgotten = why.detail == "reset by peer";
+                    assert!(matches!(why.cause, Cause::Kicked | Cause::TimedOut) || forgotten, "seed {seed}: {why}");
                     client.reconnect(sim, self.rig.now);
                 }
             }
@@ -248,7 +265,11 @@ fn compare_entity(rig: &Rig, peer: usize, player: Entity, original: EntityRef) -
         return Ok(());
     };
     same!(true, replicated && admitted && distance < RANGE + 48.0 + 58.0, "{entity} present");
-    same!(replica.get::<WorldPos>(), original.get::<WorldPos>(), "{entity}");
+    // The client's own character is kept in the frame of what it stands on, and may round the other way.
+    let rounded = |(ours, theirs): (&WorldPos, &WorldPos)| entity == player && gap(*ours, *theirs) < 0.002;
+    if !replica.get().zip(original.get()).is_some_and(rounded) {
+        same!(replica.get::<WorldPos>(), original.get::<WorldPos>(), "{entity}");
+    }
     let turn = |entity: EntityRef| entity.get::<Rotation>().copied().unwrap_or_default().0;
     let alike = turn(replica).abs_diff_eq(turn(original), 1e-5) || turn(replica).abs_diff_eq(-turn(original), 1e-5);
     same!(alike || !original.contains::<WorldPos>(), true, "{entity} turned alike");
