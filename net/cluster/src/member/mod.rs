@@ -57,8 +57,10 @@ pub(crate) enum Whereabouts {
     Nowhere,
 }
 
+type Opening = Task<Box<Result<(Lease, Ledger)>>>;
+
 enum Life {
-    Opening(Task<Box<(Lease, Ledger)>>),
+    Opening(Opening),
     Open(Box<Session>),
     Over,
 }
@@ -112,7 +114,7 @@ impl Member {
         site.clear(sim);
         site.adopt_resources(sim, &commons)?;
         Ok(Self {
-            life: Life::Opening(open(&io, &settings)),
+            life: Life::Opening(open(&io, world.id, &settings)),
             first_npc: sim.world().resource::<NpcIdCounter>().issued(),
             io,
             world,
@@ -163,8 +165,15 @@ impl Member {
     fn live(&mut self, sim: &mut Simulation) -> Activity {
         if let Life::Opening(opening) = &mut self.life
             && !self.report.draining
-            && let Some((lease, ledger)) = opening.poll().map(|opened| *opened)
+            && let Some(opened) = opening.poll()
         {
+            let (lease, ledger) = match *opened {
+                Ok(opened) => opened,
+                Err(why) => {
+                    self.life = Life::Opening(open(&self.io, self.world.id, &self.settings));
+                    return Activity::Stopped(why);
+                }
+            };
             site::number_npcs_from(sim.world_mut(), self.first_npc + (ledger.revision().cast_unsigned() << NPC_BITS));
             self.life = Life::Open(Box::new(Session::new(&self.io, lease, ledger, &self.settings)));
         }
@@ -192,7 +201,7 @@ impl Member {
                 );
                 departures.extend(site.clear(sim).into_iter().map(|anchor| (anchor, None)));
                 sim.world_mut().write_message(ClusterEvent::Reset);
-                self.life = Life::Opening(open(&self.io, &self.settings));
+                self.life = Life::Opening(open(&self.io, self.world.id, &self.settings));
                 Activity::Stopped(why)
             }
         }
@@ -285,19 +294,18 @@ impl fmt::Debug for Member {
     }
 }
 
-fn open(io: &Io, settings: &NodeSettings) -> Task<Box<(Lease, Ledger)>> {
+fn open(io: &Io, world: u64, settings: &NodeSettings) -> Opening {
     let (io, life) = (io.clone(), settings.lease);
     let card = Card { name: settings.name.clone(), address: settings.address, ..Card::default() };
-    Task::start(async move {
-        // The lease is asked for once the clock is running.
-        io.sleep(Duration::from_micros(1)).await;
-        loop {
-            match Ledger::open(io.clone(), card.clone(), life).await {
-                Ok(opened) => return Box::new(opened),
-                Err(_) => io.back_off().await,
-            }
+    let attempt = async move {
+        io.back_off().await;
+        // In an etcd that has lost its data, every region would pass for an empty one, and every blob for garbage.
+        if WorldRecord::read(&io).await?.is_none_or(|found| found.id != world) {
+            return Err(ClusterError::Mismatch("etcd no longer has the world that this node joined".into()));
         }
-    })
+        Ledger::open(io, card, life).await
+    };
+    Task::start(async move { Box::new(attempt.await) })
 }
 
 /// A node that was killed and started again finds its old name there until its lease expires.

@@ -21,7 +21,8 @@ pub struct Janitor(Vec<Task<()>>);
 
 impl Janitor {
     pub fn start(io: &Io, me: Peer, settings: &NodeSettings) -> Self {
-        let mut tasks = vec![Task::start(tidy(io.clone(), me)), Task::start(collect(io.clone(), settings.sweep))];
+        let mut tasks =
+            vec![Task::start(tidy(io.clone(), me)), Task::start(collect(io.clone(), me.session, settings.sweep))];
         tasks.extend(settings.history.map(|history| Task::start(compact(io.clone(), history))));
         Self(tasks)
     }
@@ -96,11 +97,11 @@ async fn deliver(io: &Io, me: Peer, due: &mut BTreeMap<Region, Duration>, serial
     Ok(())
 }
 
-async fn collect(io: Io, every: Duration) {
+async fn collect(io: Io, me: SessionId, every: Duration) {
     // The commons may change hands more often than a sweep is due.
     io.sleep(every / 10).await;
     loop {
-        complain("the sweep", sweep(&io).await);
+        complain("the sweep", sweep(&io, me).await);
         io.sleep(every).await;
     }
 }

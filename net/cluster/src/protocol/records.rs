@@ -16,6 +16,7 @@ use crate::stores::{Entry, LeaseId, Op};
 pub const CARDS: &str = "node/";
 pub const HEADS: &str = "head/";
 pub const REGIONS: &str = "region/";
+pub const MAIL: &str = "mail/";
 pub const INBOXES: &str = "inbox/";
 /// Its keys start with a node's load, so the first few are the least loaded nodes.
 pub const ROSTER: &str = "load/";
@@ -37,7 +38,7 @@ impl SessionId {
     }
 
     pub fn mailbox(self) -> String {
-        format!("mail/{self}/")
+        format!("{MAIL}{self}/")
     }
 
     /// Whose card or head a key is.

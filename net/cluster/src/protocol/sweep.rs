@@ -1,16 +1,16 @@
-//! Deletes the blobs and the blank records that crashes have left. A live node deletes its own as it goes.
+//! Deletes the blobs, the blank records and the letters that crashes have left. A live node deletes its own as it goes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::records::*;
-use crate::error::Result;
+use crate::error::{ClusterError, Result};
 use crate::stores::{Guard, Io, Op, Range, Txn};
 
 const DELETES_AT_ONCE: usize = 64;
 
 /// A blob is named first by a head, and may pass from there to a record or an inbox, but never back. So a blob whose
 /// writer can no longer name it is garbage if the heads, and then the rest, are read and none has it.
-pub async fn sweep(io: &Io) -> Result<()> {
+pub async fn sweep(io: &Io, me: SessionId) -> Result<()> {
     let mut garbage = BTreeSet::from_iter(io.list_blobs().await?.iter().filter_map(|name| BlobId::parse(name)));
     let mut settled = BTreeMap::new();
     for entry in io.scan(Range::under(CARDS)).await? {
@@ -42,6 +42,15 @@ pub async fn sweep(io: &Io) -> Result<()> {
             blank.push(Txn::when(guards, vec![Op::Delete(entry.key)]));
         }
     }
+
+    for letter in io.scan(Range::under(MAIL).without_values()).await? {
+        let reader = letter.key.split('/').nth(1).and_then(SessionId::in_key);
+        if let Some(reader) = reader.filter(|reader| !settled.contains_key(&Some(*reader))) {
+            blank.push(Txn::when(vec![Guard::At(reader.card(), 0)], vec![Op::Delete(letter.key)]));
+        }
+    }
+    // If its own card has lasted, all that it has read was this world's, and not what is left of an etcd that was wiped.
+    io.get(me.card()).await?.ok_or(ClusterError::Fenced)?;
 
     for blobs in Vec::from_iter(garbage).chunks(DELETES_AT_ONCE) {
         for delete in Vec::from_iter(blobs.iter().map(|blob| io.delete_blob(&blob.name()))) {

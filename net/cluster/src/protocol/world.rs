@@ -156,3 +156,32 @@ pub async fn read_commons(io: &Io) -> Result<Layer> {
     }
     io.insist(read).await
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::Memory;
+
+    #[test]
+    fn a_cluster_of_another_version_is_refused_by_name() {
+        let io = Io::new(&Memory::new(0).stores());
+        io.block_on(io.txn(Txn::when(Vec::new(), vec![put(WORLD_KEY.into(), &(VERSION + 1, "anything"))]))).unwrap();
+        let refusal = io.block_on(WorldRecord::read(&io)).err().unwrap().to_string();
+        assert!(refusal.ends_with("the cluster has version 2, and this program 1"), "{refusal}");
+    }
+
+    #[test]
+    fn of_two_founders_one_wins_and_the_other_leaves_nothing() {
+        let memory = Memory::new(0);
+        let (io, kind) = (Io::new(&memory.stores()), Kind { game: "a".into(), ground: "b".into(), types: Vec::new() });
+        let found = || {
+            let items = vec![(Region::COMMONS, Key::Resource("c".into()), Some(Bytes::new()))];
+            let (world, is_ours) =
+                io.block_on(WorldRecord::found(&io, kind.clone(), Genesis { items, ..Genesis::default() })).unwrap();
+            (world.id, is_ours, memory.holdings())
+        };
+        let (id, is_ours, holdings) = found();
+        assert!(is_ours && holdings.blobs == 2);
+        assert_eq!(found(), (id, false, holdings));
+    }
+}

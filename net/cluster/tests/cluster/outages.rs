@@ -62,6 +62,17 @@ fn without_a_store_a_node_stops_says_why_and_goes_on_with_nothing_lost() {
 }
 
 #[test]
+fn an_etcd_that_has_lost_its_data_stops_the_nodes_and_costs_no_blob() {
+    let (mut rig, ..) = settled();
+    let blobs = rig.memory.holdings().blobs;
+    rig.memory.wipe_etcd();
+    rig.run(90.0);
+    let why = ClusterError::Mismatch("etcd no longer has the world that this node joined".into());
+    rig.machines.values().for_each(|machine| assert_eq!(*machine.member.activity(), Activity::Stopped(why.clone())));
+    assert_eq!((rig.memory.holdings().blobs, rig.memory.holdings().keys), (blobs, 0));
+}
+
+#[test]
 fn a_tick_goes_on_while_the_stores_are_slow() {
     let (mut rig, host, _) = settled();
     rig.machine(host).line.set_faults(Faults::default().with_delay(Duration::from_millis(300)));
@@ -111,7 +122,7 @@ fn a_damaged_region_is_not_loaded_and_is_left_as_it_is() {
     rig.drain_all();
     // The founder's blob of the commons is spared.
     let flip = |rig: &Rig| {
-        rig.memory.visit_blobs(|name, bytes| bytes[12] ^= u8::from(!name.contains("/0-") && !name.ends_with("world")))
+        rig.memory.visit_blobs(|name, bytes| bytes[10] ^= u8::from(!name.contains("/0-") && !name.ends_with("world")))
     };
     flip(&rig);
     let error = export(&mut simulation(), &rig.memory.stores(), GAME).unwrap_err().to_string();

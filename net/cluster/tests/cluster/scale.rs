@@ -124,3 +124,37 @@ fn a_node_asks_no_more_of_the_stores_in_a_larger_cluster() {
 fn a_hundred_nodes_and_ten_thousand_players() {
     compare([10, 100], 100, 40);
 }
+
+/// Boxes that never sleep are all written anew by each checkpoint, and the others by none.
+#[test]
+#[ignore = "a measurement: docs/cluster.md has the command"]
+fn the_tick_that_takes_a_checkpoint() {
+    let mut rig = Rig::new(1, |sim| {
+        sim.world_mut().spawn(walker(0, at(128.0, 128.0))).insert(StreamingRange::default());
+        for number in 0..11_000 {
+            let place = at(60.0 + f64::from(number % 105) * 1.3, 60.0 + f64::from(number / 105) * 1.3);
+            let mut body = sim.world_mut().spawn((place, PhysicsBody::dynamic(PhysicsShape::cuboid(0.4, 0.4, 0.4))));
+            if number < 1000 {
+                body.insert((NeverSleep, Velocity::default()));
+            }
+        }
+    });
+    rig.run(30.0);
+    let mut times = [Vec::new(), Vec::new()];
+    for _ in 0..20 {
+        rig.run(1.0);
+        let (now, Machine { sim, member, .. }) = (rig.now, rig.machine(0));
+        let awake = Vec::from_iter(sim.world().iter_component::<NeverSleep>().map(|(body, _)| body));
+        awake.iter().for_each(|body| sim.world_mut().get_mut::<Velocity>(*body).unwrap().linear.y = 1.0);
+        let start = Instant::now();
+        sim.tick();
+        times[0].push(start.elapsed());
+        member.request_checkpoint();
+        let start = Instant::now();
+        member.update(sim, now);
+        times[1].push(start.elapsed());
+        assert_eq!((awake.len(), sim.stats().bodies_awake), (1000, 1000));
+    }
+    let [tick, checkpoint] = times.map(|mut times| (times.sort_unstable(), times[10]).1);
+    println!("1,000 moving boxes among 10,000 sleepers: a tick {tick:.2?}, and a checkpoint {checkpoint:.2?}");
+}

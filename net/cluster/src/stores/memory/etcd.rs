@@ -37,6 +37,10 @@ impl Etcd {
         (self.revision - self.compacted) as u64
     }
 
+    pub fn wipe(&mut self) {
+        *self = Self { last_lease: self.last_lease, ..Self::default() };
+    }
+
     pub fn compact(&mut self, revision: Revision) {
         self.compacted = self.compacted.max(revision);
     }

@@ -142,6 +142,11 @@ impl Memory {
         }
     }
 
+    /// Empties etcd, as if it had lost its disk.
+    pub fn wipe_etcd(&self) {
+        self.state().etcd.wipe();
+    }
+
     /// Shows `damage` each blob with its name. It may change the bytes.
     pub fn visit_blobs(&self, mut damage: impl FnMut(&str, &mut Vec<u8>)) {
         for (name, blob) in &mut self.state().blobs {

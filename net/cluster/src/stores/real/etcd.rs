@@ -1,6 +1,7 @@
 //! etcd, through `etcd-client`. One member is asked at a time, and the next when that fails.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 use etcd_client::{
     Certificate, Client, Compare, CompareOp, ConnectOptions, DeleteOptions, Error, GetOptions, Identity, KeyValue,
@@ -42,6 +43,10 @@ impl Etcd {
         }
         // A member that has lost its leader then refuses at once, and the next is asked.
         let mut options = ConnectOptions::new().with_require_leader(true);
+        // A connection that has died unseen is given up. etcd refuses pings that are less than 5 s apart.
+        options = options
+            .with_keep_alive(Duration::from_secs(6), Duration::from_secs(3))
+            .with_connect_timeout(Duration::from_secs(2));
         if let Some((name, password)) = &endpoints.user {
             options = options.with_user(name, password).with_auto_token_refresh(true);
         }
