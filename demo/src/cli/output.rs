@@ -9,7 +9,7 @@ use esker_demo::picture::Picture;
 use esker_physics::prelude::*;
 use serde::Serialize;
 
-const PICTURE_WIDTH: u32 = 1400;
+pub const PICTURE_WIDTH: u32 = 1400;
 
 #[derive(clap::Args)]
 pub struct Output {
@@ -44,7 +44,11 @@ impl Output {
 }
 
 pub fn draw(sim: &Simulation, path: &Path) -> anyhow::Result<()> {
-    Picture::of(sim, PICTURE_WIDTH).write_png(path)?;
+    write(&Picture::of(sim, PICTURE_WIDTH), path)
+}
+
+pub fn write(picture: &Picture, path: &Path) -> anyhow::Result<()> {
+    picture.write_png(path)?;
     tracing::info!("wrote {}", path.display());
     Ok(())
 }

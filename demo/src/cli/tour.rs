@@ -3,14 +3,17 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use esker_demo::scene::{Land, Scene, SceneOptions, drop_bodies, dropped_bodies};
+use esker_demo::picture::Picture;
+use esker_demo::scene::showpiece::Lighthouse;
+use esker_demo::scene::{Land, Scene, SceneOptions, Shore, drop_bodies, dropped_bodies};
 use esker_physics::blocks::Submerged;
 use esker_physics::prelude::*;
+use esker_physics::volumes::{Debris, VoxelVolume};
 use esker_physics::voxel::internal::MeshCounts;
 use fastrand::Rng;
 use tracing::info;
 
-use super::output::draw;
+use super::output::{PICTURE_WIDTH, write};
 
 const SEED: u64 = 0;
 const BODIES: u32 = 600;
@@ -52,12 +55,38 @@ pub fn tour() -> anyhow::Result<()> {
     drop_and_settle(&mut scene, &mut rng);
     tell_counts(&scene.sim);
 
+    let picture = blow_up_the_boathouse(&mut scene)?;
+
     let audit = scene.sim.audit();
     audit.faults().iter().for_each(|fault| tracing::error!("audit: {fault}"));
     info!("\nThe audit of the ECS against Rapier finds {} faults.", audit.faults().len());
-    draw(&scene.sim, Path::new("esker.png"))?;
+    write(&picture, Path::new("esker.png"))?;
     ensure!(audit.is_clean(), "the audit is not clean");
     Ok(())
+}
+
+/// Returns a picture of the second blast.
+fn blow_up_the_boathouse(scene: &mut Scene) -> anyhow::Result<Picture> {
+    let building = Lighthouse::build(scene.sim.world_mut(), Shore::of(SEED));
+    scene.tick();
+    let voxels = scene.sim.world().get::<VoxelVolume>(building.entity).map_or(0, VoxelVolume::solid_count);
+    info!("\nBuilding a lighthouse and a boathouse by the lake, of {voxels} voxels 25 cm wide.");
+    let pieces = |scene: &Scene| Vec::from_iter(scene.sim.world().iter_component::<Debris>().map(|(piece, _)| piece));
+
+    building.blow_up_the_jetty(scene.sim.world_mut());
+    (0..200).for_each(|_| scene.tick());
+    let first = pieces(scene).len();
+    building.blow_up_the_boathouse(scene.sim.world_mut());
+    (0..24).for_each(|_| scene.tick());
+    let picture = Picture::seen_from(&scene.sim, building.viewpoint(), PICTURE_WIDTH);
+    info!("One blast cuts {first} pieces loose, and a second {} more.", pieces(scene).len().saturating_sub(first));
+
+    (0..360).for_each(|_| scene.tick());
+    let floats = |&piece: &Entity| scene.sim.world().get::<Submerged>(piece).is_some_and(|it| it.fraction < 1.0);
+    let afloat = pieces(scene).into_iter().filter(floats).count();
+    info!("Six seconds later, {afloat} of them float on the lake.");
+    ensure!(afloat > 0, "no piece floats");
+    Ok(picture)
 }
 
 fn tell_counts(sim: &Simulation) {

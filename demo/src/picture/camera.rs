@@ -1,12 +1,19 @@
-//! A parallel view, fitted round what there is to see.
+//! A parallel view that is fitted round what there is to see, or a view in perspective from one point.
 
 use esker_physics::prelude::*;
 use glam::DVec2;
 
+use crate::scene::showpiece::Viewpoint;
 use crate::scene::{dropped_bodies, extent, level, players};
 
 /// From the camera into the scene.
 const FORWARD: DVec3 = DVec3::new(-0.45, -0.66, -0.72);
+/// Towards the sun, which stands to the camera's left so that shadows fall where they are seen.
+const SUN: Vec3 = Vec3::new(-0.42, 0.76, 0.5);
+/// The width of a picture in perspective, 1 m from the eye.
+const LENS: f64 = 1.25;
+/// How far it sees, in metres.
+const FARTHEST: f64 = 300.0;
 /// Room above the terrain for what stands on it, in metres.
 const HEADROOM: f64 = 2.0;
 
@@ -24,6 +31,10 @@ pub(super) struct Camera {
     bounds: [DVec3; 2],
     /// The lowest and highest y of what is framed.
     heights: [f64; 2],
+    /// Whether all rays start at `origin`. The picture is then 1 m in front of it.
+    pub in_perspective: bool,
+    /// Towards the sun.
+    pub sun: Vec3,
 }
 
 /// The part of a pixel's ray that lies in the camera's box.
@@ -72,6 +83,27 @@ impl Camera {
             size,
             bounds,
             heights,
+            in_perspective: false,
+            sun: SUN.normalize(),
+        }
+    }
+
+    pub fn at(Viewpoint { eye, direction }: Viewpoint, width: u32) -> Self {
+        let forward = direction.as_dvec3().normalize();
+        let right = forward.cross(DVec3::Y).normalize_or(DVec3::X);
+        let (size, metres_a_pixel) = ([width, width * 9 / 16].map(|side| side.max(1)), LENS / f64::from(width.max(1)));
+        Self {
+            origin: eye,
+            forward,
+            right,
+            down: forward.cross(right),
+            corner: DVec2::from(size.map(f64::from)) * metres_a_pixel / -2.0,
+            metres_a_pixel,
+            size,
+            bounds: [DVec3::splat(-30.0), DVec3::splat(30.0)],
+            heights: [-30.0, 0.0],
+            in_perspective: true,
+            sun: (DVec3::Y * 0.7 - right * 0.7 + right.cross(DVec3::Y) * 0.35).normalize().as_vec3(),
         }
     }
 
@@ -93,6 +125,9 @@ impl Camera {
     pub fn ray(&self, pixel: [f64; 2]) -> Option<Ray> {
         let flat = self.corner + DVec2::from(pixel) * self.metres_a_pixel;
         let through = self.right * flat.x + self.down * flat.y;
+        if self.in_perspective {
+            return Some(Ray { start: self.origin, direction: (self.forward + through).normalize(), length: FARTHEST });
+        }
         let [a, b] = self.bounds.map(|side| (side - through) / self.forward);
         let (enter, leave) = (a.min(b).max_element(), a.max(b).min_element());
         (enter < leave).then(|| Ray {

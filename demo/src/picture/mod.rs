@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use self::camera::Camera;
 use self::shading::{Sample, Shader};
+use crate::scene::showpiece::Viewpoint;
 
 /// An image of a simulation, in rows of sRGB pixels from the top left.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,8 +30,16 @@ impl Picture {
     /// The picture is at most `width` wide, and is shaped to fit. It frames the first walking
     /// player's surroundings, or else all the terrain. A collider with no voxel behind it is magenta.
     pub fn of(sim: &Simulation, width: u32) -> Self {
-        let camera = Camera::framing(sim, width);
-        let shader = Shader::new(sim, &camera);
+        Self::through(sim, &Camera::framing(sim, width))
+    }
+
+    /// Draws what an eye sees, in perspective and under a sky.
+    pub fn seen_from(sim: &Simulation, viewpoint: Viewpoint, width: u32) -> Self {
+        Self::through(sim, &Camera::at(viewpoint, width))
+    }
+
+    fn through(sim: &Simulation, camera: &Camera) -> Self {
+        let shader = Shader::new(sim, camera);
         let [width, height] = camera.size();
         let at = |index: usize| [index % width as usize, index / width as usize].map(|axis| axis as f64);
 

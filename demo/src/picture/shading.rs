@@ -2,17 +2,18 @@
 
 use esker_physics::blocks::{Appearance, Blocks};
 use esker_physics::prelude::*;
+use esker_physics::volumes::VoxelVolume;
 
 use super::camera::Camera;
 
-/// Towards the sun, which stands to the camera's left so that shadows fall where they are seen.
-const SUN: Vec3 = Vec3::new(-0.42, 0.76, 0.5);
 const SUNLIGHT: Vec3 = Vec3::new(0.78, 0.73, 0.62);
 const SKYLIGHT: Vec3 = Vec3::new(0.40, 0.44, 0.54);
 const DARKEST: u8 = 36;
 const GHOST: [u8; 3] = [255, 0, 255];
 /// The metres of a fluid that hide as much as its colour's alpha says.
 const MURK: f32 = 2.0;
+/// In perspective, what is this many metres away is half lost in the sky.
+const HAZE: f32 = 260.0;
 
 /// A colour in linear light.
 pub(super) struct Sample {
@@ -44,6 +45,7 @@ impl<'a> Shader<'a> {
         let backdrop = to_linear([58, 74, 102]).lerp(to_linear([24, 29, 40]), height);
         let Some(ray) = self.camera.ray(pixel) else { return Sample { color: backdrop } };
         let (direction, mut veils) = (ray.direction.as_vec3(), Vec::new());
+        let backdrop = if self.camera.in_perspective { sky(direction) } else { backdrop };
         let hit = self.cast(ray.start, direction, ray.length, |pane| veils.push((pane, 1.0)));
         if self.blocks.iter().any(|(_, block)| block.as_fluid().is_some()) {
             let length = hit.as_ref().map_or(ray.length as f32, |hit| hit.distance);
@@ -59,7 +61,21 @@ impl<'a> Shader<'a> {
             let alpha = veil.voxel.map_or(0, |voxel| self.palette.color(voxel.material)[3]);
             self.shade(veil).lerp(behind, (1.0 - f32::from(alpha) / 255.0).powf(*thickness))
         });
-        Sample { color }
+        let nearest = veils.first().map(|(veil, _)| *veil).or(hit).filter(|_| self.camera.in_perspective);
+        Sample { color: nearest.map_or(color, |nearest| self.in_the_open(color, &nearest, direction)) }
+    }
+
+    /// Adds what a fluid's surface mirrors, and the haze of distance.
+    fn in_the_open(&self, mut color: Vec3, surface: &Hit, direction: Vec3) -> Vec3 {
+        if surface.voxel.is_some_and(|it| it.face == Face::PosY && self.blocks.get(it.material).as_fluid().is_some()) {
+            let at = surface.point.to_meters();
+            let ripple = ((at.x * 2.3 + (at.z * 1.1).sin()).sin() + (at.z * 2.9 + at.x * 0.7).sin()) as f32 * 0.008;
+            let mirrored = direction.with_y(ripple - direction.y).normalize();
+            let seen = self.physics.cast_ray(surface.point, mirrored, 60.0, HitFilter::default());
+            let share = 0.08 + 0.6 * (1.0 + direction.y).powi(4);
+            color = color.lerp(seen.map_or_else(|| sky(mirrored), |seen| self.shade(&seen)), share);
+        }
+        color.lerp(sky(Vec3::X), 1.0 - (-(surface.distance / HAZE).powi(2)).exp2())
     }
 
     /// The first solid thing along a ray that light does not pass. `pane` is given each that it does, nearest first.
@@ -84,14 +100,10 @@ impl<'a> Shader<'a> {
 
     fn shade(&self, surface: &Hit) -> Vec3 {
         let (albedo, openness) = match self.world.get::<PhysicsBody>(surface.entity) {
-            _ if let Some(cell) = surface.cell => {
-                let [r, g, b, _] = self.palette.color(cell.material);
-                ([r, g, b].map(|channel| channel.max(DARKEST)), 1.0)
-            }
-            Some(body) => (self.body_color(surface.entity, body), 1.25),
-            None => self.terrain(surface).unwrap_or((GHOST, 1.0)),
+            Some(body) if surface.cell.is_none() => (self.body_color(surface.entity, body), 1.25),
+            _ => self.voxel(surface).unwrap_or((GHOST, 1.0)),
         };
-        let sun = SUN.normalize();
+        let sun = self.camera.sun;
         let facing = surface.normal.dot(sun).max(0.0);
         let lit = facing > 0.0
             && self
@@ -121,16 +133,26 @@ impl<'a> Shader<'a> {
     }
 
     /// The colour of the voxel that was hit, and how bright the point is: less so low down and in corners.
-    fn terrain(&self, surface: &Hit) -> Option<([u8; 3], f32)> {
-        let (cell, normal) = surface.voxel.map(|voxel| (voxel.position, voxel.face.normal()))?;
+    fn voxel(&self, surface: &Hit) -> Option<([u8; 3], f32)> {
+        let (cell, normal) = surface.voxel.or(surface.cell).map(|voxel| (voxel.position, voxel.face.normal()))?;
+        let volume = self.world.get::<VoxelVolume>(surface.entity);
+        let (voxel_at, size) = (
+            |at| volume.map_or_else(|| voxel_at(self.world, at), |it| it.get(at)),
+            volume.map_or(1.0, VoxelVolume::voxel_size),
+        );
         // The colour comes from the world, not from the hit, so that a stale collider shows.
-        let material = Some(voxel_at(self.world, cell)).filter(|material| material.is_solid())?;
+        let material = Some(voxel_at(cell)).filter(|material| material.is_solid())?;
         let tangents = [1, 2].map(|step| IVec3::AXES[(normal.abs().max_position() + step) % 3]);
-        let within = surface.point.offset_from(cell.center())?.as_vec3();
+        let within = if volume.is_some() {
+            let (origin, Rotation(rotation)) = (*self.world.get(surface.entity)?, *self.world.get(surface.entity)?);
+            rotation.inverse() * surface.point.offset_from(origin)?.as_vec3() / size
+                - cell.center().to_meters().as_vec3()
+        } else {
+            surface.point.offset_from(cell.center())?.as_vec3()
+        };
         let along = tangents.map(|tangent| within.dot(tangent.as_vec3()));
         let sides = [0, 1].map(|i| tangents[i] * if along[i] < 0.0 { -1 } else { 1 });
-        let solid =
-            |step: IVec3| cell.checked_offset(normal + step).is_some_and(|at| self.dims(voxel_at(self.world, at)));
+        let solid = |step: IVec3| cell.checked_offset(normal + step).is_some_and(|at| self.dims(voxel_at(at)));
         let [u, v] = along.map(|offset| (offset.abs() * 2.0).min(1.0));
         let walls = [(sides[0], u), (sides[1], v), (sides[0] + sides[1], u * v)];
         let hemmed = walls
@@ -139,15 +161,23 @@ impl<'a> Shader<'a> {
             .map(|(_, nearness)| nearness * nearness)
             .fold(0.0, f32::max);
         // Where voxels are large enough on screen, a faint line marks each one's edge.
-        let pixel = self.camera.metres_a_pixel as f32;
-        let seam = pixel < 0.08 && u.max(v) > 1.0 - 1.5 * pixel;
+        let pixel = self.camera.metres_a_pixel as f32 / size;
+        let seam = !self.camera.in_perspective && pixel < 0.08 && u.max(v) > 1.0 - 1.5 * pixel;
+        // In perspective, a little chance in each voxel's brightness does the same.
+        let has_grain = self.camera.in_perspective && !self.is_clear(material);
+        let seed = [cell.x, cell.y, cell.z].iter().fold(0, |seed, &axis| seed << 21 ^ axis as u64);
+        let grain = if has_grain { 1.0 - 0.12 * fastrand::Rng::with_seed(seed).f32() } else { 1.0 };
 
         let [r, g, b, _] = self.palette.color(material);
         // Black would hide its own shape, and level ground would hide the steps that face away.
         let lift = DARKEST.saturating_sub(r.max(g).max(b));
         let altitude = 0.72 + 0.4 * self.camera.altitude(surface.point);
-        Some(([r + lift, g + lift, b + lift], altitude * (1.0 - 0.35 * hemmed) * if seam { 0.85 } else { 1.0 }))
+        Some(([r + lift, g + lift, b + lift], altitude * grain * (1.0 - 0.35 * hemmed) * if seam { 0.85 } else { 1.0 }))
     }
+}
+
+fn sky(direction: Vec3) -> Vec3 {
+    to_linear([206, 224, 240]).lerp(to_linear([92, 150, 224]), (direction.y * 3.0).clamp(0.0, 1.0).sqrt())
 }
 
 /// A gamma of 2 is near enough to sRGB, and far cheaper.

@@ -19,9 +19,13 @@ fn radius(world: &World) -> f32 {
 /// # Errors
 /// If the centre is outside the world.
 pub fn explode(world: &mut World, center: WorldPos) -> Result<(), InvalidValue> {
+    let explosion = Explosion::new(center, radius(world));
+    set_off(world, explosion)
+}
+
+pub(super) fn set_off(world: &mut World, explosion: Explosion) -> Result<(), InvalidValue> {
     world.insert_resource(Collapse::default());
     world.insert_resource(DebrisLimits::default().with_max_pieces(500));
-    let explosion = Explosion::new(center, radius(world));
     world.resource_mut::<Explosions>().push(explosion)
 }
 

@@ -1,28 +1,11 @@
-//! Hills with lakes, trees and a glasshouse, and the blocks that they are made of.
+//! Hills with lakes, trees and a glasshouse.
 
 use std::collections::HashMap;
 
-use esker_physics::blocks::{Block, Blocks};
 use esker_physics::prelude::*;
 use fastrand::Rng;
 
-const SAND: Voxel = Voxel(4);
-const WATER: Voxel = Voxel(5);
-const WOOD: Voxel = Voxel(6);
-const LEAVES: Voxel = Voxel(7);
-const GLASS: Voxel = Voxel(8);
-const SLAB: Voxel = Voxel(9);
-const STAIRS: Voxel = Voxel(10);
-/// Those of the materials from `SAND` on.
-const COLORS: [[u8; 4]; 7] = [
-    [214, 198, 142, 255],
-    [30, 116, 190, 165],
-    [112, 78, 46, 255],
-    [48, 116, 52, 255],
-    [214, 238, 246, 90],
-    [176, 84, 60, 255],
-    [176, 84, 60, 255],
-];
+use super::materials::{GLASS, LEAVES, SAND, SLAB, STAIRS, WATER, WOOD, palette};
 
 /// The first and the last column on each axis, which are those of five chunks.
 const FIRST: i64 = -64;
@@ -32,20 +15,6 @@ const SIDE: i64 = LAST - FIRST + 1;
 const TALLEST: i64 = 7;
 /// From the middle of the glasshouse to its walls.
 const HALF_HOUSE: i64 = 6;
-
-/// Defines the materials of [`lakes`]. Those of the hills stay plain cubes.
-pub(super) fn define_blocks(blocks: &mut Blocks) {
-    let definitions = [
-        (WATER, Block::fluid(1000.0).with_fill(0.875)),
-        (LEAVES, Block::cube().cutout()),
-        (GLASS, Block::cube().transparent()),
-        (SLAB, Block::slab()),
-        (STAIRS, Block::stairs()),
-    ];
-    for (material, block) in definitions {
-        blocks.set(material, block).expect("these blocks are valid");
-    }
-}
 
 /// Five by five chunks of hills round the origin, whose lowest quarter is flooded.
 pub(super) fn lakes(seed: u64) -> LoadPrimaryMap {
@@ -77,8 +46,42 @@ pub(super) fn lakes(seed: u64) -> LoadPrimaryMap {
             }
         })
     });
-    let natural = (1..SAND.0).map(|material| Palette::default().color(Voxel(material)));
-    LoadPrimaryMap::data("lakes", map.with_palette(Palette::from_colors(natural.chain(COLORS))))
+    LoadPrimaryMap::data("lakes", map.with_palette(palette()))
+}
+
+/// A place on the water's surface, a few metres from the bank.
+#[derive(Clone, Copy, Debug)]
+pub struct Shore {
+    /// The place.
+    pub position: WorldPos,
+    /// Takes z to the direction of open water.
+    pub rotation: Quat,
+}
+
+impl Shore {
+    /// Of the places well within the lakes of this seed, the one where the bed falls most steeply.
+    pub fn of(seed: u64) -> Self {
+        const REACH: i64 = 9;
+        let relief = Relief::of(NoiseTerrain::new(seed));
+        let inland = |column: &[i64; 2]| column.iter().all(|axis| (FIRST + 30..=LAST - 30).contains(axis));
+        let fall = |[x, z]: [i64; 2]| {
+            [(REACH, 0), (0, REACH)].map(|(dx, dz)| relief.height(x - dx, z - dz) - relief.height(x + dx, z + dz))
+        };
+        let merit = |&[x, z]: &[i64; 2]| {
+            (-(relief.water - 2 - relief.height(x, z)).abs(), fall([x, z]).iter().map(|it| it * it).sum::<i64>())
+        };
+        let [x, z] = grid(1).filter(inland).max_by_key(merit).expect("the map has a middle");
+        let [east, south] = fall([x, z]).map(|it| it as f32);
+        Self {
+            position: VoxelPos::new(x, relief.water, z).corner(),
+            rotation: Quat::from_rotation_y(east.atan2(south)),
+        }
+    }
+
+    /// The point that is these metres along the bank, up, and out over the water.
+    pub fn at(&self, along: f32, up: f32, out: f32) -> WorldPos {
+        self.position.offset_by((self.rotation * Vec3::new(along, up, out)).into())
+    }
 }
 
 /// Every column that is a multiple of `step` from the first, with x changing fastest.

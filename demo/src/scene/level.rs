@@ -15,8 +15,11 @@ pub(super) fn lift(sim: &mut Simulation, voxel_size: f32, offset: i64) -> Result
     Ok(volume)
 }
 
-/// The static volume, if the scene has one.
+/// The static volume that stands in for a map, if the scene has one.
 pub fn level(world: &World) -> Option<(Entity, &VoxelVolume)> {
+    if world.resource::<ActiveMap>().data().is_some() {
+        return None;
+    }
     let is_static = |entity| world.get::<PhysicsBody>(entity).is_some_and(|it| it.body_type == PhysicsBodyType::Static);
     world.iter_component::<VoxelVolume>().find(|(entity, _)| is_static(*entity))
 }

@@ -8,7 +8,9 @@ mod bodies;
 mod ground;
 mod lakes;
 mod level;
+mod materials;
 mod players;
+pub mod showpiece;
 mod terrain;
 
 use std::path::PathBuf;
@@ -20,6 +22,7 @@ use fastrand::Rng;
 pub use self::blasts::explode;
 pub use self::bodies::{drop_bodies, dropped_bodies};
 pub use self::ground::Ground;
+pub use self::lakes::Shore;
 pub use self::level::{extent, level};
 pub use self::players::players;
 pub use self::terrain::hills;

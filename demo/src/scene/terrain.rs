@@ -4,7 +4,7 @@ use anyhow::Context;
 use esker_physics::prelude::*;
 use fastrand::Rng;
 
-use super::{Land, SceneOptions, lakes, players};
+use super::{Land, SceneOptions, lakes, materials, players};
 
 /// Five by five chunks of hills round the origin.
 pub fn hills(seed: u64) -> LoadPrimaryMap {
@@ -34,7 +34,7 @@ pub(super) fn request(world: &mut World, options: &SceneOptions, rng: &mut Rng) 
     world.resource_mut::<PhysicsIsland>().set_center(VoxelPos::new(options.offset, 0, 0).corner())?;
     world.resource_mut::<MapSettings>().load_in_step = true;
     if matches!(options.land, Land::Lakes) {
-        lakes::define_blocks(&mut world.resource_mut());
+        materials::define_blocks(&mut world.resource_mut());
     }
     if let Some(request) = options.map_request() {
         world.trigger(request);

@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
+use esker_physics::blocks::Submerged;
 use esker_physics::prelude::*;
+use esker_physics::vehicles::Vehicle;
 
 use super::overlays::Overlay;
 use super::sandbox::Sandbox;
+use crate::scene::showpiece::Showpiece;
 
 /// A label and its value.
 pub type Row = (&'static str, String);
@@ -23,7 +26,6 @@ pub fn status(sandbox: &Sandbox, frame: Duration, uploads: usize) -> Vec<Row> {
         MapStatus::Active { path } => name(path),
     };
     let eye = sandbox.eye().to_meters();
-    let gait = if sandbox.explorer.is_walking(world) { "Walking" } else { "Flying" };
     vec![
         ("Tick", format!("{}{}", ms(times.total), if sandbox.paused { ", paused" } else { "" })),
         ("   terrain", ms(times.terrain)),
@@ -39,8 +41,34 @@ pub fn status(sandbox: &Sandbox, frame: Duration, uploads: usize) -> Vec<Row> {
         ("Frozen", bodies_frozen.to_string()),
         ("Colliders", sim.physics().collider_count().to_string()),
         ("Islands", format!("{islands}, radius {:.0} m", world.resource::<PhysicsIsland>().radius())),
-        (gait, format!("{:.1}, {:.1}, {:.1}", eye.x, eye.y, eye.z)),
+        (gait(sandbox), format!("{:.1}, {:.1}, {:.1}", eye.x, eye.y, eye.z)),
     ]
+}
+
+fn gait(sandbox: &Sandbox) -> &'static str {
+    let (world, explorer) = (sandbox.sim.world(), &sandbox.explorer);
+    match explorer.craft() {
+        Some(craft) if world.get::<Vehicle>(craft).is_some() => "Driving",
+        Some(_) => "Piloting",
+        None if !explorer.is_walking(world) => "Flying",
+        None if world.get::<Submerged>(explorer.entity).is_some_and(|it| it.fraction > 0.6) => "Swimming",
+        None => "Walking",
+    }
+}
+
+/// What a newcomer should try.
+pub fn hint(showpiece: Showpiece) -> &'static str {
+    match showpiece {
+        Showpiece::Swim => "W swims, C dives and Space rises. Push what floats. G: next scene",
+        Showpiece::Drive => {
+            "W and S drive, A and D steer, and Space brakes. H rights the car, and E gets out. G: next scene"
+        }
+        Showpiece::Fly => "W and S drive, A and D turn, and Space and C climb and sink. E walks on deck. G: next scene",
+        Showpiece::Blast => {
+            "Point at the boathouse or the foot of the lighthouse, and press B. R rebuilds. G: next scene"
+        }
+        Showpiece::Planet => "Hold W to walk round the planet. T throws things, and F flies. G: next scene",
+    }
 }
 
 pub fn keys(sandbox: &Sandbox) -> Vec<Row> {
@@ -49,13 +77,18 @@ pub fn keys(sandbox: &Sandbox) -> Vec<Row> {
     let walking = sandbox.explorer.is_walking(sandbox.sim.world());
     vec![
         ("W A S D", "move (Shift: faster)".into()),
-        if walking { ("Space", "jump".into()) } else { ("Space, C", "up, down".into()) },
+        match gait(sandbox) {
+            "Walking" => ("Space", "jump".into()),
+            "Driving" => ("Space", "brake".into()),
+            _ => ("Space, C", "up, down".into()),
+        },
         ("Right drag", "look (or arrows)".into()),
         ("Left click", "dig".into()),
         ("Right click", format!("build material {}", sandbox.material.0)),
         ("Q", "pick a material".into()),
         ("T, B", "throw a body, blast".into()),
         ("F, H", if walking { "fly, go home" } else { "walk, go home" }.into()),
+        ("E, G", "get in or out, next scene".into()),
         ("R, U", "reload, unload".into()),
         ("P, N", "pause, next tick".into()),
         ("1", switch("colliders", Overlay::Colliders)),

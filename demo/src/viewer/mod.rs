@@ -14,7 +14,10 @@ mod hud;
 mod mesh_feed;
 mod overlays;
 mod pointer;
+mod ride;
 mod sandbox;
+#[cfg(test)]
+mod showpiece_tests;
 #[cfg(test)]
 mod tests;
 #[cfg(feature = "viewer")]
@@ -23,7 +26,7 @@ mod window;
 #[cfg(all(feature = "viewer", feature = "net"))]
 pub use self::window::join::join;
 #[cfg(feature = "viewer")]
-pub use self::window::view;
+pub use self::window::{view, view_showpiece};
 
 use esker_physics::prelude::*;
 

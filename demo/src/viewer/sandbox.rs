@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
+use esker_physics::blocks::Blocks;
 use esker_physics::prelude::*;
 
 use super::explorer::{Explorer, Steering};
 use super::overlays::{Overlay, Overlays};
+use super::ride::Ride;
+use crate::scene::showpiece::{Craft, Showpiece, Staged, Start};
 use crate::scene::{explode, extent, level};
 
 /// How far the pointer reaches, in metres.
@@ -26,6 +29,9 @@ pub enum Action {
     Throw,
     Blast,
     WalkOrFly,
+    /// Takes the controls of the scene's craft, or lets go of them.
+    BoardOrAlight,
+    NextShowpiece,
     GoHome,
     Reload,
     Unload,
@@ -52,6 +58,9 @@ pub struct Sandbox {
     /// Loads the map again after an unload.
     map: LoadPrimaryMap,
     thrown: usize,
+    showing: Option<(Showpiece, Start)>,
+    /// The showpiece that the user has asked for in place of this world.
+    wanted: Option<Showpiece>,
 }
 
 impl Sandbox {
@@ -71,15 +80,62 @@ impl Sandbox {
         });
         let explorer = Explorer::spawn(world);
         sim.sync();
-        Self { sim, explorer, overlays, material: Voxel(1), paused: false, fraction: 1.0, map, thrown: 0 }
+        Self {
+            sim,
+            explorer,
+            overlays,
+            material: Voxel(1),
+            paused: false,
+            fraction: 1.0,
+            map,
+            thrown: 0,
+            showing: None,
+            wanted: None,
+        }
+    }
+
+    pub fn of(showpiece: Showpiece) -> Self {
+        let Staged { sim, map, start } = showpiece.stage();
+        let mut sandbox = Self { showing: Some((showpiece, start)), ..Self::new(sim, map) };
+        sandbox.explorer.begin(sandbox.sim.world_mut(), start);
+        sandbox.advance(Steering::default(), Duration::ZERO);
+        sandbox
+    }
+
+    pub fn showpiece(&self) -> Option<Showpiece> {
+        self.showing.map(|(showpiece, _)| showpiece)
+    }
+
+    /// The sandbox that the user has asked for in place of this one.
+    pub fn successor(&self) -> Option<Self> {
+        self.wanted.map(Self::of)
     }
 
     /// Moves the explorer, and runs the ticks that a frame's time makes due.
     pub fn advance(&mut self, steering: Steering, elapsed: Duration) {
         self.explorer.steer(self.sim.world_mut(), steering, elapsed.as_secs_f32().min(0.25));
         self.fraction = if self.paused { 1.0 } else { self.sim.advance(elapsed) };
+        self.explorer.settle(&mut self.sim, self.fraction, elapsed.as_secs_f32());
         if self.is_falling_for_ever() {
-            self.explorer.go_home(self.sim.world_mut());
+            self.go_home();
+        }
+    }
+
+    fn go_home(&mut self) {
+        let world = self.sim.world_mut();
+        match self.showing {
+            Some((_, Start::Aboard(craft))) if Ride::right(world, craft).is_none() => self.explorer.go_home(world),
+            Some((_, start)) => self.explorer.begin(world, start),
+            None => self.explorer.go_home(world),
+        }
+    }
+
+    fn board_or_alight(&mut self) {
+        let craft = self.sim.world().iter_component::<Craft>().next().map(|(craft, _)| craft);
+        match craft {
+            _ if self.explorer.craft().is_some() => self.explorer.alight(self.sim.world_mut()),
+            Some(craft) => self.explorer.board(self.sim.world_mut(), craft),
+            None => self.tell("There is nothing to drive or fly here: G goes to another scene"),
         }
     }
 
@@ -105,9 +161,16 @@ impl Sandbox {
                 self.tell("No voxel with a collider is under the pointer")
             }
             (Action::Throw, _) => self.throw(aim),
-            (Action::WalkOrFly, _) if walking => self.explorer.set_walking(self.sim.world_mut(), false),
+            (Action::WalkOrFly, _) if walking || self.explorer.craft().is_some() => {
+                self.explorer.set_walking(self.sim.world_mut(), false);
+            }
             (Action::WalkOrFly, _) => self.land(hit),
-            (Action::GoHome, _) => self.explorer.go_home(self.sim.world_mut()),
+            (Action::BoardOrAlight, _) => self.board_or_alight(),
+            (Action::NextShowpiece, _) => {
+                self.wanted = Some(self.showpiece().map_or(Showpiece::ALL[0], Showpiece::next))
+            }
+            (Action::GoHome, _) => self.go_home(),
+            (Action::Reload, _) if self.showing.is_some() => self.wanted = self.showpiece(),
             (Action::Reload | Action::Unload, _) if level(self.sim.world()).is_some() => {
                 self.tell("A map that is a volume is not reloaded or unloaded");
             }
@@ -138,8 +201,10 @@ impl Sandbox {
 
     /// The terrain or the volume along `aim`. Other bodies do not hide it, so that the ground under one can be dug.
     pub fn hit(&self, aim: Vec3) -> Option<Hit> {
-        let has_voxels =
-            |entity| self.sim.world().get::<PhysicsBody>(entity).is_none_or(|it| it.shape == PhysicsShape::Voxels);
+        let (world, own) = (self.sim.world(), self.explorer.craft());
+        let has_voxels = |entity| {
+            Some(entity) != own && world.get::<PhysicsBody>(entity).is_none_or(|it| it.shape == PhysicsShape::Voxels)
+        };
         self.sim.physics().search(HitFilter::default()).matching(&has_voxels).cast_ray(self.eye(), aim, REACH)
     }
 
@@ -148,12 +213,21 @@ impl Sandbox {
         self.hit(aim)?.voxel
     }
 
+    /// The fluid that the eye is under.
+    pub fn fluid_at_eye(&self) -> Option<Voxel> {
+        let ray =
+            self.sim.physics().cast_ray(self.eye(), Vec3::Y, 0.01, HitFilter::default().with_fluids().without_bodies());
+        let material = ray?.voxel?.material;
+        self.sim.world().resource::<Blocks>().get(material).as_fluid().map(|_| material)
+    }
+
     fn set_in(&mut self, volume: Entity, cell: VoxelPos, material: Voxel) {
         self.sim.world_mut().resource_mut::<VoxelEdits>().push_to(volume, VoxelEdit::set(cell, material));
     }
 
     pub fn notice(&self) -> &str {
-        &self.sim.world().resource::<Notice>().0
+        let notice = &self.sim.world().resource::<Notice>().0;
+        self.showpiece().filter(|_| notice.is_empty()).map_or(notice, |it| super::hud::hint(it))
     }
 
     fn tell(&mut self, text: &str) {
@@ -163,7 +237,8 @@ impl Sandbox {
     /// Walks from where the explorer is if the ground is near, and else from the top of the target.
     fn land(&mut self, target: Option<Hit>) {
         let below = self.sim.physics().cast_ray(self.eye(), Vec3::NEG_Y, SHORT_DROP, HitFilter::default());
-        if below.is_none_or(|hit| hit.distance < ACTOR_HEIGHT) {
+        // Round a planet, every fall ends on the ground.
+        if self.showpiece() != Some(Showpiece::Planet) && below.is_none_or(|hit| hit.distance < ACTOR_HEIGHT) {
             let up = |cell: &VoxelPos| cell.checked_offset(IVec3::Y);
             let start = |hit: Hit| hit.voxel.map(|voxel| voxel.position).or_else(|| up(&hit.point.voxel()?));
             let is_air = |cell| !self.sim.voxel(cell).is_solid();
@@ -223,8 +298,7 @@ impl Sandbox {
 
     fn is_falling_for_ever(&self) -> bool {
         let world = self.sim.world();
-        let falling =
-            world.get::<CharacterState>(self.explorer.entity).is_some_and(|state| state.vertical_speed < -10.0);
+        let falling = world.get::<CharacterState>(self.explorer.entity).is_some_and(|state| state.velocity.y < -10.0);
         let floor = || extent(world).map(|(min, _)| min);
         falling && floor().and_then(|floor| floor.offset_from(self.eye())).is_some_and(|up| up.y > LONGEST_FALL)
     }

@@ -97,6 +97,8 @@ impl Input {
             Key::B => Action::Blast,
             Key::Q => Action::Pick,
             Key::F => Action::WalkOrFly,
+            Key::E => Action::BoardOrAlight,
+            Key::G => Action::NextShowpiece,
             Key::H => Action::GoHome,
             Key::R => Action::Reload,
             Key::U => Action::Unload,

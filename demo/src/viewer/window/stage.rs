@@ -1,16 +1,23 @@
 //! The picture: light, terrain, bodies and lines.
 
-use esker_physics::prelude::{Vec3, World};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use esker_physics::prelude::{Palette, Vec3, World};
+use esker_physics::volumes::VoxelVolume;
 use kiss3d::context::Context;
-use kiss3d::light::Light;
+use kiss3d::light::{Fog, Light};
 use kiss3d::post_processing::Tonemap;
+use kiss3d::resource::GpuMesh3d;
 use kiss3d::scene::{InstanceData3d, SceneNode3d};
 use kiss3d::window::{NumSamples, Window};
 
 use super::camera::Camera;
 use super::linear;
 use super::terrain::TerrainNodes;
-use crate::viewer::figures::{Solid, figures};
+use crate::scene::showpiece::Showpiece;
+use crate::viewer::figures::{Solid, figures, pose};
 use crate::viewer::overlays::{Line, cube};
 use crate::viewer::sandbox::Sandbox;
 use crate::viewer::seen_from;
@@ -20,12 +27,13 @@ pub struct Stage {
     camera: Camera,
     terrain: TerrainNodes,
     /// All bodies are instances of these.
-    solids: [(Solid, SceneNode3d); 3],
+    solids: HashMap<Solid, SceneNode3d>,
+    /// They turn with the explorer, so that a planet has no dark side.
+    lights: SceneNode3d,
 }
 
 impl Stage {
     pub fn new(window: &mut Window, world: &mut World) -> Self {
-        window.set_background_color(linear([150, 190, 230]));
         window.set_ambient(0.28);
         window.set_tonemap(Tonemap::None);
         window.set_shadows_enabled(false);
@@ -33,41 +41,64 @@ impl Stage {
             window.set_samples(NumSamples::One);
         }
         let mut scene = SceneNode3d::empty();
+        let mut lights = scene.add_group();
         // A sun and a weak light opposite it give each of a voxel's faces a shade of its own.
         for (direction, intensity) in [(Vec3::new(-0.2, -0.9, -0.4), 2.5), (Vec3::new(0.9, 0.2, 0.3), 0.4)] {
-            scene.add_light(Light::directional(direction).with_intensity(intensity));
+            lights.add_light(Light::directional(direction).with_intensity(intensity));
         }
-        let solids = [
-            (Solid::Cube, scene.add_cube(1.0, 1.0, 1.0)),
-            (Solid::Ball, scene.add_sphere_with_subdiv(0.5, 16, 10)),
-            (Solid::Cylinder, scene.add_cylinder_with_subdiv(0.5, 1.0, 16)),
-        ];
-        Self { terrain: TerrainNodes::new(&mut scene, world), scene, camera: Camera::default(), solids }
+        let terrain = TerrainNodes::new(&mut scene, world);
+        Self { terrain, scene, camera: Camera::default(), solids: HashMap::new(), lights }
     }
 
     pub fn update(&mut self, window: &mut Window, sandbox: &mut Sandbox) {
         let eye = sandbox.eye();
         self.camera.orientation = sandbox.explorer.orientation();
-        self.terrain.update(sandbox.sim.world_mut(), eye, sandbox.fraction);
-
-        let figures = figures(sandbox);
-        for (solid, node) in &mut self.solids {
-            let instances =
-                Vec::from_iter(figures.iter().filter(|figure| figure.solid == *solid).map(|figure| InstanceData3d {
-                    position: figure.position,
-                    deformation: figure.transform,
-                    color: linear(figure.color),
-                    ..InstanceData3d::default()
-                }));
-            node.set_visible(!instances.is_empty()).set_instances(&instances);
+        let in_space = sandbox.showpiece() == Some(Showpiece::Planet);
+        if in_space {
+            self.lights.set_rotation(sandbox.explorer.frame());
         }
+        let murk = sandbox.fluid_at_eye().map(|fluid| {
+            let [red, green, blue, _] = sandbox.sim.world().resource::<Palette>().color(fluid);
+            linear([red, green, blue])
+        });
+        window.set_background_color(murk.unwrap_or(linear(if in_space { [16, 18, 44] } else { [150, 190, 230] })));
+        window.set_fog(murk.map_or_else(Fog::default, |color| Fog::exponential(color, 0.1)));
+        self.terrain.update(sandbox.sim.world_mut(), eye, sandbox.fraction);
+        self.update_solids(sandbox);
         draw_lines(window, sandbox.overlays.lines(&sandbox.sim, eye));
+    }
+
+    fn update_solids(&mut self, sandbox: &Sandbox) {
+        let mut instances = HashMap::<_, Vec<_>>::new();
+        for figure in figures(sandbox) {
+            instances.entry(figure.solid).or_default().push(InstanceData3d {
+                position: figure.position,
+                deformation: figure.transform,
+                color: linear(figure.color),
+                ..InstanceData3d::default()
+            });
+        }
+        self.solids.extract_if(|solid, _| !instances.contains_key(solid)).for_each(|(_, mut node)| node.remove());
+        for (solid, instances) in instances {
+            self.solids
+                .entry(solid)
+                .or_insert_with_key(|solid| add_solid(&mut self.scene, solid))
+                .set_instances(&instances);
+        }
     }
 
     /// Outlines the voxel that a click would dig.
     pub fn mark_target(&self, window: &mut Window, sandbox: &Sandbox, aim: Vec3) {
-        if let Some(target) = sandbox.target(aim) {
-            draw_lines(window, cube(seen_from(sandbox.eye(), target.position.corner()), 1.0, [15, 15, 15]));
+        const BLACK: [u8; 3] = [15, 15, 15];
+        let (world, Some(hit)) = (sandbox.sim.world(), sandbox.hit(aim)) else { return };
+        if let Some(target) = hit.voxel {
+            draw_lines(window, cube(seen_from(sandbox.eye(), target.position.corner()), 1.0, BLACK));
+        } else if let Some((cell, volume)) = hit.cell.zip(world.get::<VoxelVolume>(hit.entity))
+            && let Some((position, rotation)) = pose(world, hit.entity, sandbox.fraction)
+        {
+            let place = |end: Vec3| seen_from(sandbox.eye(), position) + rotation * end * volume.voxel_size();
+            let edges = cube(cell.position.corner().to_meters().as_vec3(), 1.0, BLACK);
+            draw_lines(window, edges.map(|line| Line { ends: line.ends.map(place), ..line }));
         }
     }
 
@@ -78,6 +109,21 @@ impl Stage {
 
     pub fn uploads(&self) -> usize {
         self.terrain.uploads
+    }
+}
+
+fn add_solid(scene: &mut SceneNode3d, solid: &Solid) -> SceneNode3d {
+    match solid {
+        Solid::Cube => scene.add_cube(1.0, 1.0, 1.0),
+        Solid::Ball => scene.add_sphere_with_subdiv(0.5, 16, 10),
+        Solid::Cylinder => scene.add_cylinder_with_subdiv(0.5, 1.0, 16),
+        Solid::Cone | Solid::Hull(_) => {
+            // No two faces share a vertex, so each is shaded flat.
+            let triangles = solid.triangles();
+            let faces = (0..triangles.len() as u32).map(|face| [0, 1, 2].map(|corner| 3 * face + corner)).collect();
+            let mesh = GpuMesh3d::new(triangles.into_flattened(), faces, None, None, false);
+            scene.add_mesh(Rc::new(RefCell::new(mesh)), Vec3::ONE)
+        }
     }
 }
 
