@@ -89,7 +89,7 @@ fn deck(IVec3 { x, y, z }: IVec3) -> Option<Voxel> {
 
 fn boathouse(IVec3 { x, y, z }: IVec3) -> Option<Voxel> {
     let (roof, row) = (EAVES + HALF_WIDTH - z.abs(), y.div_euclid(2));
-    if y < 1 || x.abs() > HALF_LENGTH + 2 || z.abs() > HALF_WIDTH + 3 {
+    if y < 1 || x.abs() > HALF_LENGTH + 2 || z.abs() > HALF_WIDTH + 1 {
         return None;
     }
     // Each course of the roof is two cells wide and two high.
@@ -127,4 +127,25 @@ fn tower(IVec3 { x, y, z }: IVec3) -> Option<Voxel> {
         57.. => (7.0 - (y - 57) as f32, 0.0, BRICK),
     };
     (inner..outer).contains(&radius).then_some(material)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    /// A part that no cut has freed is never searched for, so it would hang in the air for good.
+    #[test]
+    fn every_voxel_is_joined_to_a_pile() {
+        let mut world = World::new();
+        let building = Lighthouse::build(&mut world, Shore::of(0));
+        let volume = world.get::<VoxelVolume>(building.entity).unwrap();
+        let mut loose: HashSet<_> = volume.solids().map(|(cell, _)| cell).collect();
+        let mut reached = Vec::from_iter(loose.extract_if(|&cell| volume.get(cell) == PILE));
+        while let Some(cell) = reached.pop() {
+            reached.extend(Face::ALL.iter().filter_map(|face| loose.take(&cell.checked_offset(face.normal())?)));
+        }
+        assert!(loose.is_empty(), "{} voxels, such as {:?}", loose.len(), Vec::from_iter(loose.iter().take(12)));
+    }
 }
