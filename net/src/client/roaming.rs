@@ -13,7 +13,7 @@ const MAX_NODES: usize = 32;
 #[derive(Clone, Copy)]
 pub(super) enum Progress {
     Dialling,
-    /// A node answers a login within 3 s.
+    /// A node answers a login within 6 s.
     Waiting,
     Playing,
 }
@@ -67,7 +67,7 @@ impl Roamer {
         let seconds = match progress {
             _ if self.nodes.is_empty() => return Duration::MAX,
             Progress::Dialling => 1,
-            Progress::Waiting => 4,
+            Progress::Waiting => 7,
             Progress::Playing => 2,
         };
         Duration::from_secs(seconds) + 6 * self.round_trip

@@ -21,6 +21,8 @@ pub struct Applicant {
     pub ticket: Vec<u8>,
     /// Whether it says that a node sent it here.
     pub was_sent: bool,
+    /// The node that it says has stopped answering.
+    pub silent: Option<SocketAddr>,
     seat: usize,
 }
 
@@ -66,7 +68,13 @@ impl<I: Payload + Default> Server<I> {
         let is_open = |seat: usize| self.seats[seat].as_ref().is_some_and(|seat| seat.link.ended().is_none());
         let applicant = |(&seat, (serial, login)): (&usize, &(u64, Option<Login>))| {
             let roaming = &login.as_ref().filter(|_| is_open(seat))?.roaming;
-            Some(Applicant { serial: *serial, ticket: roaming.ticket.clone(), was_sent: roaming.was_sent, seat })
+            Some(Applicant {
+                serial: *serial,
+                ticket: roaming.ticket.clone(),
+                was_sent: roaming.was_sent,
+                silent: roaming.silent,
+                seat,
+            })
         };
         self.lobby.iter().flat_map(|lobby| &lobby.waiting).filter_map(applicant).collect()
     }

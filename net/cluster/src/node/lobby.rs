@@ -17,8 +17,10 @@ use crate::ticket::{Seat, Signer, Ticket};
 
 /// How long a client that was sent here waits for its player, while etcd says that another node has it.
 const HAND_OVER: Duration = Duration::from_secs(1);
+/// How long one waits for the lease of a node that it has found silent, before it is sent to try that again.
+const DEATH: Duration = Duration::from_secs(4);
 /// How long one waits in all, before it is told to try another node.
-const LONGEST_WAIT: Duration = Duration::from_secs(3);
+const LONGEST_WAIT: Duration = Duration::from_secs(6);
 /// How long one waits at a node that is not running.
 const STOPPED_WAIT: Duration = Duration::from_millis(250);
 
@@ -104,6 +106,7 @@ impl Lobby {
             let holds_seat = |player| world.get::<Seat>(player).is_some_and(|seat| seat.secret == ticket.secret);
             match member.seek(world, ticket.player, is_expected) {
                 Whereabouts::Here(player) if holds_seat(player) => return Answer::Admit(player),
+                Whereabouts::At(node) if applicant.silent == Some(node) && waited < DEATH => return Answer::Wait,
                 Whereabouts::At(node) if !is_expected => return Answer::SendOn(Some(node)),
                 Whereabouts::At(_) | Whereabouts::Pending if application.is_new() || waited < LONGEST_WAIT => {
                     return Answer::Wait;

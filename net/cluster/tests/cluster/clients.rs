@@ -226,7 +226,7 @@ fn the_clients_of_a_dead_or_cut_off_node_come_back_to_its_last_checkpoint() {
             true => drop(town.hosts.remove(&host)),
             false => town.host(host).line.set_faults(Faults::default().with_etcd_cut(true)),
         }
-        town.until(10.0, |town| town.guests.iter().all(|guest| !guest.stops.is_empty()));
+        town.until(6.5, |town| town.guests.iter().all(|guest| !guest.stops.is_empty()));
         town.until(2.0, |town| town.guests.iter().all(|guest| guest.sim.voxel(cell) == ROCK));
         assert!(town.host_of(0) != host && [0, 1].map(|it| town.guests[it].id()) == ids);
         town.hosts.values().for_each(|host| host.line.set_faults(Faults::default()));
