@@ -269,9 +269,7 @@ impl<I: Payload + Default> Client<I> {
             self.hello.roaming.chunks = self.luggage.insert(session.into_luggage()).ground.pack(world, room / 38);
         }
         (self.hello.roaming.ticket, self.hello.roaming.was_sent) = (self.roamer.ticket().into(), was_sent);
-        if self.link.ended().is_some_and(|why| why.cause != Cause::Moved) {
-            self.hello.roaming.silent = Some(last);
-        }
+        self.hello.roaming.last = Some(last);
         self.dialer.set_address(node);
         let Ok(link) = log_in(&mut self.host, &self.dialer, &self.hello, now) else {
             self.dialer.set_address(last);

@@ -21,8 +21,8 @@ pub struct Applicant {
     pub ticket: Vec<u8>,
     /// Whether it says that a node sent it here.
     pub was_sent: bool,
-    /// The node that it says has stopped answering.
-    pub silent: Option<SocketAddr>,
+    /// The node that it says it tried last.
+    pub last: Option<SocketAddr>,
     seat: usize,
 }
 
@@ -72,7 +72,7 @@ impl<I: Payload + Default> Server<I> {
                 serial: *serial,
                 ticket: roaming.ticket.clone(),
                 was_sent: roaming.was_sent,
-                silent: roaming.silent,
+                last: roaming.last,
                 seat,
             })
         };

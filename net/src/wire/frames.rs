@@ -29,8 +29,8 @@ pub(crate) struct Roaming {
     pub ticket: Vec<u8>,
     /// Whether a node sent it to this one.
     pub was_sent: bool,
-    /// The last node that it gave up for its silence.
-    pub silent: Option<SocketAddr>,
+    /// The node that it tried last.
+    pub last: Option<SocketAddr>,
     /// The chunks that it still has, each with the hash of its content.
     pub chunks: Vec<(ChunkCoord, [u8; 8])>,
 }

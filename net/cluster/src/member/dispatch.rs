@@ -104,8 +104,11 @@ impl Dispatch {
         others: &[Peer],
         now: Duration,
     ) -> Option<Peer> {
+        // Every node sees the same few, so one that is within an eighth of them keeps the player.
+        let is_me = |peer: &Peer| me.is_some_and(|me| me.session == peer.session);
+        let rank = |peer: &Peer| self.load_of(*peer) - if is_me(peer) { peer.load / 8 } else { 0 };
         let neighbour = region.ring().find_map(|near| self.promised(near));
-        let chosen = neighbour.or_else(|| me.iter().chain(others).copied().min_by_key(|peer| self.load_of(*peer)))?;
+        let chosen = neighbour.or_else(|| me.iter().chain(others).copied().min_by_key(rank))?;
         let before = self.promises.get(&region).map_or(0, |(_, weight, _)| *weight);
         self.promises.insert(region, (chosen, before.max(weight), now));
         Some(chosen)
@@ -171,12 +174,13 @@ impl Dispatch {
         // Every node sees the same few, so they must not all choose the first.
         let (to, load) = (others[self.rng.usize(..others.len())], groups.load());
         let gap = load.saturating_sub(self.load_of(to));
-        if gap <= load / 5 {
+        if gap <= load / 4 {
             return;
         }
+        // Others may be sending to the same node, so once a group is on its way, only half of the room is used.
         let mut room = gap / 2;
         for group in groups.iter().filter(|group| group.needed.iter().all(|region| holdings.is_running(*region))) {
-            if group.weight <= room {
+            if group.weight <= room && room > gap / 4 {
                 room -= group.weight;
                 self.orders.groups.push((group.home, to));
             }

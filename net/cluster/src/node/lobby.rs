@@ -15,7 +15,7 @@ use crate::events::Elsewhere;
 use crate::member::{Activity, Member, Whereabouts};
 use crate::ticket::{Seat, Signer, Ticket};
 
-/// How long a client that was sent here waits for its player, while etcd says that another node has it.
+/// How long a client that was sent here waits for its player, while etcd says that the sender has it.
 const HAND_OVER: Duration = Duration::from_secs(1);
 /// How long one waits for the lease of a node that it has found silent, before it is sent to try that again.
 const DEATH: Duration = Duration::from_secs(4);
@@ -103,15 +103,16 @@ impl Lobby {
         }
         if let Some(ticket) = application.ticket {
             let is_expected = applicant.was_sent && !application.is_new() && waited < HAND_OVER;
+            let patience = if applicant.was_sent { HAND_OVER } else { DEATH };
             let holds_seat = |player| world.get::<Seat>(player).is_some_and(|seat| seat.secret == ticket.secret);
             match member.seek(world, ticket.player, is_expected) {
                 Whereabouts::Here(player) if holds_seat(player) => return Answer::Admit(player),
-                Whereabouts::At(node) if applicant.silent == Some(node) && waited < DEATH => return Answer::Wait,
-                Whereabouts::At(node) if !is_expected => return Answer::SendOn(Some(node)),
-                Whereabouts::At(_) | Whereabouts::Pending if application.is_new() || waited < LONGEST_WAIT => {
+                Whereabouts::At(node) if applicant.last == Some(node) && waited < patience => return Answer::Wait,
+                Whereabouts::At(node) => return Answer::SendOn(Some(node)),
+                Whereabouts::Pending if application.is_new() || waited < LONGEST_WAIT => {
                     return Answer::Wait;
                 }
-                Whereabouts::At(_) | Whereabouts::Pending => return Answer::SendOn(None),
+                Whereabouts::Pending => return Answer::SendOn(None),
                 _ if application.asked == 2 => {
                     return Answer::Refuse(Cause::Refused, "its player is gone, or another's");
                 }

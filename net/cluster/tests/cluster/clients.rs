@@ -49,6 +49,12 @@ impl Guest {
         }
     }
 
+    /// Whether it plays, and has taken a step since its last move.
+    #[cfg(all(feature = "etcd", unix))]
+    pub fn has_arrived(&self) -> bool {
+        self.client.status() == Status::Playing && !self.has_moved
+    }
+
     pub fn x(&self) -> f64 {
         self.last.map_or(f64::NAN, |(_, position)| position.to_meters().x)
     }

@@ -8,6 +8,8 @@ use crate::rig::*;
 /// Players walk in parties of this many, with one party to four square kilometres.
 const PARTY: u64 = 4;
 const SPEED: f64 = 5.0;
+/// A party makes the way of so many seconds in one step.
+const STRIDE: u64 = 6;
 
 /// For each node and second.
 #[derive(Debug, Default)]
@@ -37,8 +39,11 @@ fn play(machine: &mut Machine, step: usize, side: f64, rng: &mut Rng) {
         let number = machine.sim.world().get::<StableId>(walker).unwrap().to_bits() as u64;
         let heading = Rng::with_seed(number / PARTY).f64() * std::f64::consts::TAU;
         let mut position = machine.sim.world_mut().get_mut::<WorldPos>(walker).unwrap();
-        *position = position.offset_by(DVec3::new(heading.cos(), 0.0, heading.sin()) * SPEED);
-        let below = position.offset_by(DVec3::NEG_Y * 2.0).voxel().unwrap();
+        // Streaming would otherwise take most of the test's time.
+        if (number / PARTY + step as u64 / 20).is_multiple_of(STRIDE) {
+            *position = position.offset_by(DVec3::new(heading.cos(), 0.0, heading.sin()) * SPEED * STRIDE as f64);
+        }
+        let below = position.offset_by(DVec3::NEG_Y * (2 + step as u64 / 20 % STRIDE) as f64).voxel().unwrap();
         if number.is_multiple_of(PARTY) {
             machine.sim.edit(VoxelEdit::set(below, Voxel::AIR));
         }
@@ -122,7 +127,7 @@ fn a_node_asks_no_more_of_the_stores_in_a_larger_cluster() {
 #[test]
 #[ignore = "a measurement: docs/cluster.md has the command"]
 fn a_hundred_nodes_and_ten_thousand_players() {
-    compare([10, 100], 100, 40);
+    compare([10, 100], 100, 24);
 }
 
 /// Boxes that never sleep are all written anew by each checkpoint, and the others by none.

@@ -1,7 +1,6 @@
 //! etcd, through `etcd-client`. One member is asked at a time, and the next when that fails.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use etcd_client::{
     Certificate, Client, Compare, CompareOp, ConnectOptions, DeleteOptions, Error, GetOptions, Identity, KeyValue,
@@ -17,10 +16,10 @@ use crate::stores::{Entry, Guard, Op, Outcome, Range, Reply, Request, Txn};
 const MAX_REPLY: usize = 256 << 20;
 
 pub(super) struct Etcd {
-    members: Vec<(String, OnceCell<Client>)>,
+    urls: Vec<String>,
     options: ConnectOptions,
-    /// How often a member has been given up.
-    turn: AtomicUsize,
+    /// How often a connection has been given up, and the one that is in use.
+    current: Mutex<(usize, Arc<OnceCell<Client>>)>,
 }
 
 impl Etcd {
@@ -43,10 +42,6 @@ impl Etcd {
         }
         // A member that has lost its leader then refuses at once, and the next is asked.
         let mut options = ConnectOptions::new().with_require_leader(true);
-        // A connection that has died unseen is given up. etcd refuses pings that are less than 5 s apart.
-        options = options
-            .with_keep_alive(Duration::from_secs(6), Duration::from_secs(3))
-            .with_connect_timeout(Duration::from_secs(2));
         if let Some((name, password)) = &endpoints.user {
             options = options.with_user(name, password).with_auto_token_refresh(true);
         }
@@ -60,20 +55,27 @@ impl Etcd {
             }
             options = options.with_tls(tls);
         }
-        let members = urls.into_iter().map(|url| (url.into(), OnceCell::new())).collect();
-        Ok(Self { members, options, turn: AtomicUsize::new(0) })
+        Ok(Self { urls: urls.into_iter().map(From::from).collect(), options, current: Mutex::default() })
+    }
+
+    fn current(&self) -> MutexGuard<'_, (usize, Arc<OnceCell<Client>>)> {
+        self.current.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub async fn ask(&self, request: Request) -> Result<Reply, String> {
-        let turn = self.turn.load(Relaxed);
-        let (url, client) = &self.members[turn % self.members.len()];
+        let (turn, client) = self.current().clone();
+        let url = &self.urls[turn % self.urls.len()];
         // A little sooner than the caller gives up, so that its next try goes to the next member.
         let reply = within(request.patience() * 9 / 10, async {
             let client = client.get_or_try_init(|| Client::connect([url], Some(self.options.clone()))).await;
             answer(client.map_err(explain)?.clone(), request).await.map_err(explain)
         });
         reply.await.map_err(|cause| {
-            _ = self.turn.compare_exchange(turn, turn + 1, Relaxed, Relaxed);
+            // Even for the same member, as the connection may have died unseen.
+            let mut current = self.current();
+            if current.0 == turn {
+                *current = (turn + 1, Arc::default());
+            }
             format!("{url}: {cause}")
         })
     }

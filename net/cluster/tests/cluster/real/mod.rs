@@ -66,8 +66,7 @@ impl Field {
 
     fn guests_of(&self, node: u64) -> Vec<usize> {
         let address = self.invitation(node).map(|invitation| invitation.address());
-        let is_there =
-            |guest: &Guest| Some(guest.client.server()) == address && guest.client.status() == Status::Playing;
+        let is_there = |guest: &Guest| Some(guest.client.server()) == address && guest.has_arrived();
         (0..PLAYERS).filter(|guest| is_there(&self.guests[*guest])).collect()
     }
 
@@ -91,16 +90,16 @@ impl Field {
     fn until(&mut self, seconds: f64, mut is_done: impl FnMut(&mut Self) -> bool) {
         let start = Instant::now();
         while !is_done(self) {
-            assert!(start.elapsed().as_secs_f64() < seconds, "it has not happened in {seconds} s");
+            let states =
+                || Vec::from_iter(self.guests.iter().map(|it| (it.client.status(), it.client.server(), it.x())));
+            assert!(start.elapsed().as_secs_f64() < seconds, "it has not happened in {seconds} s: {:?}", states());
             self.run(0.1);
         }
     }
 
     /// Waits until these players have been to another node and walk again. Gives how long the last of them took.
     fn recovery(&mut self, guests: &[usize], since: Instant) -> Duration {
-        let back = |guest: &Guest| {
-            guest.stops.iter().find(|(from, _)| *from > since - TICK * 30).map(|(_, to)| *to).filter(|to| *to > since)
-        };
+        let back = |guest: &Guest| guest.stops.iter().map(|(_, to)| *to).find(|to| *to > since);
         self.until(40.0, |field| guests.iter().all(|guest| back(&field.guests[*guest]).is_some()));
         guests.iter().filter_map(|guest| back(&self.guests[*guest])).max().map_or(Duration::ZERO, |last| last - since)
     }
