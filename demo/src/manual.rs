@@ -19,6 +19,7 @@ pages! {
     maps: "docs/maps.md",
     movement: "docs/movement.md",
     multiplayer: "docs/multiplayer.md",
+    paging: "docs/paging.md",
     performance: "docs/performance.md",
     physics: "docs/physics.md",
     saves: "docs/saves.md",

@@ -53,6 +53,17 @@ impl CommandQueue {
 
 /// Queues changes to the world. They apply, in order, before any system that is ordered after
 /// this one, and at the latest when the schedule's run ends.
+///
+/// ```
+/// # use esker_ecs::prelude::*;
+/// # #[derive(Component)]
+/// # struct Health(u32);
+/// fn bury_the_dead(hurt: Query<(Entity, &Health), Changed<Health>>, mut commands: Commands) {
+///     for (entity, _) in hurt.iter().filter(|(_, health)| health.0 == 0) {
+///         commands.entity(entity).despawn();
+///     }
+/// }
+/// ```
 pub struct Commands<'w, 's> {
     queue: &'s mut CommandQueue,
     entities: &'w Allocator,

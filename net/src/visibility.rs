@@ -8,6 +8,13 @@ use serde::{Deserialize, Serialize};
 /// An entity is replicated if it has this, a body, a volume, a gravity source or a replicated component. A system may
 /// write it in any tick, by any rule, and the entity then enters and leaves the clients' worlds. A piece that comes
 /// loose from a volume is given that volume's, unless it has its own by the end of the tick.
+///
+/// ```
+/// # use {esker_net::Visibility, esker_physics::prelude::*};
+/// fn mark_treasure(world: &mut World, place: WorldPos, finder: Entity) {
+///     world.spawn((place, Visibility::everywhere().only([finder])));
+/// }
+/// ```
 #[derive(Component, Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use]
 pub struct Visibility {

@@ -38,6 +38,15 @@ pub enum Stage {
 /// A world of entities, voxels and rigid bodies, kept in lockstep.
 ///
 /// A tick uses as many threads as the rayon pool that it is called in, and gives the same results with any number.
+///
+/// ```
+/// use esker_physics::prelude::*;
+///
+/// let mut sim = Simulation::new();
+/// let ball = sim.world_mut().spawn((WorldPos::ZERO, PhysicsBody::dynamic(PhysicsShape::sphere(0.5)))).id();
+/// (0..60).for_each(|_| sim.tick()); // one second
+/// assert!(sim.world().get::<WorldPos>(ball).unwrap().to_meters().y < -4.8);
+/// ```
 pub struct Simulation {
     pub(crate) world: World,
     pub(crate) voxels: SyncWrapper<VoxelPipeline>,

@@ -26,6 +26,18 @@ use crate::{
 };
 
 /// Holds entities, their components, resources, messages and observers.
+///
+/// ```
+/// use esker_ecs::prelude::*;
+///
+/// #[derive(Component)]
+/// struct Health(u32);
+///
+/// let mut world = World::new();
+/// let orc = world.spawn(Health(10)).id();
+/// world.get_mut::<Health>(orc).unwrap().0 -= 3;
+/// assert_eq!(world.get::<Health>(orc).unwrap().0, 7);
+/// ```
 pub struct World {
     pub(crate) id: WorldId,
     /// What a write outside a system is stamped with: later than every system's last run.

@@ -117,6 +117,13 @@ impl PhysicsShape {
 ///
 /// Changing it updates the body and keeps its motion. Two surfaces in contact use the geometric mean of their
 /// frictions and the larger of their restitutions.
+///
+/// ```
+/// use esker_physics::prelude::*;
+///
+/// let ball = PhysicsBody { mass: 0.6, restitution: 0.8, ..PhysicsBody::dynamic(PhysicsShape::sphere(0.12)) };
+/// Simulation::new().world_mut().spawn((WorldPos::from_meters(0.0, 2.0, 0.0), ball));
+/// ```
 #[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PhysicsBody {
     /// What moves it.

@@ -15,6 +15,17 @@ const MOST_GROWTH: f32 = 4.0;
 ///
 /// A block goes if it is within `radius * min(1, power / hardness)` of the cell that holds the centre. A radius of less
 /// than half a cell takes none, and fluids stay. Nothing shields what lies behind it.
+///
+/// ```
+/// use esker_physics::{prelude::*, volumes::*};
+///
+/// let mut sim = Simulation::new();
+/// sim.edit(VoxelEdit::fill(VoxelPos::new(-8, -8, -8), VoxelPos::new(7, -1, 7), Voxel(1)));
+/// sim.tick();
+/// sim.world_mut().resource_mut::<Explosions>().push(Explosion::new(WorldPos::ZERO, 3.0)).unwrap();
+/// sim.tick();
+/// assert_eq!(sim.voxel(VoxelPos::new(0, -2, 0)), Voxel::AIR);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Explosion {

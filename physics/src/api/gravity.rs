@@ -14,6 +14,17 @@ const MAX_RANGE: f32 = 1e6;
 ///
 /// It moves and turns with its entity, and does not pull on that. Strengths are in m/s², up to 1,000, and a negative one
 /// repels. Lengths are in metres, up to 10⁶. A value outside these is reported, and the last good one is put back.
+///
+/// ```
+/// use esker_physics::{gravity::GravitySource, prelude::*};
+///
+/// let mut sim = Simulation::new();
+/// sim.world_mut().resource_mut::<PhysicsSettings>().set_gravity(Vec3::ZERO).unwrap();
+/// sim.world_mut().spawn((WorldPos::from_meters(50.0, 0.0, 0.0), GravitySource::radial(9.8, 100.0)));
+/// let ball = sim.world_mut().spawn((WorldPos::ZERO, PhysicsBody::dynamic(PhysicsShape::sphere(0.5)))).id();
+/// (0..60).for_each(|_| sim.tick());
+/// assert!(sim.world().get::<Velocity>(ball).unwrap().linear.x > 9.0);
+/// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum GravitySource {

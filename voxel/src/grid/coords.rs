@@ -137,6 +137,11 @@ fn millimeters(meters: f64) -> Option<i128> {
 }
 
 /// A voxel, named by the lowest corner of its 1 m cube.
+///
+/// ```
+/// # use esker_voxel::{VoxelPos, WorldPos};
+/// assert_eq!(VoxelPos::new(2, -1, 0).center(), WorldPos::from_meters(2.5, -0.5, 0.5));
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct VoxelPos {
     /// Metres along x.

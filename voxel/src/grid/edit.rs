@@ -15,6 +15,12 @@ const LAST_CELL: i64 = CHUNK_SIZE as i64 - 1;
 ///
 /// Queue it in [`VoxelEdits`](crate::VoxelEdits). It creates chunks where it builds in empty
 /// space, and touches no chunk that it does not change.
+///
+/// ```
+/// # use esker_voxel::{Voxel, VoxelEdit, VoxelPos};
+/// let floor = VoxelEdit::fill(VoxelPos::new(-8, -1, -8), VoxelPos::new(7, -1, 7), Voxel(1)); // both corners included
+/// let crater = VoxelEdit::sphere(VoxelPos::new(0, 0, 0), 3.0, Voxel::AIR);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct VoxelEdit {
     pub(crate) shape: Shape,

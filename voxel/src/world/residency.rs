@@ -16,6 +16,14 @@ use crate::grid::ChunkCoord;
 ///
 /// An edited chunk that is unloaded comes back edited. It is kept compressed, and leaves memory once an open save
 /// has it. Chunks with a parent, such as the active map's, take precedence over the source and are never streamed out.
+///
+/// ```
+/// # use {esker_ecs::prelude::*, esker_voxel::{Anchor, NoiseTerrain, Streaming, WorldPos}};
+/// fn start_an_endless_world(mut streaming: ResMut<Streaming>, mut commands: Commands) {
+///     streaming.set_source(NoiseTerrain::new(7));
+///     commands.spawn((Anchor, WorldPos::ZERO));
+/// }
+/// ```
 #[derive(Resource)]
 pub struct Streaming(Residency);
 

@@ -15,6 +15,18 @@ use crate::state::registry::{ComponentType, ResourceType, Role, Types, Uses};
 pub(super) const SMALL_BYTES: u64 = 32 << 20;
 
 /// What [`Simulation::open_save`](crate::Simulation::open_save) needs to know.
+///
+/// ```
+/// use esker_physics::prelude::*;
+///
+/// #[derive(Component, Clone, serde::Serialize, serde::Deserialize)]
+/// struct Health(u32);
+///
+/// # let folder = tempfile::tempdir()?;
+/// let config = SaveConfig::new(&folder).every(300).component::<Health>("health");
+/// assert_eq!(Simulation::new().open_save(config)?, SaveStart::New);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct SaveConfig {

@@ -11,6 +11,7 @@ pub(super) fn decode<'a>(bytes: &'a [u8], what: &str, reading: &mut Reading) -> 
     if text.bytes().take(2).any(|byte| byte == 0) {
         return Err(MapFileError::unsupported("the text looks like UTF-16 with no byte-order mark: save it as UTF-8"));
     }
+    // Only to work out the name by which a save of version 1 knows this map.
     if malformed && !reading.corrects() {
         return Ok(encoding_rs::mem::decode_latin1(bytes));
     }
