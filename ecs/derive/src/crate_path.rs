@@ -9,7 +9,12 @@ use toml_edit::{DocumentMut, Item};
 
 /// The ECS itself if it is a dependency, else the `ecs` module of a crate that re-exports it.
 pub(crate) fn ecs() -> TokenStream {
-    let routes = [("esker-ecs", quote!()), ("esker-physics", quote!(::ecs)), ("esker-voxel", quote!(::ecs))];
+    let routes = [
+        ("esker-ecs", quote!()),
+        ("esker-physics", quote!(::ecs)),
+        ("esker-voxel", quote!(::ecs)),
+        ("bevy_esker", quote!(::physics::ecs)),
+    ];
     let listed = routes.into_iter().filter_map(|(package, module)| match crate_name(package).ok()? {
         FoundCrate::Name(name) => Some((name, module)),
         FoundCrate::Itself => (package == "esker-ecs").then(|| ("esker_ecs".to_owned(), module)),
