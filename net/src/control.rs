@@ -9,6 +9,22 @@ use crate::stance::Stance;
 ///
 /// The function runs on the server, which decides, and on the client, which predicts. The client runs it again for the
 /// inputs that follow a correction, and then ignores its edits. An input comes from a stranger: clamp its numbers.
+///
+/// ```
+/// use esker_net::{Control, Protocol};
+/// use esker_physics::prelude::*;
+///
+/// fn walk_and_dig(&(wish, dig): &(Vec3, bool), control: &mut Control) {
+///     control.controller.walk = wish.normalize_or_zero() * 5.0;
+///     let others = HitFilter::default().excluding(control.player());
+///     let below = control.physics().cast_ray(control.position(), Vec3::NEG_Y, 2.0, others);
+///     if dig && let Some(voxel) = below.and_then(|hit| hit.voxel) {
+///         control.edit(VoxelEdit::set(voxel.position, Voxel::AIR));
+///     }
+/// }
+///
+/// let protocol = Protocol::new("moles 1.0", walk_and_dig);
+/// ```
 pub struct Control<'a> {
     /// The character's controller, as the last input left it. It is ignored if the player has none, as is the rotation.
     pub controller: CharacterController,

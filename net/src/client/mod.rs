@@ -104,6 +104,23 @@ struct Setup<I> {
 ///
 /// Call [`update`](Self::update) in each frame, in place of `Simulation::advance`, and always with the simulation that
 /// the client was made with.
+///
+/// ```no_run
+/// use std::time::Instant;
+/// use esker_net::{socket::Udp, *};
+/// use esker_physics::prelude::*;
+///
+/// let protocol = Protocol::new("walk 1.0", |wish: &Vec3, control| control.controller.walk = wish.normalize_or_zero());
+/// let invitation: Invitation = std::fs::read_to_string("game.invite")?.parse()?;
+/// let (mut sim, socket) = (Simulation::new(), Udp::towards(invitation.address())?);
+/// let mut client = Client::new(&mut sim, &protocol, socket, &invitation, ClientSettings::default(), Instant::now())?;
+///
+/// while !matches!(client.status(), Status::Disconnected(_)) {
+///     client.update(&mut sim, Instant::now(), |_| Vec3::X);
+///     // Draw `sim` here.
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Client<I> {
     host: Host,
     dialer: Dialer,

@@ -21,7 +21,19 @@ const STRANGERS_PER_ADDRESS: usize = 64;
 /// Each takes a key exchange and a signature.
 const HANDSHAKES_PER_TICK: usize = 8;
 
-/// A client that asks for a player.
+/// A client that asks for a player. The hook that [`Server::new`](crate::Server::new) takes gives it one, or refuses it.
+///
+/// ```
+/// use esker_net::Login;
+/// use esker_physics::prelude::*;
+///
+/// fn admit(world: &mut World, login: &Login) -> Result<Entity, String> {
+///     if login.credentials() != "open sesame" {
+///         return Err("wrong password".into());
+///     }
+///     Ok(login.returning().unwrap_or_else(|| world.spawn(WorldPos::ZERO).id()))
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Login {
     credentials: String,

@@ -95,6 +95,26 @@ struct Shared {
 ///
 /// Call [`tick`](Self::tick) in place of `Simulation::tick`, once for each timestep of real time, and always with the
 /// simulation that the server was made with.
+///
+/// ```no_run
+/// use std::time::{Duration, Instant};
+/// use esker_net::{socket::Udp, *};
+/// use esker_physics::prelude::*;
+///
+/// let protocol = Protocol::new("walk 1.0", |wish: &Vec3, control| control.controller.walk = wish.normalize_or_zero());
+/// let admit = |world: &mut World, _: &Login| Ok(world.spawn(WorldPos::ZERO).id());
+/// let (mut sim, socket) = (Simulation::new(), Udp::bind("127.0.0.1:4000".parse()?)?);
+/// let mut server = Server::new(&mut sim, &protocol, socket, &Identity::generate(), ServerSettings::default(), admit)?;
+/// println!("{}", server.invitation());
+///
+/// let mut due = Instant::now();
+/// loop {
+///     server.tick(&mut sim, Instant::now());
+///     due += Duration::from_secs(1) / 60;
+///     std::thread::sleep(due.saturating_duration_since(Instant::now()));
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Server<I> {
     host: Host,
     invitation: Invitation,

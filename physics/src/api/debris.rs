@@ -14,6 +14,21 @@ use super::motion::Velocity;
 /// Voxels are joined by their faces, and fluids join nothing. Of the sides of a cut, the largest stays. So does one that
 /// holds an [anchoring](crate::blocks::Block::anchoring) block, reaches a pending chunk, has more than
 /// [`Self::max_voxels`], or is too wide for a body that moves.
+///
+/// ```
+/// use esker_physics::{prelude::*, volumes::*};
+///
+/// let mut sim = Simulation::new();
+/// sim.world_mut().insert_resource(Collapse::default());
+/// sim.edit(VoxelEdit::fill(VoxelPos::new(-8, -1, -8), VoxelPos::new(7, -1, 7), Voxel(1)));
+/// sim.edit(VoxelEdit::fill(VoxelPos::new(0, 0, 0), VoxelPos::new(0, 5, 0), Voxel(2)));
+/// sim.tick();
+///
+/// sim.edit(VoxelEdit::set(VoxelPos::new(0, 0, 0), Voxel::AIR));
+/// sim.tick();
+/// let (_, pillar) = sim.world().iter_component::<VoxelVolume>().next().unwrap();
+/// assert_eq!((pillar.solid_count(), sim.voxel(VoxelPos::new(0, 3, 0))), (5, Voxel::AIR));
+/// ```
 #[derive(Resource, Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Collapse {

@@ -7,8 +7,14 @@ use serde::{Deserialize, Serialize};
 use crate::grid::{ChunkCoord, WorldPos};
 use crate::world::LONGEST_RANGE;
 
-/// Marks an entity with a [`WorldPos`] as one that the world is kept alive round, such as a
-/// player: chunks stream in near it, and physics follows it.
+/// Keeps the world alive near an entity that has a [`WorldPos`], such as a player: chunks stream in round it, and
+/// physics follows it. [`StreamingRange`] says how far the chunks reach.
+///
+/// ```
+/// # use esker_voxel::{ecs::prelude::*, prelude::*};
+/// # let mut world = World::new();
+/// world.spawn((WorldPos::from_meters(0.0, 40.0, 0.0), Anchor, StreamingRange(64.0)));
+/// ```
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Anchor;
 
