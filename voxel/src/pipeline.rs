@@ -7,10 +7,12 @@ use crate::grid::{Blocks, ChunkCoord, ChunkVoxelData, WorldPos};
 use crate::local_pos::{CameraRes, LocalPos, LocalPosStage, StalePositions};
 use crate::map::MapStage;
 use crate::mesh::{ChunkMesh, MeshCounts, MeshStage, VolumeMesh, VolumeMeshStage};
-use crate::saving::{ChunkOutbox, ChunkRows, load_record};
+use crate::saving::{ChunkOutbox, ChunkRows};
 use crate::streaming::{Anchor, StreamingProgress, StreamingRange, StreamingStage};
 use crate::ties::{BlockEntities, BlockEntity, TieProgress, TieStage};
-use crate::world::{Reconciler, SavedChunk, Streaming, Unedited, VoxelEdits, VoxelSettings, WorldState, edits};
+use crate::world::{
+    Reconciler, SavedChunk, Streaming, Unedited, VoxelEdits, VoxelSettings, WorldState, edits, load_record,
+};
 
 /// Runs the voxel layer on one world. Neither half of a tick allocates when nothing changed.
 pub struct VoxelPipeline {

@@ -2,11 +2,13 @@
 
 use esker_ecs::prelude::*;
 
-use super::record::{edited_chunks, live_record};
 use crate::grid::{Blocks, StableHash};
 use crate::paging::weight_of;
 use crate::world::saved::{coord_at, place_of, with_chunk};
-use crate::world::{ChunkIndex, ChunkRecords, Streaming, VoxelEdits, chunk_at, edit_to_bytes, queued_edits_to_bytes};
+use crate::world::{
+    ChunkIndex, ChunkRecords, Streaming, VoxelEdits, chunk_at, edit_to_bytes, edited_chunks, live_record,
+    queued_edits_to_bytes,
+};
 
 /// A hash of what the terrain is, whichever parts of it are streamed in or paged out: the source's identity,
 /// every chunk that does not simply repeat the source or air, and the edits that wait for a chunk.

@@ -2,11 +2,10 @@
 
 use esker_ecs::prelude::*;
 
-use super::record::{edited_chunks, live_record};
 use crate::grid::ChunkCoord;
 use crate::paging::{Outbox, Place, Row, View};
 use crate::world::saved::{coord_at, place_of};
-use crate::world::{BuiltSky, SavedChunk, Streaming, VoxelErrorEvent};
+use crate::world::{BuiltSky, SavedChunk, Streaming, VoxelErrorEvent, edited_chunks, live_record};
 
 /// What a save must write of the terrain.
 #[derive(Default)]

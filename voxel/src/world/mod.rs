@@ -12,6 +12,7 @@ mod events;
 mod index;
 mod kept;
 pub(crate) mod lifecycle;
+mod live;
 mod reconcile;
 mod records;
 mod residency;
@@ -32,6 +33,8 @@ pub use events::{
     VoxelErrorEvent,
 };
 pub use index::{ChunkIndex, Terrain, chunk_at, voxel_at};
+pub use live::{edited_chunks, map_coords};
+pub(crate) use live::{live_record, load_record};
 pub(crate) use reconcile::{Reconciler, WorldState};
 pub(crate) use records::{ChunkRecords, Owner};
 pub use residency::Streaming;

@@ -8,11 +8,11 @@ use std::collections::BTreeSet;
 use esker_ecs::prelude::*;
 use imbl::OrdSet;
 
+use super::live::{edited_chunks, live_record, load_record};
 use super::saved::{Content, coord_at, place_of};
 use super::{ChunkIndex, ChunkRecords, ChunkSource, SavedChunk, SourceError, Streaming, edits, lifecycle};
 use crate::grid::{ChunkCoord, ChunkVoxelData};
 use crate::paging::Record;
-use crate::saving::{edited_chunks, live_record, load_record};
 
 /// The x and z of a column of 8 by 8 chunks, which has every height.
 pub type Column = [i64; 2];

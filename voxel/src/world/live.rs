@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use esker_ecs::prelude::*;
 
+use super::saved::Content;
+use super::{ChunkRecords, Owner, SavedChunk, Streaming, chunk_at, edits, lifecycle};
 use crate::grid::{ChunkCoord, ChunkVoxelData};
 use crate::paging::Record;
-use crate::world::saved::Content;
-use crate::world::{ChunkRecords, Owner, SavedChunk, Streaming, chunk_at, edits, lifecycle};
 
 /// The record of a place where a chunk is loaded, or the active map has one. It may be empty.
 pub(crate) fn live_record(world: &World, coord: ChunkCoord) -> Option<SavedChunk> {
