@@ -46,14 +46,14 @@ pub(crate) struct Allocator {
     stride: usize,
     reserved: [AtomicU32; PIECES],
     any_reserved: AtomicBool,
-    records_mirror: Mirror<Record>,
-    free_mirror: Mirror<u32>,
+    records_mirror: Mirror,
+    free_mirror: Mirror,
 }
 
 /// The ids of a world at one moment.
 pub(crate) struct SavedIds {
-    records: Image<Record>,
-    free: Image<u32>,
+    records: Image,
+    free: Image,
     alive: usize,
 }
 
@@ -170,7 +170,7 @@ impl Allocator {
     pub fn absent_from(&mut self, saved: &SavedIds) -> Vec<Entity> {
         let mut absent = Vec::new();
         for run in self.records_mirror.differences(self.records.len(), &saved.records) {
-            let mut then = saved.records.run(&run).map(|(_, record)| record.generation);
+            let mut then = saved.records.run::<Record>(&run).map(|(_, record)| record.generation);
             let pairs = run.map(|index| (self.at(index), then.next()));
             absent.extend(pairs.filter_map(|(now, then)| now.filter(|now| Some(now.generation()) != then)));
         }
@@ -181,7 +181,7 @@ impl Allocator {
     pub fn restore(&mut self, saved: &SavedIds) {
         let runs = self.records_mirror.differences(self.records.len(), &saved.records);
         self.records.resize(saved.records.count(), Record::default());
-        for (index, &then) in runs.iter().flat_map(|run| saved.records.run(run)) {
+        for (index, &then) in runs.iter().flat_map(|run| saved.records.run::<Record>(run)) {
             let record = &mut self.records[index];
             if then.generation == 0 {
                 *record = then;

@@ -124,10 +124,9 @@ pub mod internal {
     pub use crate::commands::CommandQueue;
     pub use crate::entity_serde::{EntityNames, with_entity_names};
     pub use crate::lifecycle::dispatch::CommandHold;
-    pub use crate::query::{Needs, Row, Span};
+    pub use crate::query::{Needs, Row, Span, list_matches};
     pub use crate::required::Requirers;
     pub use crate::snapshot::{SnapshotRegistry, WorldSnapshot};
-    pub use crate::storage::{Image, Mirror};
     pub use crate::system::{Access, ParamError, Run};
     pub use crate::traits::{CloneProbe, ProbeClone, ProbeOther};
     pub use crate::world::{component_count, start_frame};

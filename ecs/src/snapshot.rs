@@ -4,11 +4,13 @@
 //! stamped no later than a snapshot is the value in that snapshot, whatever was restored since.
 
 use std::any::TypeId;
+use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::allocator::SavedIds;
 use crate::stable::{self, StableId};
-use crate::storage::{Image, Order, Stamp, Tick, TypedColumn};
+use crate::storage::{Image, Mirror, Order, Stamp, Stamps, Tick, TypedColumn};
 use crate::world::WorldId;
 use crate::{ChildOf, Children, Component, DetectChangesMut, Entity, RemovalCause, Resource, World};
 
@@ -140,31 +142,36 @@ impl<R: Resource + Clone> Saved for SavedResource<R> {
 }
 
 struct SavedColumn<T> {
-    rows: Image<(Entity, T)>,
+    /// Of `(Entity, T)`.
+    rows: Image,
     order: Order,
+    component: PhantomData<T>,
 }
 
 /// Tells the column's mirror of the slots that were written since it was last told.
 fn mirror_writes<T>(column: &mut TypedColumn<T>, until: Tick) {
-    let (len, stamps, store) = (column.set.len(), column.stamps.get_mut(), &mut column.store);
-    let since = std::mem::replace(&mut store.mirrored_at, until);
+    let since = std::mem::replace(&mut column.store.mirrored_at, until);
+    touch_written(&mut column.store.mirror, column.stamps.get_mut(), column.set.len(), since);
+}
+
+fn touch_written(mirror: &mut Mirror, stamps: &mut Stamps, len: usize, since: Tick) {
     if stamps.bypassed_since(since) {
         // Nothing says which slots were written unseen.
-        store.mirror.touch_all(0..len);
-    } else if store.mirror.is_in_use() {
-        stamps.each_since(Stamp::Changed, len, since, |slot| store.mirror.touch(slot));
+        mirror.touch_all(0..len);
+    } else if mirror.is_in_use() {
+        stamps.each_since(Stamp::Changed, len, since, |slot| mirror.touch(slot));
     }
 }
 
 impl<T: Component + Clone> Saved for SavedColumn<T> {
     fn capture(world: &mut World, tick: Tick) -> Self {
         let Some(column) = world.column_mut::<T>() else {
-            return Self { rows: Image::default(), order: Order::default() };
+            return Self { rows: Image::default(), order: Order::default(), component: PhantomData };
         };
         mirror_writes(column, tick);
         let (entities, values) = (column.set.entities(), &column.store.values);
         let rows = column.store.mirror.capture(entities.len(), |slot| (entities[slot], values[slot].read().clone()));
-        Self { rows, order: column.set.order }
+        Self { rows, order: column.set.order, component: PhantomData }
     }
 
     fn restore(&self, world: &mut World, taken: Tick, now: Tick) {
@@ -174,36 +181,37 @@ impl<T: Component + Clone> Saved for SavedColumn<T> {
         let (id, column) = world.columns.register::<T>();
         mirror_writes(column, now);
         let runs = column.store.mirror.differences(column.set.len(), &self.rows);
-        let rows = || runs.iter().flat_map(|run| self.rows.run(run));
-        let returned = self.restore_rows(column, rows(), now, |entity| world.entities.note_column(entity, id.0));
-        Self::restore_values(column, rows().filter(|(slot, _)| returned.binary_search(slot).is_err()), taken, now);
+        let returned = self.restore_rows(column, &runs, now, |entity| world.entities.note_column(entity, id.0));
+        self.restore_values(column, &runs, &returned, taken, now);
         column.set.order = self.order;
         column.store.mirror.settle_on(&self.rows);
     }
 }
 
 impl<T: Clone + 'static> SavedColumn<T> {
-    /// Gives each slot the entity that it had. Returns the slots that had to be inserted, ascending.
-    fn restore_rows<'a>(
+    /// Gives each slot of the runs the entity that it had. Returns the slots that had to be inserted, ascending.
+    fn restore_rows(
         &self,
         column: &mut TypedColumn<T>,
-        rows: impl Iterator<Item = (usize, &'a (Entity, T))>,
+        runs: &[Range<usize>],
         now: Tick,
         mut note_inserted: impl FnMut(Entity),
     ) -> Vec<usize> {
         let mut returned = Vec::new();
-        for (slot, (entity, value)) in rows {
-            if column.set.entities().get(slot) == Some(entity) {
-                continue;
-            }
-            let current = column.set.slot(*entity).unwrap_or_else(|| {
-                note_inserted(*entity);
-                column.insert(*entity, value.clone(), now);
-                returned.push(slot);
-                column.set.len() - 1
-            });
-            if current != slot {
-                column.swap(slot, current);
+        for run in runs {
+            for (slot, (entity, value)) in self.rows.run::<(Entity, T)>(run) {
+                if column.set.entities().get(slot) == Some(entity) {
+                    continue;
+                }
+                let current = column.set.slot(*entity).unwrap_or_else(|| {
+                    note_inserted(*entity);
+                    column.insert(*entity, value.clone(), now);
+                    returned.push(slot);
+                    column.set.len() - 1
+                });
+                if current != slot {
+                    column.swap(slot, current);
+                }
             }
         }
         while let Some(&extra) = column.set.entities()[self.rows.count()..].last() {
@@ -212,9 +220,12 @@ impl<T: Clone + 'static> SavedColumn<T> {
         returned
     }
 
-    fn restore_values<'a>(
+    /// Gives each slot of the runs the value that it had. Those that `returned` have it already.
+    fn restore_values(
+        &self,
         column: &mut TypedColumn<T>,
-        rows: impl Iterator<Item = (usize, &'a (Entity, T))>,
+        runs: &[Range<usize>],
+        returned: &[usize],
         taken: Tick,
         now: Tick,
     ) {
@@ -224,11 +235,16 @@ impl<T: Clone + 'static> SavedColumn<T> {
         if bypassed {
             stamps.note_bypass(now);
         }
-        for (slot, (_, value)) in rows {
-            if column.stamps.get_mut().is_since(Stamp::Changed, slot, taken) {
-                column.overwrite(slot, value.clone(), now);
-            } else if bypassed {
-                column.store.values[slot].get_mut().clone_from(value);
+        for run in runs {
+            for (slot, (_, value)) in self.rows.run::<(Entity, T)>(run) {
+                if returned.binary_search(&slot).is_ok() {
+                    continue;
+                }
+                if column.stamps.get_mut().is_since(Stamp::Changed, slot, taken) {
+                    column.overwrite(slot, value.clone(), now);
+                } else if bypassed {
+                    column.store.values[slot].get_mut().clone_from(value);
+                }
             }
         }
     }

@@ -60,6 +60,17 @@ pub struct Query<'w, 's, D: QueryData, F: QueryFilter = ()> {
     filter: PhantomData<fn() -> F>,
 }
 
+/// Appends the query's matches to `list`. Unlike a loop over them, it is compiled once for all filters.
+#[inline]
+pub fn list_matches<F: QueryFilter>(query: Query<Entity, F>, list: &mut Vec<Entity>) {
+    fn append(query: Query<Entity>, list: &mut Vec<Entity>) {
+        query.iter().for_each(|entity| list.push(entity));
+    }
+    // The plan holds the filter, and `F` only names it.
+    let Query { world, data, plan, ticks, .. } = query;
+    append(Query { world, data, plan, ticks, filter: PhantomData }, list);
+}
+
 impl<D: ReadOnlyQueryData, F: QueryFilter> Clone for Query<'_, '_, D, F> {
     fn clone(&self) -> Self {
         *self

@@ -20,17 +20,8 @@ impl<S: Copy> Prepared<S> {
     pub(crate) fn new<D: QueryData<State = S>, F: QueryFilter>(world: &mut World, user: &str) -> Self {
         let (id, mut needs) = (world.id, Needs::default());
         let data = D::init(world, &mut needs);
-        let plan = Plan::new(needs, D::READS_ID, F::describe(world)).unwrap_or_else(|component| {
-            panic!("in `{user}`, the query `{}` has conflicting access to `{component}`", type_name::<D>())
-        });
-        // SOUNDNESS: the data and the plan hold ids of this world's columns.
-        id.check(world, user);
-        for &column in &plan.watched {
-            if let Some(column) = world.columns.erased_at_mut(column as usize) {
-                column.stamps.get_mut().watch();
-            }
-        }
-        Self { data, plan }
+        let plan = Plan::new(needs, D::READS_ID, F::describe(world));
+        Self { data, plan: adopt(plan, world, id, user, type_name::<D>()) }
     }
 
     /// # Safety
@@ -45,6 +36,20 @@ impl<S: Copy> Prepared<S> {
         self.plan.refresh(world);
         Query { world, data: self.data, plan: &self.plan, ticks, filter: PhantomData }
     }
+}
+
+/// Checks a plan that was made in the world `id`, and has its columns watched. It is compiled once for all queries.
+fn adopt(plan: Result<Plan, &str>, world: &mut World, id: WorldId, user: &str, query: &str) -> Plan {
+    let plan = plan
+        .unwrap_or_else(|component| panic!("in `{user}`, the query `{query}` has conflicting access to `{component}`"));
+    // SOUNDNESS: the data and the plan hold ids of this world's columns.
+    id.check(world, user);
+    for &column in &plan.watched {
+        if let Some(column) = world.columns.erased_at_mut(column as usize) {
+            column.stamps.get_mut().watch();
+        }
+    }
+    plan
 }
 
 /// A query that runs directly on a [`World`], from [`World::query`].

@@ -30,8 +30,8 @@ pub(crate) struct Store<T> {
     pub value_journal: Log<(Entity, T, RemovalCause)>,
     /// For `RemovedComponents`, which keeps no value alive.
     pub entity_journal: Log<Entity>,
-    /// For snapshots. It is told of each slot that loses its entity, and learns of writes from the stamps.
-    pub mirror: Mirror<(Entity, T)>,
+    /// For snapshots, of `(Entity, T)`. It is told of each slot that loses its entity, and learns of writes from the stamps.
+    pub mirror: Mirror,
     /// The mirror knows of the stamps up to this tick.
     pub mirrored_at: Tick,
 }
@@ -200,10 +200,7 @@ impl<T: Send + Sync> AnyStore for Store<T> {
             self.values.set_len(0);
         }
         self.values = moved;
-        let shifted = sources.iter().enumerate().filter(|&(slot, &source)| slot != source as usize);
-        if self.mirror.is_in_use() {
-            shifted.for_each(|(slot, _)| self.mirror.touch(slot));
-        }
+        self.mirror.touch_moved(sources);
     }
 
     fn addresses(&self) -> Addresses {

@@ -42,6 +42,33 @@ impl Drop for Cursor {
     }
 }
 
+/// The positions of one log's cursors. It is not generic, so that it is compiled once.
+#[derive(Default)]
+struct Readers(Vec<Arc<AtomicU64>>);
+
+impl Readers {
+    fn add(&mut self, position: u64, signal: &TrimSignal) -> Cursor {
+        let position = Arc::new(AtomicU64::new(position));
+        self.0.push(Arc::clone(&position));
+        Cursor { position, signal: signal.clone() }
+    }
+
+    /// Forgets the dropped readers, and gives the first entry to keep. With no reader left, that is at least `backlog`.
+    fn first_needed(&mut self, mut backlog: u64) -> u64 {
+        let mut slowest = None::<u64>;
+        self.0.retain(|reader| {
+            let position = reader.load(Relaxed);
+            if position & CLOSED == 0 {
+                slowest = Some(slowest.map_or(position, |other| other.min(position)));
+            } else {
+                backlog = backlog.max(position & !CLOSED);
+            }
+            position & CLOSED == 0
+        });
+        slowest.unwrap_or(backlog)
+    }
+}
+
 /// Keeps each entry until every reader has passed it; with no reader, keeps the last `BACKLOG`.
 pub(crate) struct Log<T, const BACKLOG: usize = 0> {
     entries: VecDeque<T>,
@@ -49,12 +76,12 @@ pub(crate) struct Log<T, const BACKLOG: usize = 0> {
     first: u64,
     /// With no reader, entries below this number go at the next call to `expire`.
     old: u64,
-    readers: Vec<Arc<AtomicU64>>,
+    readers: Readers,
 }
 
 impl<T, const BACKLOG: usize> Default for Log<T, BACKLOG> {
     fn default() -> Self {
-        Self { entries: VecDeque::new(), first: 0, old: 0, readers: Vec::new() }
+        Self { entries: VecDeque::new(), first: 0, old: 0, readers: Readers::default() }
     }
 }
 
@@ -66,18 +93,18 @@ impl<T, const BACKLOG: usize> Log<T, BACKLOG> {
     /// May still be true between a reader's drop and the next trim.
     #[inline]
     pub fn has_readers(&self) -> bool {
-        !self.readers.is_empty()
+        !self.readers.0.is_empty()
     }
 
     /// A reader of what is pushed from now on.
     pub fn reader_from_now(&mut self, signal: &TrimSignal) -> Cursor {
-        self.reader_at(self.end(), signal)
+        self.readers.add(self.end(), signal)
     }
 
     /// A reader that starts at the oldest entry still kept.
     pub fn reader_from_oldest(&mut self, signal: &TrimSignal) -> Cursor {
         self.trim();
-        self.reader_at(self.first, signal)
+        self.readers.add(self.first, signal)
     }
 
     pub fn push(&mut self, entry: T) {
@@ -126,19 +153,9 @@ impl<T, const BACKLOG: usize> Log<T, BACKLOG> {
 
     /// The backlog starts no earlier than `oldest`.
     fn trim_from(&mut self, oldest: u64) {
-        let (mut slowest, mut furthest_closed) = (None::<u64>, 0);
-        self.readers.retain(|reader| {
-            let position = reader.load(Relaxed);
-            if position & CLOSED == 0 {
-                slowest = Some(slowest.map_or(position, |other| other.min(position)));
-            } else {
-                furthest_closed = furthest_closed.max(position & !CLOSED);
-            }
-            position & CLOSED == 0
-        });
-        let backlog = self.end().saturating_sub(BACKLOG as u64).max(furthest_closed).max(oldest);
+        let needed = self.readers.first_needed(self.end().saturating_sub(BACKLOG as u64).max(oldest));
         // One at a time, so that the numbering holds if a `Drop` panics.
-        while self.first < slowest.unwrap_or(backlog) {
+        while self.first < needed {
             self.first += 1;
             self.entries.pop_front();
         }
@@ -151,11 +168,5 @@ impl<T, const BACKLOG: usize> Log<T, BACKLOG> {
     #[inline]
     fn end(&self) -> u64 {
         self.first + self.entries.len() as u64
-    }
-
-    fn reader_at(&mut self, position: u64, signal: &TrimSignal) -> Cursor {
-        let position = Arc::new(AtomicU64::new(position));
-        self.readers.push(Arc::clone(&position));
-        Cursor { position, signal: signal.clone() }
     }
 }

@@ -1,8 +1,10 @@
 //! Copies of a list that cost what changed, and share the rest.
 //!
 //! The list stays a plain slice, so reading it costs nothing extra. Its owner tells a [`Mirror`] which items it writes,
-//! and the mirror keeps a tree whose unchanged branches all copies share.
+//! and the mirror keeps a tree whose unchanged branches all copies share. Only the leaves know the type of the items,
+//! so the tree's code is compiled once, and not for each component.
 
+use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,25 +14,18 @@ const LEAF: usize = 8;
 const FAN_BITS: u32 = 4;
 const FAN: usize = 1 << FAN_BITS;
 
-#[derive(Default)]
-enum Node<T> {
+/// A `Vec` of items.
+type Leaf = Arc<dyn Any + Send + Sync>;
+
+#[derive(Clone, Default)]
+enum Node {
     #[default]
     Empty,
-    Leaf(Arc<[T]>),
-    Branch(Arc<[Node<T>; FAN]>),
+    Leaf(Leaf),
+    Branch(Arc<[Node; FAN]>),
 }
 
-impl<T> Clone for Node<T> {
-    fn clone(&self) -> Self {
-        match self {
-            Self::Empty => Self::Empty,
-            Self::Leaf(items) => Self::Leaf(items.clone()),
-            Self::Branch(children) => Self::Branch(children.clone()),
-        }
-    }
-}
-
-impl<T> Node<T> {
+impl Node {
     fn child(&self, index: usize) -> &Self {
         if let Self::Branch(children) = self { &children[index] } else { self }
     }
@@ -72,43 +67,39 @@ impl<T> Node<T> {
 }
 
 /// A list at one moment. Cloning it takes constant time.
-pub struct Image<T> {
-    root: Node<T>,
+#[derive(Clone, Default)]
+pub(crate) struct Image {
+    root: Node,
     height: u32,
     len: usize,
 }
 
-impl<T> Default for Image<T> {
-    fn default() -> Self {
-        Self { root: Node::Empty, height: 0, len: 0 }
-    }
-}
-
-impl<T> Clone for Image<T> {
-    fn clone(&self) -> Self {
-        Self { root: self.root.clone(), ..*self }
-    }
-}
-
-impl<T> Image<T> {
+impl Image {
     /// How many items the list had.
     pub fn count(&self) -> usize {
         self.len
     }
 
     /// The items of a run that [`Mirror::differences`] gave, each with its index, as far as the list had them.
-    pub fn run(&self, run: &Range<usize>) -> impl Iterator<Item = (usize, &T)> + use<'_, T> {
-        let down = |node, level: u32| Node::child(node, ((run.start / LEAF) >> (FAN_BITS * level)) % FAN);
-        let items = match (0..self.height).rev().fold(&self.root, down) {
-            Node::Leaf(items) if run.start < self.len => &items[..],
-            _ => &[],
+    pub fn run<T: 'static>(&self, run: &Range<usize>) -> impl Iterator<Item = (usize, &T)> + use<'_, T> {
+        let items: &[T] = match self.leaf_at(run.start) {
+            Some(leaf) => leaf.downcast_ref::<Vec<T>>().expect("an image is read as the type that was captured"),
+            None => &[],
         };
         run.clone().zip(items)
     }
 
+    fn leaf_at(&self, index: usize) -> Option<&Leaf> {
+        let down = |node, level: u32| Node::child(node, ((index / LEAF) >> (FAN_BITS * level)) % FAN);
+        match (0..self.height).rev().fold(&self.root, down) {
+            Node::Leaf(leaf) if index < self.len => Some(leaf),
+            _ => None,
+        }
+    }
+
     fn raise_to(&mut self, height: u32) {
         for _ in self.height..height {
-            let mut children: [Node<T>; FAN] = Default::default();
+            let mut children: [Node; FAN] = Default::default();
             children[0] = std::mem::take(&mut self.root);
             self.root = Node::Branch(Arc::new(children));
             self.height += 1;
@@ -119,21 +110,16 @@ impl<T> Image<T> {
 /// The last image of a list, and where the list has left it since. It does nothing until the first capture.
 ///
 /// Items beyond the image's end need not be touched. One that is popped must be, as another may take its place.
-pub struct Mirror<T> {
+#[derive(Default)]
+pub(crate) struct Mirror {
     in_use: bool,
     /// One bit a leaf, and the same leaves as a list.
     marks: Vec<u64>,
     touched: Vec<u32>,
-    image: Image<T>,
+    image: Image,
 }
 
-impl<T> Default for Mirror<T> {
-    fn default() -> Self {
-        Self { in_use: false, marks: Vec::new(), touched: Vec::new(), image: Image::default() }
-    }
-}
-
-impl<T> Mirror<T> {
+impl Mirror {
     /// Whether touches matter.
     #[inline(always)]
     pub fn is_in_use(&self) -> bool {
@@ -155,14 +141,26 @@ impl<T> Mirror<T> {
         }
     }
 
+    /// Touches each item that moved, where the item at `n` came from `sources[n]`.
+    pub fn touch_moved(&mut self, sources: &[u32]) {
+        if self.in_use {
+            let moved = sources.iter().enumerate().filter(|&(index, &source)| index != source as usize);
+            moved.for_each(|(index, _)| self.mark(index / LEAF));
+        }
+    }
+
     /// An image of the list, which has `len` items now.
-    pub fn capture(&mut self, len: usize, mut read: impl FnMut(usize) -> T) -> Image<T> {
+    pub fn capture<T: Send + Sync + 'static>(&mut self, len: usize, mut read: impl FnMut(usize) -> T) -> Image {
+        self.capture_leaves(len, &mut |items| Arc::new(Vec::from_iter(items.map(&mut read))))
+    }
+
+    fn capture_leaves(&mut self, len: usize, copy: &mut dyn FnMut(Range<usize>) -> Leaf) -> Image {
         self.touch_end(len);
         self.touched.sort_unstable();
         if let Some(last) = self.touched.last() {
             self.image.raise_to((u32::BITS - last.leading_zeros()).div_ceil(FAN_BITS));
             self.image.root.replace(self.image.height, &self.touched, &mut |leaf| match leaf as usize * LEAF {
-                first if first < len => Node::Leaf((first..len.min(first + LEAF)).map(&mut read).collect()),
+                first if first < len => Node::Leaf(copy(first..len.min(first + LEAF))),
                 _ => Node::Empty,
             });
         }
@@ -172,7 +170,7 @@ impl<T> Mirror<T> {
     }
 
     /// The runs of indices, in order, outside which the list of `len` items is the same as `target`.
-    pub fn differences(&mut self, len: usize, target: &Image<T>) -> Vec<Range<usize>> {
+    pub fn differences(&mut self, len: usize, target: &Image) -> Vec<Range<usize>> {
         self.touch_end(len);
         if !self.image.root.is(&target.root) {
             let (mut own, mut theirs) = (self.image.clone(), target.clone());
@@ -185,7 +183,7 @@ impl<T> Mirror<T> {
     }
 
     /// Notes that the list has been made the same as `target`.
-    pub fn settle_on(&mut self, target: &Image<T>) {
+    pub fn settle_on(&mut self, target: &Image) {
         self.image = target.clone();
         self.forget_touches();
     }
@@ -210,13 +208,11 @@ impl<T> Mirror<T> {
     fn forget_touches(&mut self) {
         self.touched.drain(..).for_each(|leaf| self.marks[leaf as usize / 64] = 0);
     }
-}
 
-impl<T: Clone> Mirror<T> {
     /// Makes `list` the same as `target`.
-    pub fn restore(&mut self, list: &mut Vec<T>, target: &Image<T>) {
+    pub fn restore<T: Clone + 'static>(&mut self, list: &mut Vec<T>, target: &Image) {
         for run in self.differences(list.len(), target) {
-            for (index, item) in target.run(&run) {
+            for (index, item) in target.run::<T>(&run) {
                 match list.get_mut(index) {
                     Some(own) => own.clone_from(item),
                     None => list.push(item.clone()),

@@ -15,7 +15,7 @@ mod writes;
 pub(crate) use cells::{Channels, MESSAGE_BACKLOG, ResourceSlot, ResourceStamps, Resources, SyncCell};
 pub(crate) use column::{AnyColumn, Columns, TypedColumn};
 pub(crate) use log::{Cursor, Log, TrimSignal};
-pub use mirror::{Image, Mirror};
+pub(crate) use mirror::{Image, Mirror};
 pub(crate) use order::{Joins, Order};
 pub(crate) use sparse_set::SparseSet;
 pub(crate) use stamps::{Stamp, Stamps};

@@ -163,13 +163,18 @@ impl<F: Family> Table<F> {
 
     #[cold]
     fn add<T: Send + Sync + 'static>(&mut self) -> Id<T> {
+        Id(self.push(TypeId::of::<T>(), F::create::<T>()), PhantomData)
+    }
+
+    /// SOUNDNESS: `cell` is `F::create` of the type `of`.
+    fn push(&mut self, of: TypeId, cell: Box<F::Erased>) -> u32 {
         let place = self.cells.len() as u32;
-        self.cells.push(F::create::<T>());
+        self.cells.push(cell);
         if self.index.0.len() < self.cells.len() * BUCKETS_A_TYPE {
             let old = std::mem::replace(&mut self.index, Index::with_room(self.cells.len()));
             old.0.into_iter().filter(|bucket| bucket.place != VACANT).for_each(|bucket| self.index.insert(bucket));
         }
-        self.index.insert(Bucket { of: TypeId::of::<T>(), place });
-        Id(place, PhantomData)
+        self.index.insert(Bucket { of, place });
+        place
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! Each thing is in the tree of a tile, whose frame keeps its bounds exact. Each tile is in the tree of a sector.
 //! A crowded tile has further trees, its groves, so that a write after a snapshot copies no large tree.
+//!
+//! Searches erase their closures at once. There are dozens of them, and a copy of the descent for each is slow to compile.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -30,6 +32,8 @@ const CROWD: usize = 256;
 const GROVE_METRES: f32 = 32.0;
 /// The room that a grove's bounds leave for growth.
 const GROVE_SLACK: f32 = 2.0;
+
+type Test<'a> = &'a dyn Fn(&Aabb) -> bool;
 
 #[derive(Clone)]
 struct Tree<T> {
@@ -67,8 +71,9 @@ impl<T: Copy> Tree<T> {
         self.free.len() == self.values.len()
     }
 
-    fn find(&self, shift: Vec3, test: &impl Fn(&Aabb) -> bool) -> impl Iterator<Item = T> {
-        self.bvh.leaves(move |node| test(&node.aabb().translated(shift))).map(|leaf| self.values[leaf as usize])
+    /// Whether `stop` is true for a value whose bounds, moved by `shift`, pass `test`.
+    fn any(&self, shift: Vec3, test: Test, stop: &mut dyn FnMut(T) -> bool) -> bool {
+        self.bvh.leaves(|node| test(&node.aabb().translated(shift))).any(|leaf| stop(self.values[leaf as usize]))
     }
 }
 
@@ -140,17 +145,18 @@ impl<T: Copy> Tiles<'_, T> {
 
     /// Visits the things whose bounds, in the frame of these tiles, pass `test`.
     pub fn find(&self, test: impl Fn(&Aabb) -> bool, mut visit: impl FnMut(T)) {
-        self.find_map(test, |value| {
+        self.any(&test, &mut |value| {
             visit(value);
-            None::<()>
+            false
         });
     }
 
-    fn find_map<R>(&self, test: impl Fn(&Aabb) -> bool, mut visit: impl FnMut(T) -> Option<R>) -> Option<R> {
-        self.placed.iter().find_map(|&(shift, tile)| {
-            let mut search = |tree: &Tree<T>| tree.find(shift, &test).find_map(&mut visit);
+    fn any(&self, test: Test, stop: &mut dyn FnMut(T) -> bool) -> bool {
+        self.placed.iter().any(|&(shift, tile)| {
+            let mut search = |tree: &Tree<T>| tree.any(shift, test, stop);
+            let groves = tile.groves.as_ref();
             search(&tile.tree)
-                .or_else(|| tile.groves.as_ref()?.find(shift, &test).find_map(|grove| search(&self.groves[grove].tree)))
+                || groves.is_some_and(|groves| groves.any(shift, test, &mut |grove| search(&self.groves[grove].tree)))
         })
     }
 }
@@ -264,6 +270,10 @@ impl<T: Copy> PlaceIndex<T> {
 
     /// The tiles whose bounds, in the frame at `origin`, pass `test`.
     pub fn tiles(&self, origin: WorldPos, test: impl Fn(&Aabb) -> bool) -> Tiles<'_, T> {
+        self.tiles_passing(origin, &test)
+    }
+
+    fn tiles_passing(&self, origin: WorldPos, test: Test) -> Tiles<'_, T> {
         let mut found = SmallVec::new();
         let mut consider = |id: Id| {
             let tile = &self.tiles[id];
@@ -281,7 +291,10 @@ impl<T: Copy> PlaceIndex<T> {
             for (x, y) in both(low.x, high.x).flat_map(|x| both(low.y, high.y).map(move |y| (x, y))) {
                 for sector in both(low.z, high.z).map(|z| WorldPos::new(x, y, z)) {
                     if let Some(tree) = self.sectors.get(&sector) {
-                        tree.find(offset(sector, origin), &test).for_each(&mut consider);
+                        tree.any(offset(sector, origin), test, &mut |id| {
+                            consider(id);
+                            false
+                        });
                     }
                 }
             }
@@ -301,9 +314,14 @@ impl<T: Copy> PlaceIndex<T> {
         &self,
         origin: WorldPos,
         test: impl Fn(&Aabb) -> bool,
-        visit: impl FnMut(T) -> Option<R>,
+        mut visit: impl FnMut(T) -> Option<R>,
     ) -> Option<R> {
-        self.tiles(origin, &test).find_map(test, visit)
+        let mut answer = None;
+        self.tiles(origin, &test).any(&test, &mut |value| {
+            answer = visit(value);
+            answer.is_some()
+        });
+        answer
     }
 }
 

@@ -165,7 +165,12 @@ impl Backend {
         self.parked.find(origin, test, |id| self.parts(id, origin).for_each(&mut visit));
     }
 
-    pub fn find_in<'a>(&'a self, origin: WorldPos, region: &Aabb, visit: impl FnMut(Part<'a>)) {
+    pub fn find_in<'a>(&'a self, origin: WorldPos, region: &Aabb, mut visit: impl FnMut(Part<'a>)) {
+        self.visit_region(origin, region, &mut visit);
+    }
+
+    /// Not generic, so that it is compiled once.
+    fn visit_region<'a>(&'a self, origin: WorldPos, region: &Aabb, visit: &mut dyn FnMut(Part<'a>)) {
         self.find(origin, |bounds| bounds.intersects(region), visit);
     }
 
@@ -192,6 +197,28 @@ impl Backend {
         admits: impl Fn(&Part<'a>) -> bool,
         mut test: impl FnMut(&Part<'a>, f32) -> Option<(f32, H)>,
     ) -> Option<H> {
+        let mut best = None;
+        for (entry, part) in &self.on_path(origin, bounds, direction, limit, &admits) {
+            if *entry > limit {
+                break;
+            }
+            if let Some((distance, hit)) = test(part, limit).filter(|(distance, _)| best.is_none() || *distance < limit)
+            {
+                (limit, best) = (distance, Some(hit));
+            }
+        }
+        best
+    }
+
+    /// The admitted parts whose bounds are met within `limit`, nearest first, each with that distance.
+    fn on_path<'a>(
+        &'a self,
+        origin: WorldPos,
+        bounds: &Aabb,
+        direction: Vec3,
+        limit: f32,
+        admits: &dyn Fn(&Part<'a>) -> bool,
+    ) -> SmallVec<[(f32, Part<'a>); 8]> {
         let (low, high) = (Vec3A::from(bounds.mins - 1e-3), Vec3A::from(bounds.maxs + 1e-3));
         // A finite inverse keeps zero times it from being NaN.
         let inverse = Vec3A::from(direction).recip().clamp(Vec3A::splat(-1e30), Vec3A::splat(1e30));
@@ -207,16 +234,6 @@ impl Backend {
             |part| candidates.extend(admits(&part).then(|| entry(&part.bounds())).flatten().map(|at| (at, part))),
         );
         candidates.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.id.cmp(&b.1.id)));
-        let mut best = None;
-        for (entry, part) in &candidates {
-            if *entry > limit {
-                break;
-            }
-            if let Some((distance, hit)) = test(part, limit).filter(|(distance, _)| best.is_none() || *distance < limit)
-            {
-                (limit, best) = (distance, Some(hit));
-            }
-        }
-        best
+        candidates
     }
 }

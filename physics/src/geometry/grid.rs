@@ -79,12 +79,12 @@ impl GridShape {
     }
 
     /// Visits all its boxes that have an open face, as far as its own borders.
-    pub(super) fn own_patches(&self, visit: impl FnMut(Patch)) {
-        self.list(&self.bounds(), false, 0.0, visit);
+    pub(super) fn own_patches(&self, mut visit: impl FnMut(Patch)) {
+        self.list(&self.bounds(), false, 0.0, &mut visit);
     }
 
-    #[inline]
-    fn list(&self, region: &Aabb, hidden: bool, overlap: f32, mut visit: impl FnMut(Patch)) {
+    /// Not generic, so that merging and cutting are compiled once.
+    fn list(&self, region: &Aabb, hidden: bool, overlap: f32, visit: &mut dyn FnMut(Patch)) {
         let size = self.cell_size;
         let Some(window) = Window::of(region.mins / size, region.maxs / size) else { return };
         let listing = Listing { window, hidden, overlap };
@@ -139,13 +139,13 @@ impl Solid for GridShape {
         self.cell_size
     }
 
-    fn solid_boxes(&self, region: &Aabb, visit: impl FnMut(Patch)) {
-        self.list(region, true, 0.0, visit);
+    fn solid_boxes(&self, region: &Aabb, mut visit: impl FnMut(Patch)) {
+        self.list(region, true, 0.0, &mut visit);
     }
 
     /// They are continued a little way into the neighbouring parts.
-    fn surface_patches(&self, region: &Aabb, visit: impl FnMut(Patch)) {
-        self.list(region, false, (OVERLAP / self.cell_size).min(1.0), visit);
+    fn surface_patches(&self, region: &Aabb, mut visit: impl FnMut(Patch)) {
+        self.list(region, false, (OVERLAP / self.cell_size).min(1.0), &mut visit);
     }
 }
 

@@ -132,7 +132,7 @@ impl<'a, F: Fn(IVec3) -> Option<&'a Cells>> Lattice<F> {
             let facing = -face.normal().as_dvec3().dot(direction);
             (facing > 0.0).then(|| f64::from(((air ^ forward) & moving).count_ones()) + facing / 2.0)
         };
-        Some(match around.best_face(seen) {
+        Some(match around.best_face(&seen) {
             Some((cell, face)) => RayHit { distance, cell, face: Some(face) },
             None => {
                 let ahead =
@@ -144,7 +144,7 @@ impl<'a, F: Fn(IVec3) -> Option<&'a Cells>> Lattice<F> {
 
     /// The open face within `reach` of a point that looks most nearly along `normal`, and its cell.
     pub fn face_at(&self, point: DVec3, normal: DVec3, reach: f64) -> Option<(IVec3, Face)> {
-        self.octants(point, DVec3::splat(reach)).best_face(|_, face| Some(face.normal().as_dvec3().dot(normal)))
+        self.octants(point, DVec3::splat(reach)).best_face(&|_, face| Some(face.normal().as_dvec3().dot(normal)))
     }
 
     /// Whether a point is in the solid.
@@ -196,7 +196,7 @@ impl Octants {
     }
 
     /// The face between solid and air that has the highest score, given the octant of air. Tops win ties.
-    fn best_face(&self, score: impl Fn(u32, Face) -> Option<f64>) -> Option<(IVec3, Face)> {
+    fn best_face(&self, score: &dyn Fn(u32, Face) -> Option<f64>) -> Option<(IVec3, Face)> {
         let pairs = [0, 2, 1].into_iter().flat_map(|axis| (0..8).map(move |solid| (axis, solid, solid ^ 1 << axis)));
         let faces = pairs.filter(|(_, solid, air)| !self.is_air(*solid) && self.is_air(*air)).filter_map(
             |(axis, solid, air)| {

@@ -3,6 +3,7 @@
 use std::any::TypeId;
 use std::fmt;
 
+use esker_ecs::internal::list_matches;
 use esker_ecs::prelude::*;
 use esker_ecs::stable::StableId;
 use serde::Serialize;
@@ -272,7 +273,7 @@ struct Cursors<T: Component> {
 
 impl<T: Component> AnyCursors for Cursors<T> {
     fn written(&mut self, world: &World, list: &mut Vec<Entity>) {
-        self.stamps.get(world).iter().for_each(|entity| list.push(entity));
+        list_matches(self.stamps.get(world), list);
     }
 
     fn removed(&mut self, world: &World, list: &mut Vec<Entity>) {
