@@ -215,7 +215,7 @@ impl<T: Clone + 'static> SavedColumn<T> {
             }
         }
         while let Some(&extra) = column.set.entities()[self.rows.count()..].last() {
-            column.remove(extra, RemovalCause::Removed);
+            column.take_and_retire(extra, RemovalCause::Removed);
         }
         returned
     }

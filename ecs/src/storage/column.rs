@@ -124,8 +124,9 @@ impl<T> TypedColumn<T> {
         drop(self.store.values.swap_remove(slot));
     }
 
+    /// As [`Self::remove`], out of line.
     #[inline(never)]
-    fn take_and_retire(&mut self, entity: Entity, cause: RemovalCause) {
+    pub fn take_and_retire(&mut self, entity: Entity, cause: RemovalCause) {
         if let Some(value) = self.take(entity) {
             self.store.retire(entity, value, cause);
         }
@@ -228,6 +229,7 @@ unsafe impl Family for Columns {
     type Erased = AnyColumn;
     type Cell<T: Send + Sync + 'static> = TypedColumn<T>;
 
+    #[cold]
     fn create<T: Send + Sync + 'static>() -> Box<AnyColumn> {
         let store = Store::<T> {
             values: Vec::new(),

@@ -128,7 +128,6 @@ impl SparseSet {
         }
     }
 
-    #[inline]
     pub(crate) fn swap(&mut self, a: usize, b: usize) {
         self.entities.swap(a, b);
         self.entry_mut(self.entities[a]).slot = a as u32;

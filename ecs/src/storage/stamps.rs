@@ -80,7 +80,6 @@ impl Stamps {
         }
     }
 
-    #[inline]
     pub(crate) fn swap(&mut self, a: usize, b: usize) {
         self.settle();
         self.alike_from = self.alike_from.max(a.max(b) + 1);

@@ -82,6 +82,7 @@ impl<P: SystemParam + 'static> SystemState<P> {
         world.flush();
     }
 
+    #[cold]
     pub(crate) fn named(world: &mut World, name: &'static str) -> (Self, Access) {
         let (id, mut access) = (world.id, Access::new(name));
         let params = P::init(world, &mut access);

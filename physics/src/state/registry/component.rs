@@ -238,6 +238,7 @@ impl fmt::Debug for ComponentType {
 pub struct ComponentWatch(SyncWrapper<Box<dyn AnyCursors>>);
 
 impl ComponentWatch {
+    #[cold]
     pub(in crate::state) fn of<T: Component>(world: &mut World) -> Self {
         let cursors = Cursors::<T> { stamps: SystemState::new(world), journal: SystemState::new(world) };
         Self(SyncWrapper::new(Box::new(cursors)))
