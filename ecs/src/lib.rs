@@ -127,7 +127,7 @@ pub mod internal {
     pub use crate::query::{Needs, Row, Span, list_matches};
     pub use crate::required::Requirers;
     pub use crate::snapshot::{SnapshotRegistry, WorldSnapshot};
-    pub use crate::system::{Access, ParamError, Run};
+    pub use crate::system::{Access, ParamError, Run, close_writes};
     pub use crate::traits::{CloneProbe, ProbeClone, ProbeOther};
     pub use crate::world::{component_count, start_frame};
 }

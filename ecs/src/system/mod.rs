@@ -12,4 +12,4 @@ pub(crate) use function::{Mapped, System, SystemOutput, unless_skipped};
 pub(crate) use param::ParamItem;
 pub use param::{Local, ParamError, ReadOnlySystemParam, Run, SystemParam};
 pub use param_set::ParamSet;
-pub use state::SystemState;
+pub use state::{SystemState, close_writes};

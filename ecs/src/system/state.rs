@@ -185,6 +185,17 @@ impl<P: SystemParam + 'static> SystemState<P> {
     }
 }
 
+/// Ends a run of [`SystemState::get_mut`] as a system's ends. Otherwise each `Changed` filter has to gather its writes anew.
+#[track_caller]
+pub fn close_writes<P: SystemParam>(state: &SystemState<P>, world: &mut World) {
+    state.world.check(world, state.name);
+    for &(column, _) in &state.written_columns {
+        if let Some(column) = world.columns.erased_at_mut(column as usize) {
+            column.stamps.get_mut().close();
+        }
+    }
+}
+
 #[inline]
 #[track_caller]
 fn expect<T>(params: Result<T, RunSystemError>) -> T {

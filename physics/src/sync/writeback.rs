@@ -1,5 +1,6 @@
 //! Writes the step's results to the bodies that moved.
 
+use esker_ecs::internal::close_writes;
 use esker_ecs::prelude::*;
 use esker_voxel::WorldPos;
 
@@ -43,6 +44,7 @@ impl Results {
             let mut position = positions.get_mut(entity).ok().filter(moved)?;
             Some(std::mem::replace(&mut *position, motion.position))
         });
+        close_writes(&self.0, tick.world);
         tick.memory.pending.bodies.extend(outcome.at_edge.into_iter().map(|entity| (entity, DirtyFlags::empty())));
         tick.memory.pending.met_frozen = outcome.met_frozen;
         // Each is made again, at rest where it last was.
