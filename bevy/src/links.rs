@@ -128,6 +128,7 @@ pub(crate) fn reconcile(
     for (theirs, cause) in removals {
         if cause == RemovalCause::Removed {
             links.placeless.push(theirs);
+            poses.refresh(theirs);
         } else {
             doomed.extend(links.end(theirs));
         }

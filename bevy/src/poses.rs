@@ -20,25 +20,31 @@ pub(crate) struct Poses {
     tick: u64,
     /// The origin that the `Transform`s are measured from.
     origin: WorldPos,
-    moved: PerWorld<esker::SystemState<esker::Query<'static, 'static, esker::Entity, Moved>>>,
+    moved: PerWorld<esker::SystemState<Moved>>,
 }
 
-type Moved = esker::Or<(
-    esker::Changed<WorldPos>,
-    esker::Changed<Rotation>,
-    esker::Changed<PreviousPose>,
-    esker::Changed<ChunkCoord>,
-    esker::Added<PhysicsBody>,
-)>;
+/// These are separate queries, since one `Or` would look each entity up in the other columns too.
+type Moved = (
+    Matching<esker::Changed<PreviousPose>>,
+    Matching<esker::Changed<WorldPos>>,
+    Matching<esker::Changed<Rotation>>,
+    Matching<esker::Or<(esker::Changed<ChunkCoord>, esker::Added<PhysicsBody>)>>,
+);
+type Matching<F> = esker::Query<'static, 'static, esker::Entity, F>;
 
 /// A body's motion in one tick.
 struct Span {
     from: PreviousPose,
     to: (WorldPos, Rotation),
+    /// Its Bevy entity, until its pose or its link changes. While this is known, a frame looks nothing else up.
+    drawn_by: Option<Entity>,
 }
 
 impl Poses {
     pub fn refresh(&mut self, entity: esker::Entity) {
+        if let Some(span) = self.moving.get_mut(&entity) {
+            span.drawn_by = None;
+        }
         self.stale.push(entity);
     }
 
@@ -49,7 +55,7 @@ impl Poses {
     /// Where an entity is drawn. What was written since the tick is shown at once.
     fn shown(&self, world: &esker::World, entity: esker::Entity, fraction: f32) -> Option<(WorldPos, Option<Quat>)> {
         let (position, rotation) = (place(world, entity)?, world.get::<Rotation>(entity).copied());
-        let Some(&Span { from, to }) = self.moving.get(&entity) else {
+        let Some(&Span { from, to, .. }) = self.moving.get(&entity) else {
             return Some((position, rotation.map(|it| it.0)));
         };
         let between = from.interpolate(to.0, to.1, fraction);
@@ -59,10 +65,10 @@ impl Poses {
 }
 
 impl Span {
-    fn of(world: &esker::World, entity: esker::Entity) -> Option<Self> {
+    fn of(world: &esker::World, links: &Links, entity: esker::Entity) -> Option<Self> {
         let from = *world.get::<PreviousPose>(entity).filter(|_| can_move(world, entity))?;
         let to: (WorldPos, Rotation) = (*world.get(entity)?, *world.get(entity)?);
-        ((from.position, Rotation(from.rotation)) != to).then_some(Self { from, to })
+        ((from.position, Rotation(from.rotation)) != to).then(|| Self { from, to, drawn_by: links.get(entity) })
     }
 }
 
@@ -94,18 +100,22 @@ pub(crate) fn start_step(esker: Res<Esker>, mut poses: ResMut<Poses>) {
 }
 
 /// Finds what moved. It runs after each tick, so that it can tell motion from what the game writes between ticks.
-pub(crate) fn collect(mut esker: ResMut<Esker>, mut poses: ResMut<Poses>) {
+pub(crate) fn collect(mut esker: ResMut<Esker>, links: Res<Links>, mut poses: ResMut<Poses>) {
     let (tick, poses) = (esker.tick_count(), &mut *poses);
     let world = esker.world_mut();
     let ticked = std::mem::replace(&mut poses.tick, tick) != tick;
     if ticked || !poses.moved.is_for(world) {
         poses.end_spans();
     }
-    for entity in Vec::from_iter(poses.moved.get(world, esker::SystemState::new).get(world).iter()) {
+    let (previous, positions, rotations, placed) = poses.moved.get(world, esker::SystemState::new).get(world);
+    for entity in Vec::from_iter(previous.iter().chain(&positions).chain(&rotations).chain(&placed)) {
+        if ticked && poses.moving.contains_key(&entity) {
+            continue;
+        }
         keep_previous_pose(world, entity);
-        match Span::of(world, entity).filter(|_| ticked) {
+        match ticked.then(|| Span::of(world, &links, entity)).flatten() {
             Some(span) => _ = poses.moving.insert(entity, span),
-            None => poses.stale.push(entity),
+            None => poses.refresh(entity),
         }
     }
 }
@@ -117,18 +127,27 @@ pub(crate) fn write<const NEW_FRAME: bool>(
     mut transforms: Query<&mut Transform, With<EskerEntity>>,
 ) {
     let (world, fraction, mut stale) = (esker.world(), esker.fraction(&time), std::mem::take(&mut poses.stale));
+    let mut show = |ours: Entity, position: WorldPos, rotation: Option<Quat>| {
+        if let Ok(mut transform) = transforms.get_mut(ours) {
+            let (translation, rotation) = (origin.to_bevy(position), rotation.unwrap_or(transform.rotation));
+            transform.set_if_neq(Transform { translation, rotation, scale: transform.scale });
+        }
+    };
     if std::mem::replace(&mut poses.origin, origin.position()) != origin.position() {
         stale.extend(links.iter().map(|(entity, _)| entity));
     } else if NEW_FRAME {
         stale.retain(|entity| !poses.moving.contains_key(entity));
-        stale.extend(poses.moving.keys());
+        for (&entity, span) in &poses.moving {
+            let (position, rotation) = span.from.interpolate(span.to.0, span.to.1, fraction);
+            match span.drawn_by {
+                Some(ours) => show(ours, position, Some(rotation)),
+                None => stale.push(entity),
+            }
+        }
     }
     for entity in stale {
-        if let Some(mut transform) = links.get(entity).and_then(|ours| transforms.get_mut(ours).ok())
-            && let Some((position, rotation)) = poses.shown(world, entity, fraction)
-        {
-            let (translation, rotation) = (origin.to_bevy(position), rotation.unwrap_or(transform.rotation));
-            transform.set_if_neq(Transform { translation, rotation, scale: transform.scale });
+        if let Some((ours, (position, rotation))) = links.get(entity).zip(poses.shown(world, entity, fraction)) {
+            show(ours, position, rotation);
         }
     }
 }
