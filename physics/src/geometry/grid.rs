@@ -97,6 +97,7 @@ impl GridShape {
     }
 
     /// What fills the cell beyond a face of an occupied cell, within the unit cube.
+    #[inline]
     pub(super) fn boxes_beside(&self, cell: IVec3, face: Face) -> &[Aabb] {
         let next = cell + face.normal();
         if is_inside(next) {

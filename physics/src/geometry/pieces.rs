@@ -4,7 +4,7 @@
 //! wholly open or wholly covered, and pieces that line up are joined again.
 
 use esker_voxel::Face;
-use glam::{IVec3, Vec3};
+use glam::{IVec3, Vec3, Vec3A};
 use parry3d::bounding_volume::Aabb;
 use smallvec::SmallVec;
 
@@ -58,10 +58,14 @@ impl Cell<'_> {
         let corner = self.at.as_vec3();
         let mut patch = Patch { mins: piece.mins + corner, maxs: piece.maxs + corner, open: 0 };
         let mut further = [Vec3::ZERO; 2];
+        // For the low faces and for the high ones, the axes on which that face lies in the face of the cell.
+        let at_side = [piece.mins.cmplt(Vec3::splat(FLUSH)), piece.maxs.cmpgt(Vec3::splat(1.0 - FLUSH))];
+        let at_side = [at_side[0].bitmask(), at_side[1].bitmask()];
         for face in Face::ALL {
-            match self.cover(&piece, face) {
+            let is_at_side = at_side[face as usize & 1] >> (face as usize / 2) & 1 != 0;
+            match self.cover(&piece, face, is_at_side) {
                 Cover::Nothing => patch.open |= 1 << face as u8,
-                Cover::Whole(thickness) if !is_inside(self.at + face.normal()) && is_at_side(&piece, face) => {
+                Cover::Whole(thickness) if is_at_side && !is_inside(self.at + face.normal()) => {
                     further[face as usize & 1][face as usize / 2] = thickness.min(self.overlap);
                 }
                 Cover::Whole(_) => {}
@@ -76,36 +80,34 @@ impl Cell<'_> {
         patch.continued(further[0], further[1], emit);
     }
 
-    fn cover(&self, piece: &Aabb, face: Face) -> Cover {
+    #[inline(always)]
+    fn cover(&self, piece: &Aabb, face: Face, is_at_side: bool) -> Cover {
         let (axis, positive) = (face as usize / 2, face as usize & 1 == 1);
-        let plane = if positive { piece.maxs[axis] } else { piece.mins[axis] };
-        let (others, plane) = match is_at_side(piece, face) {
+        let (others, plane) = match is_at_side {
             true => (self.beside[face as usize], if positive { 0.0 } else { 1.0 }),
-            false => (self.own, plane),
+            false => (self.own, if positive { piece.maxs } else { piece.mins }.to_array()[axis]),
         };
+        let (low, high) = (Vec3A::from(piece.mins) + FLUSH, Vec3A::from(piece.maxs) - FLUSH);
+        let across = 0b111 & !(1 << axis);
         let mut cover = Cover::Nothing;
         for other in others {
-            let (before, after) = (plane - other.mins[axis], other.maxs[axis] - plane);
+            let (mins, maxs) = (other.mins.to_array(), other.maxs.to_array());
+            let (before, after) = (plane - mins[axis], maxs[axis] - plane);
             let (behind, thickness) = if positive { (before, after) } else { (after, before) };
-            let across = [(axis + 1) % 3, (axis + 2) % 3];
-            let meets = |a: usize| other.mins[a] < piece.maxs[a] - FLUSH && other.maxs[a] > piece.mins[a] + FLUSH;
-            if behind < -FLUSH || thickness < FLUSH || !across.into_iter().all(meets) {
+            let meets = (Vec3A::from(mins).cmplt(high) & Vec3A::from(maxs).cmpgt(low)).bitmask();
+            if behind < -FLUSH || thickness < FLUSH || meets & across != across {
                 continue;
             }
-            let ends = across.into_iter().flat_map(|a| [(a, other.mins[a]), (a, other.maxs[a])]);
-            match { ends }.find(|&(a, end)| end > piece.mins[a] + FLUSH && end < piece.maxs[a] - FLUSH) {
-                Some((a, end)) => cover = Cover::Part(a, end),
-                None => return Cover::Whole(thickness),
+            let starts_within = Vec3A::from(mins).cmpgt(low).bitmask();
+            let partial = (starts_within | Vec3A::from(maxs).cmplt(high).bitmask()) & across;
+            if partial == 0 {
+                return Cover::Whole(thickness);
             }
+            let along = if partial >> ((axis + 1) % 3) & 1 != 0 { (axis + 1) % 3 } else { (axis + 2) % 3 };
+            cover = Cover::Part(along, if starts_within >> along & 1 != 0 { mins[along] } else { maxs[along] });
         }
         cover
     }
-}
-
-/// Whether that face of the piece lies in the face of its cell.
-fn is_at_side(piece: &Aabb, face: Face) -> bool {
-    let axis = face as usize / 2;
-    if face as usize & 1 == 0 { piece.mins[axis] < FLUSH } else { piece.maxs[axis] > 1.0 - FLUSH }
 }
 
 fn add(patches: &mut SmallVec<[Patch; 16]>, mut piece: Patch) {
