@@ -42,7 +42,7 @@ impl Origin {
 
     /// The translation at which a point of Esker's world is drawn.
     pub fn to_bevy(&self, position: WorldPos) -> Vec3 {
-        position.offset_from(self.0).unwrap_or_else(|| position.to_meters() - self.0.to_meters()).as_vec3()
+        position - self.0
     }
 
     /// The point of Esker's world that is drawn at a translation.

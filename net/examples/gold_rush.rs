@@ -42,7 +42,7 @@ struct Won(Entity);
 /// The server decides with this, and each client predicts with it. It trusts no number in the input.
 fn act(input: &Input, control: &mut Control) {
     control.controller.walk = input.walk.normalize_or_zero() * 6.0;
-    let in_reach = |cell: &VoxelPos| cell.center().offset_from(control.position()).is_some_and(|to| to.length() < 2.5);
+    let in_reach = |cell: &VoxelPos| (cell.center() - control.position()).length() < 2.5;
     if let Some(cell) = input.dig.filter(in_reach) {
         control.edit(VoxelEdit::set(cell, Voxel::AIR).replacing([GOLD]).caused_by(control.player().to_bits()));
     }
@@ -129,7 +129,7 @@ impl Seat {
 /// Where a real game reads the keys.
 fn seek_gold(world: &World, player: Entity) -> Option<Input> {
     let at = *world.get::<WorldPos>(player)?;
-    let way_to = |cell: VoxelPos| cell.center().offset_from(at).unwrap_or_default().as_vec3();
+    let way_to = |cell: VoxelPos| cell.center() - at;
     let floor = (-16..16).flat_map(|x| (-16..16).map(move |z| VoxelPos::new(x, -1, z)));
     let gold = floor.filter(|cell| voxel_at(world, *cell) == GOLD);
     let nearest = gold.min_by(|a, b| way_to(*a).length().total_cmp(&way_to(*b).length()))?;

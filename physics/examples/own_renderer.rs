@@ -61,7 +61,7 @@ fn main() {
     let world = sim.world();
     let (position, rotation) = (*world.get(ball).unwrap(), *world.get(ball).unwrap());
     let (drawn_at, _) = world.get::<PreviousPose>(ball).unwrap().interpolate(position, rotation, fraction);
-    let from_camera = drawn_at.offset_from(camera).unwrap().as_vec3();
+    let from_camera = drawn_at - camera;
     assert!((from_camera.x - 10.05).abs() < 0.002, "the ball is drawn half way through its tick");
 
     sim.edit(VoxelEdit::set(VoxelPos::new(5, 3, 5), Voxel::AIR));
@@ -74,11 +74,6 @@ fn main() {
     let gpu = sim.world().resource::<Gpu>();
     assert_eq!(gpu.buffers.len(), 3);
     for Buffers { corner, vertices, indices } in gpu.buffers.values() {
-        println!(
-            "draw {} vertices as {} triangles at {}",
-            vertices.len(),
-            indices.len() / 3,
-            corner.offset_from(camera).unwrap()
-        );
+        println!("draw {} vertices as {} triangles at {}", vertices.len(), indices.len() / 3, *corner - camera);
     }
 }

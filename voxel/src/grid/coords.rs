@@ -21,6 +21,7 @@ const MM_PER_METER: i128 = 1000;
 /// let far = WorldPos::from_meters(1e15, 0.0, 0.0);
 /// let beside = far.offset_by(DVec3::new(0.001, 0.0, 0.0));
 /// assert_eq!(beside.offset_from(far), Some(DVec3::new(0.001, 0.0, 0.0)));
+/// assert_eq!((beside - far).x, 0.001f32);
 /// ```
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct WorldPos {

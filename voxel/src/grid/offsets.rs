@@ -1,4 +1,4 @@
-//! Adds offsets to positions with `+` and `-`.
+//! Adds offsets to positions with `+` and `-`, and gives the offset between two.
 
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 
@@ -64,4 +64,23 @@ offsets! {
 offsets! {
     /// In metres, as [`WorldPos::offset_by`].
     WorldPos, Vec3, by_metres
+}
+
+/// The vector from the second position to the first, in metres. It is exact to the millimetre up to 8 km, anywhere in the
+/// world. [`WorldPos::offset_from`] gives an `f64` vector.
+///
+/// ```
+/// # use esker_voxel::prelude::*;
+/// let mob = WorldPos::from_meters(1e15, 0.0, 0.0);
+/// let player = mob + Vec3::new(3.0, 0.0, 4.0);
+/// assert_eq!((player - mob).length(), 5.0);
+/// assert!((WorldPos::new(i128::MIN, 0, 0) - mob).x < -1e35, "even a position that is not valid gives a direction");
+/// ```
+impl Sub for WorldPos {
+    type Output = Vec3;
+
+    #[inline]
+    fn sub(self, from: Self) -> Vec3 {
+        self.offset_from(from).unwrap_or_else(|| self.to_meters() - from.to_meters()).as_vec3()
+    }
 }

@@ -58,7 +58,7 @@ pub struct Viewpoint {
 
 impl Viewpoint {
     fn towards(eye: WorldPos, target: WorldPos) -> Self {
-        Self { eye, direction: target.offset_from(eye).unwrap_or_default().as_vec3().normalize_or(Vec3::NEG_Z) }
+        Self { eye, direction: (target - eye).normalize_or(Vec3::NEG_Z) }
     }
 }
 
