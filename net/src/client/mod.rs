@@ -305,11 +305,10 @@ impl<I: Payload + Default> Client<I> {
                 Err(Cause::Moved.because(node.map_or(String::new(), |node| node.to_string())))
             }
             Greeting::Welcome(welcome, route) => {
-                self.roamer.learn(route.unwrap_or_default())?;
                 self.session = Some(Session::new(world, &welcome, &self.setup, &mut self.luggage, now)?);
                 (self.hello.ticket, self.heard_at) = (Some(welcome.ticket), now);
                 self.roamer.settle();
-                Ok(())
+                self.roamer.learn(route.unwrap_or_default())
             }
         }
     }

@@ -22,7 +22,8 @@ pub(super) struct Roamer {
     ticket: Vec<u8>,
     /// Empty unless the server is a node of a cluster.
     nodes: Vec<SocketAddr>,
-    tries: usize,
+    /// Where in them it last looked. A search goes round them all in turn.
+    turn: usize,
     /// Since when it has had no session.
     lost_at: Option<Instant>,
     /// As its last connection showed it.
@@ -31,7 +32,7 @@ pub(super) struct Roamer {
 
 impl Roamer {
     pub fn new(ticket: Vec<u8>) -> Self {
-        Self { ticket, nodes: Vec::new(), tries: 0, lost_at: None, round_trip: Duration::ZERO }
+        Self { ticket, nodes: Vec::new(), turn: 0, lost_at: None, round_trip: Duration::ZERO }
     }
 
     pub fn ticket(&self) -> &[u8] {
@@ -43,12 +44,16 @@ impl Roamer {
             return Err(malformed("a route is longer than it may be"));
         }
         if !ticket.is_empty() {
-            // The clients of a dead node do not all start with the same other one.
-            self.tries = ticket.last().copied().map_or(0, usize::from);
             self.ticket = ticket;
         }
-        if !nodes.is_empty() {
-            self.nodes = nodes;
+        // During a search it forgets none, as a node that has just started may know fewer than the client does.
+        if self.lost_at.is_none() && !nodes.is_empty() {
+            self.nodes.clear();
+        }
+        for node in nodes {
+            if !self.nodes.contains(&node) && self.nodes.len() < 2 * MAX_NODES {
+                self.nodes.push(node);
+            }
         }
         Ok(())
     }
@@ -84,6 +89,10 @@ impl Roamer {
         if self.nodes.is_empty() || !matches!(why.cause, Cause::Moved | Cause::TimedOut | Cause::Lost) {
             return None;
         }
+        if self.lost_at.is_none() {
+            // The clients of a dead node do not all start with the same other one.
+            self.turn = self.ticket.last().copied().map_or(0, usize::from);
+        }
         let lost_for = now.saturating_duration_since(*self.lost_at.get_or_insert(now));
         if lost_for > patience {
             return None;
@@ -91,8 +100,45 @@ impl Roamer {
         if let (Cause::Moved, Ok(node)) = (why.cause, why.detail.parse()) {
             return Some((node, true));
         }
-        self.tries += 1;
-        let others = Vec::from_iter(self.nodes.iter().copied().filter(|node| *node != last));
-        Some((others.get(self.tries % others.len().max(1)).copied().unwrap_or(last), false))
+        let count = self.nodes.len();
+        self.turn = (self.turn + 1) % count;
+        if self.nodes[self.turn] == last {
+            self.turn = (self.turn + 1) % count;
+        }
+        Some((self.nodes[self.turn], false))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    /// The nodes that a client tries after it has lost one, if each is silent, or else sends it away and knows no other.
+    fn search(nodes: &[SocketAddr], lost: SocketAddr, ticket: u8, they_answer: bool) -> BTreeSet<SocketAddr> {
+        let (mut roamer, mut last, now) = (Roamer::new(Vec::new()), lost, Instant::now());
+        roamer.learn(Route { ticket: vec![ticket], nodes: nodes.into() }).unwrap();
+        let why = if they_answer { Cause::Moved } else { Cause::TimedOut }.because("");
+        let mut try_next = |_| {
+            last = roamer.next(&why, last, Duration::from_secs(30), now).unwrap().0;
+            if they_answer {
+                roamer.learn(Route { ticket: vec![ticket], nodes: vec![last] }).unwrap();
+            }
+            last
+        };
+        (0..nodes.len()).map(&mut try_next).chain([lost]).collect()
+    }
+
+    #[test]
+    fn a_search_reaches_every_node_however_many_are_down() {
+        for count in 1..=6 {
+            let nodes = Vec::from_iter((0..count).map(|port| SocketAddr::from(([127, 0, 0, 1], 1000 + port))));
+            for (&lost, ticket) in nodes.iter().flat_map(|lost| (0..60).map(move |ticket| (lost, ticket))) {
+                for they_answer in [false, true] {
+                    assert_eq!(Vec::from_iter(search(&nodes, lost, ticket, they_answer)), nodes);
+                }
+            }
+        }
     }
 }

@@ -137,7 +137,8 @@ impl<I: Payload + Default> Node<I> {
     }
 
     fn announce_nodes(&mut self, now: Instant) {
-        if self.announced.1.is_some_and(|at| now < at + ANNOUNCE) {
+        // Clients that know of no other node would be lost with this one, so they are told at once.
+        if self.announced.0.len() > 1 && self.announced.1.is_some_and(|at| now < at + ANNOUNCE) {
             return;
         }
         let mut nodes = Vec::from_iter(self.member.others().iter().filter_map(|peer| peer.address));

@@ -242,6 +242,16 @@ fn the_clients_of_a_dead_or_cut_off_node_come_back_to_its_last_checkpoint() {
 }
 
 #[test]
+fn clients_find_the_last_node_when_the_others_die_together() {
+    for survivor in 0..3 {
+        let mut town = Town::new(3);
+        town.invite(&[0.0, 1e4, 2e4, 3e4, 4e4, 5e4]);
+        town.hosts.retain(|number, _| *number == survivor);
+        town.until(12.0, |town| town.hosts[&survivor].node.server().players().count() == 6);
+    }
+}
+
+#[test]
 fn clients_wait_out_an_outage_of_etcd_and_give_up_when_their_patience_ends() {
     let mut town = Town::new(2);
     town.invite_with("5000", Conditions::default(), ClientSettings::default().with_patience(Duration::from_secs(3)));
