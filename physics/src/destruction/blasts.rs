@@ -7,7 +7,7 @@ use esker_ecs::prelude::*;
 use esker_voxel::blocks::{Block, BlockEdit, Blocks};
 use esker_voxel::volumes::VoxelVolume;
 use esker_voxel::{Voxel, VoxelEdit, VoxelEdits, VoxelPos, WorldPos};
-use glam::Vec3;
+use glam::{Quat, Vec3};
 use parry3d::bounding_volume::{Aabb, BoundingVolume};
 use parry3d::query::PointQuery;
 
@@ -20,6 +20,8 @@ use crate::sync::{Memory, describe};
 
 /// The density of water, in kg/m³.
 const WATER: f32 = 1000.0;
+/// The most spin that a blast gives, in rad/s. Small pieces would otherwise turn faster than the eye can follow.
+const FASTEST_SPIN: f32 = 12.0;
 
 /// One edit for each distance to which the explosion carves some material, in a grid of this voxel size.
 fn craters(blocks: &Blocks, explosion: &Explosion, center: VoxelPos, voxel_size: f32) -> Vec<BlockEdit> {
@@ -95,9 +97,20 @@ fn throw_one(world: &mut World, explosion: &Explosion, entity: Entity, motion: &
     let lightness = (WATER * 4.0 / 3.0 * PI * explosion.radius.powi(3) / mass).min(1.0);
     let kick = (center - from).normalize_or(Vec3::Y) * explosion.speed * nearness * lightness;
     let blow = world.get::<ExternalImpulse>(entity).copied().unwrap_or_default();
+    let (volume, mut velocity) = (desc.components().volume.map(|it| it.voxels()), motion.velocity.plus(kick));
+    if let Some(volume) = volume.filter(|it| it.solid_count() > 0 && velocity.angular.length() < FASTEST_SPIN) {
+        velocity.angular += spin(volume, motion.rotation, from, center, kick);
+    }
     match character {
         Some(mass) => world.entity_mut(entity).insert(ExternalImpulse { impulse: blow.impulse + kick * mass, ..blow }),
-        None => world.entity_mut(entity).insert(motion.velocity.plus(kick)),
+        None => world.entity_mut(entity).insert(velocity),
     };
     Some(())
+}
+
+/// The spin that a kick gives a volume, when it lands on the point of its bounds that is nearest to the blast at `from`.
+fn spin(volume: &VoxelVolume, rotation: Quat, from: Vec3, center_of_mass: Vec3, kick: Vec3) -> Vec3 {
+    let (low, high) = volume.corners();
+    let lever = rotation * (rotation.inverse() * from).max(low).min(high) - center_of_mass;
+    (lever.cross(kick) / ((high - low) / 2.0).length_squared()).clamp_length_max(FASTEST_SPIN)
 }

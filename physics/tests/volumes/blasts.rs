@@ -42,6 +42,19 @@ fn an_explosion_throws_sleepers_characters_and_the_pieces_that_it_makes() {
 }
 
 #[test]
+fn an_explosion_spins_a_volume_that_it_catches_off_centre() {
+    let spin_from = |x| {
+        let mut rig = Rig::weightless().with_blocks();
+        let plank = rig.spawn([0.0; 3], loose(block(0.1, [20, 2, 2], STONE)));
+        rig.blast(Explosion::new(rig.point([x, -1.0, 0.1]), 2.0).with_power(0.0));
+        rig.sync();
+        rig.of::<Velocity>(plank).angular
+    };
+    assert!(spin_from(1.0).length() < 0.01);
+    assert!(spin_from(2.0).z > 3.0 && spin_from(0.0).z < -3.0, "the end that is over the blast rises");
+}
+
+#[test]
 fn a_hard_impact_carves_both_sides_if_the_body_opts_in() {
     for (speed, opts_in, carves) in [(30.0, true, true), (30.0, false, false), (3.0, true, false)] {
         let mut rig = Rig::floor();
