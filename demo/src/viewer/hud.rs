@@ -88,7 +88,7 @@ pub fn keys(sandbox: &Sandbox) -> Vec<Row> {
         ("Q", "pick a material".into()),
         ("T, B", "throw a body, blast".into()),
         ("F, H", if walking { "fly, go home" } else { "walk, go home" }.into()),
-        ("E, G", "get in or out, next scene".into()),
+        ("E, G", "ride, next scene".into()),
         ("R, U", "reload, unload".into()),
         ("P, N", "pause, next tick".into()),
         ("1", switch("colliders", Overlay::Colliders)),
