@@ -59,13 +59,15 @@ mod on_etcd {
         let [a, b, c] =
             ["a", "b", "c"].map(|name| Served::start(&folder, &format!("{cluster} --node {name} --bodies 0")));
         std::thread::scope(|scope| {
-            let bots = scope.spawn(|| folder.json("bots --count 3 --seconds 22 --spread 1e6"));
+            let bots = scope.spawn(|| folder.json("bots --count 3 --seconds 25 --spread 1e6"));
             let status = wait_for(&folder, &cluster, &[("a", 1), ("b", 1), ("c", 1)]);
             assert!(
                 status["regions"].as_u64() >= Some(12) && status["nodes"][0]["tick_ms"]["max"].as_f64() > Some(0.0),
                 "{status}"
             );
             assert!(folder.run(&format!("cluster status {cluster}")).stdout.contains("3 nodes, 3 players"));
+            // A node counts a player before that has reached its bot, and only then has the bot seen the node.
+            std::thread::sleep(Duration::from_secs(3));
             drop(c);
             a.stop("TERM");
             wait_for(&folder, &cluster, &[("b", 3)]);

@@ -14,6 +14,10 @@ use crate::quic::Link;
 use crate::range::Range;
 use crate::wire::frames::News;
 
+/// The rounds for which a client may keep a chunk from another node that is still pending here. One at the rim of its range
+/// may never be loaded, and so never checked.
+const ROUNDS_ON_TRUST: u32 = 100;
+
 struct SentChunk {
     sent: Option<ChunkVoxelData>,
     queued: bool,
@@ -31,6 +35,7 @@ pub(super) struct Chunks {
     forgotten: Vec<ChunkCoord>,
     /// The hashes of the chunks that it brought from another node, until each is confirmed, replaced or forgotten.
     offered: AHashMap<ChunkCoord, u64>,
+    rounds_on_trust: u32,
 }
 
 /// The places that came into range, nearest first, and those that left it.
@@ -57,9 +62,19 @@ impl Chunks {
     pub fn offer(&mut self, chunks: Vec<(ChunkCoord, [u8; 8])>) {
         let valid = chunks.into_iter().filter(|(coord, _)| coord.is_valid());
         self.offered = valid.map(|(coord, hash)| (coord, u64::from_le_bytes(hash))).collect();
+        self.rounds_on_trust = ROUNDS_ON_TRUST;
     }
 
-    /// Centres the range anew, if it no longer serves.
+    fn forget_unchecked_offers(&mut self) {
+        self.rounds_on_trust = self.rounds_on_trust.saturating_sub(1);
+        if self.rounds_on_trust == 0 && !self.offered.is_empty() {
+            let is_queued = |coord: &ChunkCoord| self.copies.get(coord).is_some_and(|copy| copy.queued);
+            self.forgotten.extend(self.offered.extract_if(|coord, _| !is_queued(coord)).map(|(coord, _)| coord));
+            self.forgotten.sort_unstable();
+        }
+    }
+
+    /// Centres the range anew, if it no longer serves. Call it once in each round.
     pub fn follow(
         &mut self,
         world: &World,
@@ -67,6 +82,7 @@ impl Chunks {
         seat: SeatIndex,
         wanted: Option<Range>,
     ) -> Option<Shift> {
+        self.forget_unchecked_offers();
         if self.range.zip(wanted).map_or(self.range.is_none() && wanted.is_none(), |(old, new)| old.still_serves(new)) {
             return None;
         }

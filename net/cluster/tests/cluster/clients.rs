@@ -242,6 +242,24 @@ fn the_clients_of_a_dead_or_cut_off_node_come_back_to_its_last_checkpoint() {
 }
 
 #[test]
+fn a_client_keeps_no_chunk_that_its_new_node_does_not_load() {
+    let mut town = Town::new(2);
+    town.invite(&[0.0, 4.0, 8.0, 12.0, 16.0, 20.0, 24.0, 28.0].map(|x| x + 1024.0 * x));
+    town.guests.iter_mut().for_each(|guest| guest.wish = Vec3::X * 10.0);
+    town.run(4.0);
+    town.guests.iter_mut().for_each(|guest| guest.wish = Vec3::ZERO);
+    town.run(1.0);
+    town.host(0).node.member_mut().drain();
+    town.run(8.0);
+    let server = town.hosts[&1].sim.world().resource::<Streaming>();
+    for guest in &town.guests {
+        let held = guest.sim.world().resource::<ChunkIndex>();
+        let unknown = Vec::from_iter(held.iter().map(|(coord, _)| coord).filter(|coord| server.is_pending(*coord)));
+        assert!(!held.is_empty() && unknown.is_empty(), "{unknown:?}");
+    }
+}
+
+#[test]
 fn clients_find_the_last_node_when_the_others_die_together() {
     for survivor in 0..3 {
         let mut town = Town::new(3);
