@@ -6,9 +6,9 @@ use esker_physics::prelude::*;
 use esker_physics::vehicles::{Vehicle, VehicleState};
 use glam::Mat3;
 
+use super::Rgb;
 use super::overlays::Overlay;
 use super::sandbox::Sandbox;
-use super::{Rgb, seen_from};
 
 pub const ASLEEP: Rgb = [50, 90, 255];
 pub const AWAKE: Rgb = [255, 150, 20];
@@ -70,7 +70,7 @@ pub fn figures(sandbox: &Sandbox) -> Vec<Figure> {
             let color = state.or(color).unwrap_or_else(|| color_of_kind(world, entity, shape));
             figures.extend(solids(shape).into_iter().map(|(solid, lift, size)| Figure {
                 solid,
-                position: seen_from(eye, center) + rotation * (offset + turn * Vec3::Y * lift),
+                position: (center - eye) + rotation * (offset + turn * Vec3::Y * lift),
                 transform: Mat3::from_quat(rotation * turn) * Mat3::from_diagonal(size),
                 color,
             }));

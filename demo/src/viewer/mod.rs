@@ -1,7 +1,7 @@
 //! A window on a simulation: walk or fly, dig and build, and see what physics believes.
 //!
 //! Only `window` knows of the renderer. The rest decides what happens and what is shown, and is
-//! tested without it.
+//! tested without it. Everything is drawn relative to the eye, so that it is precise in `f32` anywhere in the world.
 
 #![cfg_attr(not(feature = "viewer"), allow(dead_code))]
 
@@ -28,12 +28,5 @@ pub use self::window::join::join;
 #[cfg(feature = "viewer")]
 pub use self::window::{view, view_showpiece};
 
-use esker_physics::prelude::*;
-
 /// Red, green and blue in sRGB.
 type Rgb = [u8; 3];
-
-/// Everything is drawn relative to the eye, so that it is precise in `f32` anywhere in the world.
-fn seen_from(eye: WorldPos, position: WorldPos) -> Vec3 {
-    position.offset_from(eye).map_or(Vec3::MAX, |offset| offset.as_vec3())
-}

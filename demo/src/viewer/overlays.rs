@@ -5,7 +5,7 @@ use std::f32::consts::TAU;
 
 use esker_physics::prelude::*;
 
-use super::{Rgb, seen_from};
+use super::Rgb;
 
 /// Colliders are outlined this many metres round the eye.
 const COLLIDER_RANGE: f32 = 32.0;
@@ -76,14 +76,14 @@ impl Overlays {
         if self.shows(Overlay::Rebuilds) {
             for (coord, &age) in &sim.world().resource::<Rebuilt>().0 {
                 let color = if age == 0 { REBUILT_NOW } else { REBUILT_LATELY };
-                lines.extend(cube(seen_from(eye, coord.corner()), CHUNK_SIZE as f32, color));
+                lines.extend(cube(coord.corner() - eye, CHUNK_SIZE as f32, color));
             }
         }
         if self.shows(Overlay::Islands) {
             let radius = sim.world().resource::<PhysicsIsland>().radius();
             for island in sim.physics().islands() {
-                lines.extend(axes(seen_from(eye, island.origin)));
-                lines.extend(island.centers.iter().flat_map(|&center| globe(seen_from(eye, center), radius)));
+                lines.extend(axes(island.origin - eye));
+                lines.extend(island.centers.iter().flat_map(|&center| globe(center - eye, radius)));
             }
         }
         lines

@@ -20,7 +20,6 @@ use crate::scene::showpiece::Showpiece;
 use crate::viewer::figures::{Solid, figures, pose};
 use crate::viewer::overlays::{Line, cube};
 use crate::viewer::sandbox::Sandbox;
-use crate::viewer::seen_from;
 
 pub struct Stage {
     scene: SceneNode3d,
@@ -92,11 +91,11 @@ impl Stage {
         const BLACK: [u8; 3] = [15, 15, 15];
         let (world, Some(hit)) = (sandbox.sim.world(), sandbox.hit(aim)) else { return };
         if let Some(target) = hit.voxel {
-            draw_lines(window, cube(seen_from(sandbox.eye(), target.position.corner()), 1.0, BLACK));
+            draw_lines(window, cube(target.position.corner() - sandbox.eye(), 1.0, BLACK));
         } else if let Some((cell, volume)) = hit.cell.zip(world.get::<VoxelVolume>(hit.entity))
             && let Some((position, rotation)) = pose(world, hit.entity, sandbox.fraction)
         {
-            let place = |end: Vec3| seen_from(sandbox.eye(), position) + rotation * end * volume.voxel_size();
+            let place = |end: Vec3| (position - sandbox.eye()) + rotation * end * volume.voxel_size();
             let edges = cube(cell.position.corner().to_meters().as_vec3(), 1.0, BLACK);
             draw_lines(window, edges.map(|line| Line { ends: line.ends.map(place), ..line }));
         }

@@ -17,7 +17,6 @@ use kiss3d::scene::{AlphaMode, SceneNode3d};
 use crate::viewer::atlas::{Atlas, SIDE, TILE};
 use crate::viewer::figures::pose;
 use crate::viewer::mesh_feed::{MeshChange, MeshFeed};
-use crate::viewer::seen_from;
 
 pub struct TerrainNodes {
     feed: MeshFeed,
@@ -79,7 +78,7 @@ impl TerrainNodes {
             self.paint(corner, &texels);
         }
         for (coord, node) in self.nodes.values_mut() {
-            node.set_position(seen_from(eye, coord.corner()));
+            node.set_position(coord.corner() - eye);
         }
     }
 
@@ -105,7 +104,7 @@ impl TerrainNodes {
                 }
             }
             if let Some((position, rotation)) = pose(world, entity, fraction) {
-                nodes.group.set_position(seen_from(eye, position)).set_rotation(rotation);
+                nodes.group.set_position(position - eye).set_rotation(rotation);
             }
             self.volumes.insert(entity, nodes);
         }
