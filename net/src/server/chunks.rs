@@ -74,7 +74,7 @@ impl Chunks {
         }
     }
 
-    /// Centres the range anew, if it no longer serves. Call it once in each round.
+    /// Centres the range anew, if it no longer serves.
     pub fn follow(
         &mut self,
         world: &World,
@@ -82,7 +82,6 @@ impl Chunks {
         seat: SeatIndex,
         wanted: Option<Range>,
     ) -> Option<Shift> {
-        self.forget_unchecked_offers();
         if self.range.zip(wanted).map_or(self.range.is_none() && wanted.is_none(), |(old, new)| old.still_serves(new)) {
             return None;
         }
@@ -140,6 +139,7 @@ impl Chunks {
 
     /// It comes before any other write of a round, as a place may have come back into range.
     pub fn write_forgotten(&mut self, link: &mut Link) {
+        self.forget_unchecked_offers();
         self.forgotten.drain(..).for_each(|coord| link.write(&News::Forget(coord)));
     }
 
