@@ -56,8 +56,8 @@ fn sleepers_leave_with_their_joints_children_and_ties_and_come_back_as_they_were
         disk.take_reads("regions");
         for x in (0..8).rev() {
             go(&mut sim, 16.0 + 100.0 * f64::from(x));
-            // The reader has until the region is needed.
-            while !in_step && x == 3 && count::<Tag>(&sim) < 5 {
+            // From here the regions are read ahead. One step nearer they are needed, and a tick would not wait.
+            while !in_step && x == 4 && count::<Tag>(&sim) < 5 {
                 sim.tick();
             }
         }
