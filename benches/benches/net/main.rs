@@ -200,43 +200,79 @@ fn corrections(full: bool) {
     );
 }
 
-/// The mean ticks of a server with so many clients, and of one with as many scripted players, taking turns.
-fn players(count: usize, ticks: usize) -> (f64, f64) {
-    let ((sim, players), (mut scripted, puppets)) = (hills(count), hills(count));
-    let mut lan = Lan::new(sim, players, ServerSettings::default(), Wire::Loopback);
-    lan.fill(0);
-    let (mut served, mut alone) = (Duration::ZERO, Duration::ZERO);
-    let mut run = |lan: &mut Lan, ticks: usize| {
-        (served, alone) = Default::default();
-        for _ in 0..ticks {
-            let start = Instant::now();
-            for (number, &puppet) in puppets.iter().enumerate() {
-                let Input { walk, dig } = wander(number, scripted.world(), puppet, true);
-                scripted.world_mut().get_mut::<CharacterController>(puppet).unwrap().walk = walk;
-                dig.into_iter().for_each(|cell| scripted.edit(VoxelEdit::set(cell, Voxel::AIR)));
-            }
-            scripted.tick();
-            alone += start.elapsed();
-            served += lan.tick(|number, world, player| wander(number, world, player, true));
-        }
-    };
-    run(&mut lan, ticks / 3);
-    let [down, up, edits] = growth(&mut lan, [TRAFFIC[0], TRAFFIC[1], |it| it.edits_confirmed], |lan| run(lan, ticks));
-    let [served, alone] = [served, alone].map(|time| time.as_secs_f64() * 1e3 / ticks as f64);
-    let [down, up] = [down, up].map(|bytes| kbit(bytes, ticks) / count as f64);
-    println!(
-        "{count} clients: {served:.3} ms a tick, {:.2} times {alone:.3} scripted; {down:.0} kbit/s down, {up:.0} up; {edits} edits",
-        served / alone
-    );
-    (served / count as f64, (served - alone) / count as f64)
+/// A server with so many clients, and one with as many scripted players, with the time that each has taken.
+struct Players {
+    lan: Lan,
+    scripted: Simulation,
+    puppets: Vec<Entity>,
+    served: Duration,
+    alone: Duration,
+    ticks: usize,
+    traffic: [f64; 3],
 }
 
+impl Players {
+    fn warmed_up(count: usize, ticks: usize) -> Self {
+        let ((sim, players), (scripted, puppets)) = (hills(count), hills(count));
+        let mut lan = Lan::new(sim, players, ServerSettings::default(), Wire::Loopback);
+        lan.fill(0);
+        let fresh = |lan, scripted, puppets| Self {
+            lan,
+            scripted,
+            puppets,
+            served: Duration::ZERO,
+            alone: Duration::ZERO,
+            ticks: 0,
+            traffic: [0.0; 3],
+        };
+        let mut warm = fresh(lan, scripted, puppets);
+        warm.run(ticks);
+        fresh(warm.lan, warm.scripted, warm.puppets)
+    }
+
+    fn run(&mut self, ticks: usize) {
+        let grown = growth(&mut self.lan, [TRAFFIC[0], TRAFFIC[1], |it| it.edits_confirmed], |lan| {
+            for _ in 0..ticks {
+                let start = Instant::now();
+                for (number, &puppet) in self.puppets.iter().enumerate() {
+                    let Input { walk, dig } = wander(number, self.scripted.world(), puppet, true);
+                    self.scripted.world_mut().get_mut::<CharacterController>(puppet).unwrap().walk = walk;
+                    dig.into_iter().for_each(|cell| self.scripted.edit(VoxelEdit::set(cell, Voxel::AIR)));
+                }
+                self.scripted.tick();
+                self.alone += start.elapsed();
+                self.served += lan.tick(|number, world, player| wander(number, world, player, true));
+            }
+        });
+        self.traffic.iter_mut().zip(grown).for_each(|(sum, more)| *sum += more);
+        self.ticks += ticks;
+    }
+
+    /// Gives the time for each player: served, and scripted.
+    fn report(self) -> [f64; 2] {
+        let (count, [down, up, edits]) = (self.puppets.len() as f64, self.traffic);
+        let [served, alone] = [self.served, self.alone].map(|time| time.as_secs_f64() * 1e3 / self.ticks as f64);
+        let [down, up] = [down, up].map(|bytes| kbit(bytes, self.ticks) / count);
+        println!(
+            "{count} clients: {served:.3} ms a tick, {:.2} times {alone:.3} scripted; {down:.0} kbit/s down, {up:.0} up; {edits} edits",
+            served / alone
+        );
+        [served / count, alone / count]
+    }
+}
+
+/// The two sizes take turns, so that the machine's drift reaches both. A turn is long enough for the smaller to keep
+/// its warm cache.
 fn clients(full: bool) {
-    let (few, many) = if full { (players(20, 900), players(200, 900)) } else { (players(1, 6), players(2, 6)) };
+    let (counts, turns, ticks) = if full { ([20, 200], 9, 100) } else { ([1, 2], 2, 3) };
+    let mut both = counts.map(|count| Players::warmed_up(count, turns * ticks / 3));
+    (0..turns).for_each(|_| both.iter_mut().for_each(|players| players.run(ticks)));
+    let [few, many] = both.map(Players::report);
     println!(
-        "a client among many costs {:.2} times one among few, and its networking alone {:.2}",
-        many.0 / few.0,
-        many.1 / few.1
+        "a client among many costs {:.2} times one among few, its networking alone {:.2}, and a scripted player {:.2}",
+        many[0] / few[0],
+        (many[0] - many[1]) / (few[0] - few[1]),
+        many[1] / few[1]
     );
 }
 
