@@ -142,8 +142,8 @@ impl Backend {
         self.parked.find(then.at, |bounds| vacated(bounds, now), |id| suspects.push(id));
         if let Some(zone) = self.zones.get(then.zone).filter(|zone| !zone.is_abandoned()) {
             let shift = offset(zone.origin, then.at);
-            let bodies = zone.movable_bodies(|bounds| vacated(&bounds.translated(shift), same_zone));
-            suspects.extend(bodies.map(|body| id_in(body.user_data)));
+            let bodies = zone.movable_bodies_among_chunks(|bounds| vacated(&bounds.translated(shift), same_zone));
+            suspects.extend(bodies.into_iter().map(|body| id_in(body.user_data)));
         }
         self.examined += suspects.len();
         for id in suspects {

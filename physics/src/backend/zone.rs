@@ -18,6 +18,8 @@ use crate::scratch::recycle;
 
 /// With more moving bodies than this, the broad phase's tree needs Rapier's optimizer, which runs as a task of its own.
 const NEEDS_OPTIMIZER: usize = 32;
+/// Testing this many bodies takes less time than a search through the chunks at the rim of an anchor's range.
+const FEW_BODIES: usize = 512;
 /// A proxy is checked for being needed after this many steps.
 const PROXY_LIFE: u64 = 128;
 /// Proxies are dropped once in this many steps, as each removal makes Rapier refit its whole tree.
@@ -173,6 +175,17 @@ impl Zone {
     /// The bodies that [`Self::find`] gives, once for each collider.
     pub(super) fn movable_bodies(&self, test: impl Fn(&Aabb) -> bool) -> impl Iterator<Item = &RigidBody> {
         self.find(test).filter_map(|(_, body)| body)
+    }
+
+    /// The same in another order, for a `test` that many chunks pass. A few bodies are sooner asked one by one.
+    pub(super) fn movable_bodies_among_chunks(&self, test: impl Fn(&Aabb) -> bool) -> Vec<&RigidBody> {
+        if self.peak > FEW_BODIES || 2 * self.peak > self.colliders.len() {
+            return self.movable_bodies(test).collect();
+        }
+        let tree = self.tree();
+        let passes = |it: &ColliderHandle| tree.leaf_node(it.into_raw_parts().0).is_some_and(|leaf| test(&leaf.aabb()));
+        let bodies = self.bodies.iter().map(|(_, body)| body);
+        bodies.filter(|body| !body.is_fixed() && body.colliders().iter().any(passes)).collect()
     }
 
     pub(super) fn movable_count(&self) -> usize {
