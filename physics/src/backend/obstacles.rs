@@ -57,7 +57,7 @@ impl<'a> Obstacles<'a> {
         let bounds = bounds.translated(-own.pose.translation);
         let mut all =
             Self { backend, origin, own, up, bounds, region, solids: SmallVec::new(), neighbours: SmallVec::new() };
-        backend.find_in(origin, &region, |part| {
+        backend.find_round(own.id, origin, &region, |part| {
             if all.stops(&part) && backend.is_character(part.id) {
                 all.neighbours.extend(all.neighbour(part, 2.0 * stride + step + 0.25));
             } else if all.stops(&part) {

@@ -5,6 +5,7 @@ use glam::{Vec3, Vec3A};
 use parry3d::bounding_volume::{Aabb, BoundingVolume};
 use parry3d::math::Pose;
 use rapier3d::prelude::{ActiveHooks, Collider, RigidBody, RigidBodyHandle};
+use smallvec::SmallVec;
 
 use super::{Backend, Part, Zone, ZoneId, id_in};
 use crate::api::options::CollisionGroups;
@@ -17,7 +18,7 @@ const CLEARANCE: f32 = 0.003;
 /// Where the awake bodies of one zone were before a step.
 pub(super) struct Starts {
     pub zone: ZoneId,
-    pub poses: Vec<(RigidBodyHandle, Pose)>,
+    pub poses: SmallVec<[(RigidBodyHandle, Pose); 1]>,
     /// The indices of the projectiles in `poses`.
     pub projectiles: Vec<usize>,
 }
@@ -56,7 +57,7 @@ impl Backend {
         let starts = busy.into_iter().map(|id| {
             let zone = self.disturb_zone(id);
             let mut starts =
-                Starts { zone: id, poses: Vec::with_capacity(zone.awake_count()), projectiles: Vec::new() };
+                Starts { zone: id, poses: SmallVec::with_capacity(zone.awake_count()), projectiles: Vec::new() };
             for handle in zone.awake() {
                 let body = &zone.bodies[handle];
                 starts.projectiles.extend(body.is_ccd_enabled().then_some(starts.poses.len()));
@@ -94,13 +95,16 @@ impl Backend {
         let mut crossed = Vec::new();
         for (handle, start) in &starts.poses {
             let body = &zone.bodies[*handle];
+            if !body.is_dynamic() {
+                continue;
+            }
             let main = || &zone.colliders[body.colliders()[0]];
             let is_volume = self.in_use.volumes && VolumeCollider::of(main().shape()).is_some();
             let (from, to) = match local_center(body, is_volume, main) {
                 Vec3::ZERO => (start.translation, body.translation()),
                 center => (start * center, body.position() * center),
             };
-            if cell(from) == cell(to) && !self.ground.has_shapes() || !body.is_dynamic() {
+            if cell(from) == cell(to) && !self.ground.has_shapes() {
                 continue;
             }
             let (direction, length) = (to - from).as_dvec3().normalize_and_length();

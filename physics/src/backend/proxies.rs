@@ -59,7 +59,7 @@ impl Backend {
                 && parked.is_immobile()
             {
                 let region = parked.bounds().loosened(self.coverage.widest() + self.top_travel() + 3.0 * SCOUT_STEP);
-                self.zones.near(parked.detached.origin, &|bounds| bounds.intersects(&region), |id, zone, _| {
+                self.zones.near(None, parked.detached.origin, &|bounds| bounds.intersects(&region), |id, zone, _| {
                     wanted.extend(self.needs_proxy(zone, key.id).then_some((key.id, id)));
                 });
             }

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::body_desc::interaction_groups;
 use super::chunks::is_terrain;
-use super::{Backend, Place, id_in, offset, owner_in};
+use super::{Backend, Place, ZoneId, id_in, offset, owner_in};
 use crate::api::options::CollisionGroups;
 use crate::arena::Id;
 use crate::geometry::{Dispatcher, cast_ray_at_convex};
@@ -157,8 +157,18 @@ impl Backend {
     }
 
     /// Visits every collider whose bounds, in the frame at `origin`, pass `test`, and some others.
-    pub fn find<'a>(&'a self, origin: WorldPos, test: impl Fn(&Aabb) -> bool, mut visit: impl FnMut(Part<'a>)) {
-        self.zones.near(origin, &test, |_, zone, shift| {
+    pub fn find<'a>(&'a self, origin: WorldPos, test: impl Fn(&Aabb) -> bool, visit: impl FnMut(Part<'a>)) {
+        self.find_among(None, origin, test, visit);
+    }
+
+    fn find_among<'a>(
+        &'a self,
+        only: Option<ZoneId>,
+        origin: WorldPos,
+        test: impl Fn(&Aabb) -> bool,
+        mut visit: impl FnMut(Part<'a>),
+    ) {
+        self.zones.near(only, origin, &test, |_, zone, shift| {
             let found = zone.find(|bounds| test(&bounds.translated(shift)));
             found.for_each(|(collider, body)| visit(Part::new(collider, body, shift)));
         });
@@ -166,12 +176,29 @@ impl Backend {
     }
 
     pub fn find_in<'a>(&'a self, origin: WorldPos, region: &Aabb, mut visit: impl FnMut(Part<'a>)) {
-        self.visit_region(origin, region, &mut visit);
+        self.visit_region(None, origin, region, &mut visit);
+    }
+
+    /// As [`Self::find_in`], and sooner for a region round a body whose zone is far from the others.
+    pub(super) fn find_round<'a>(&'a self, body: Id, origin: WorldPos, region: &Aabb, mut visit: impl FnMut(Part<'a>)) {
+        let home = self.objects.contains(body).then(|| self.zone_of(body)).flatten();
+        self.visit_region(
+            home.filter(|home| self.zones.is_alone_in(*home, origin, region)),
+            origin,
+            region,
+            &mut visit,
+        );
     }
 
     /// Not generic, so that it is compiled once.
-    fn visit_region<'a>(&'a self, origin: WorldPos, region: &Aabb, visit: &mut dyn FnMut(Part<'a>)) {
-        self.find(origin, |bounds| bounds.intersects(region), visit);
+    fn visit_region<'a>(
+        &'a self,
+        only: Option<ZoneId>,
+        origin: WorldPos,
+        region: &Aabb,
+        visit: &mut dyn FnMut(Part<'a>),
+    ) {
+        self.find_among(only, origin, |bounds| bounds.intersects(region), visit);
     }
 
     /// The nearest hit of something with these `bounds`, moving along a unit `direction`. `test` is given the parts

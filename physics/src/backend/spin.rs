@@ -27,12 +27,14 @@ impl Backend {
     /// What can roll or has an axle may. A box or a volume may only while it touches nothing, and if it was made to.
     fn may_whirl(&self, zone: &Zone, handle: RigidBodyHandle) -> bool {
         let body = &zone.bodies[handle];
+        if !body.is_dynamic() {
+            return true;
+        }
         let shape = zone.colliders[body.colliders()[0]].shape();
         let has_corners = shape.as_cuboid().is_some() || self.in_use.volumes && VolumeCollider::of(shape).is_some();
         let is_driven =
             || body.angvel().length() * self.params.dt > 1.01 * FRAC_PI_4 || body.user_torque() != Vec3::ZERO;
         !has_corners
-            || !body.is_dynamic()
             || zone.joints.attached_joints(handle).next().is_some()
             || is_driven() && self.is_free(id_in(body.user_data))
     }

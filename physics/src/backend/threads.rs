@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::prefetch::{BATCH, prefetch};
 use super::{Zone, ZoneId};
 
 /// With fewer awake bodies than this, a step is faster on one thread than on several.
@@ -43,11 +44,11 @@ impl Threads {
             let alone = in_a_pool && threads == 1
                 || !zones.iter().any(may_wait) && (in_a_pool || zones.iter().all(|(_, zone)| zone.is_trivial()));
             if alone {
-                zones.iter_mut().for_each(|(_, zone)| step(Arc::make_mut(zone)));
+                step_in_turn(&mut zones, &step);
                 return zones;
             } else if !in_a_pool {
                 return as_only_worker(move || {
-                    zones.iter_mut().for_each(|(_, zone)| step(Arc::make_mut(zone)));
+                    step_in_turn(&mut zones, &step);
                     zones
                 });
             }
@@ -67,6 +68,15 @@ impl Threads {
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         run_on_each(&self.lanes[..lanes], &|| std::iter::from_fn(next).for_each(&step));
         zones
+    }
+}
+
+fn step_in_turn(zones: &mut Lent, step: &dyn Fn(&mut Zone)) {
+    for batch in zones.chunks_mut(BATCH) {
+        if batch.len() == BATCH {
+            prefetch(batch.iter().map(|(_, zone)| zone.as_ref()));
+        }
+        batch.iter_mut().for_each(|(_, zone)| step(Arc::make_mut(zone)));
     }
 }
 

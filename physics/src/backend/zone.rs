@@ -12,6 +12,7 @@ use parry3d::partitioning::Bvh;
 use rapier3d::prelude::*;
 
 use super::life::DetachedBody;
+use super::pipeline::Pipeline;
 use crate::arena::Id;
 use crate::geometry::{Dispatcher, GridCollider};
 use crate::scratch::recycle;
@@ -20,6 +21,8 @@ use crate::scratch::recycle;
 const NEEDS_OPTIMIZER: usize = 32;
 /// Testing this many bodies takes less time than a search through the chunks at the rim of an anchor's range.
 const FEW_BODIES: usize = 512;
+/// With more colliders than this, a zone takes too long to copy for the sake of the cache.
+const WORTH_PACKING: usize = 512;
 /// A proxy is checked for being needed after this many steps.
 const PROXY_LIFE: u64 = 128;
 /// Proxies are dropped once in this many steps, as each removal makes Rapier refit its whole tree.
@@ -42,16 +45,6 @@ pub(super) fn owner_in(tag: u128) -> Entity {
     Entity::from_bits(tag as u64)
 }
 
-/// Rapier's scratch space. Its caches are keyed on counters that a restored snapshot winds back, so a copy starts empty.
-#[derive(Default)]
-struct Pipeline(PhysicsPipeline);
-
-impl Clone for Pipeline {
-    fn clone(&self) -> Self {
-        Self::default()
-    }
-}
-
 /// Two objects that Rapier says began or ceased to touch, and whether one began to overlap a sensor.
 pub(super) type Report = (Id, Id, bool);
 
@@ -69,6 +62,7 @@ pub(super) struct Zone {
     multibodies: MultibodyJointSet,
     soft_bodies: SoftBodySet,
     pipeline: Pipeline,
+    quarantined: Vec<RigidBodyHandle>,
     /// Whether anything was put in, taken out or written since the last step.
     pub(super) disturbed: bool,
     /// Bodies put in since the last step, which Rapier does not yet count as awake.
@@ -109,6 +103,7 @@ impl Zone {
             multibodies: MultibodyJointSet::new(),
             soft_bodies: SoftBodySet::default(),
             pipeline: Pipeline::default(),
+            quarantined: Vec::new(),
             disturbed: false,
             newcomers: Vec::new(),
             unlisted: Vec::new(),
@@ -128,6 +123,11 @@ impl Zone {
     /// Rapier's arenas never shrink, and parts of each step walk them whole. A mostly empty world is replaced.
     pub(super) fn is_bloated(&self) -> bool {
         self.peak > 2048 && self.peak > 4 * self.colliders.len()
+    }
+
+    /// Whether it is small, and has just been through the first steps, in which Rapier makes its lists.
+    pub(super) fn is_due_for_packing(&self) -> bool {
+        self.steps == 2 && !self.optimized && self.colliders.len() <= WORTH_PACKING
     }
 
     pub(super) fn abandon(&mut self) {
@@ -272,7 +272,7 @@ impl Zone {
 
     /// Bodies that Rapier disabled in the last step, because their motion stopped being finite.
     pub fn quarantined(&self) -> &[RigidBodyHandle] {
-        self.pipeline.0.quarantine().bodies()
+        &self.quarantined
     }
 
     pub(super) fn insert_body(&mut self, DetachedBody { body, colliders, .. }: DetachedBody) -> RigidBodyHandle {
@@ -402,21 +402,24 @@ impl Zone {
 
     fn run_pipeline(&mut self, gravity: Vec3, params: &IntegrationParameters, hooks: &dyn PhysicsHooks) {
         let reports = Reports(Mutex::new(std::mem::take(&mut self.reports)));
-        self.pipeline.0.step(
-            gravity,
-            params,
-            &mut self.activity,
-            &mut self.broad_phase,
-            &mut self.narrow_phase,
-            &mut self.bodies,
-            &mut self.colliders,
-            &mut self.joints,
-            &mut self.multibodies,
-            &mut self.soft_bodies,
-            &mut self.ccd,
-            hooks,
-            &reports,
-        );
+        self.pipeline.lend(self.optimized || !self.joints.is_empty(), |pipeline| {
+            pipeline.step(
+                gravity,
+                params,
+                &mut self.activity,
+                &mut self.broad_phase,
+                &mut self.narrow_phase,
+                &mut self.bodies,
+                &mut self.colliders,
+                &mut self.joints,
+                &mut self.multibodies,
+                &mut self.soft_bodies,
+                &mut self.ccd,
+                hooks,
+                &reports,
+            );
+            pipeline.quarantine().bodies().clone_into(&mut self.quarantined);
+        });
         self.reports = reports.0.into_inner().unwrap_or_else(PoisonError::into_inner);
     }
 }

@@ -14,13 +14,24 @@ use crate::arena::Id;
 
 /// How much room a zone's filed bounds leave for its bodies to move, in metres.
 const BOUNDS_SLACK: f32 = 64.0;
+/// Up to this many zones are searched one by one.
+const FEW: usize = 2;
+
+/// A zone's entry in the index.
+#[derive(Clone)]
+struct Filed {
+    slot: Slot,
+    bounds: Aabb,
+    /// If set, no other zone's filed bounds meet these.
+    alone: bool,
+}
 
 #[derive(Clone, Default)]
 pub(super) struct Zones {
     /// A snapshot shares each zone until that is next written.
     all: BTreeMap<ZoneId, Arc<Zone>>,
     index: PlaceIndex<ZoneId>,
-    filed: BTreeMap<ZoneId, (Slot, Aabb)>,
+    filed: BTreeMap<ZoneId, Filed>,
     /// The zones that will step.
     busy: BTreeSet<ZoneId>,
     /// The zones that were disturbed since the last step.
@@ -83,14 +94,21 @@ impl Zones {
     pub fn abandon(&mut self, id: ZoneId) {
         self.disturb(id).abandon();
         self.busy.remove(&id);
-        self.filed.remove(&id).into_iter().for_each(|(slot, _)| self.index.remove(slot));
+        self.filed.remove(&id).into_iter().for_each(|filed| self.index.remove(filed.slot));
         self.abandoned.push(id);
     }
 
+    /// Whether no other zone than this can hold anything in a region of the frame at `origin`. It may say no in doubt.
+    pub fn is_alone_in(&self, id: ZoneId, origin: WorldPos, region: &Aabb) -> bool {
+        let covers = |filed: &Filed| filed.bounds.contains(&region.translated(offset(origin, self.all[&id].origin)));
+        self.all.len() > FEW && self.filed.get(&id).is_some_and(|filed| filed.alone && covers(filed))
+    }
+
     /// Visits the zones that may hold something whose bounds, in the frame at `origin`, pass `test`. Each comes with
-    /// its own origin in that frame.
+    /// its own origin in that frame. A caller who knows that `only` one can spares the search.
     pub fn near<'a>(
         &'a self,
+        only: Option<ZoneId>,
         origin: WorldPos,
         test: &impl Fn(&Aabb) -> bool,
         mut visit: impl FnMut(ZoneId, &'a Zone, Vec3),
@@ -101,9 +119,10 @@ impl Zones {
                 visit(id, zone, shift);
             }
         };
-        match self.all.len() {
-            ..=2 => self.iter().for_each(|(id, zone)| consider(id, zone)),
-            _ => self.index.find(origin, test, |id| consider(id, &self.all[&id])),
+        match only {
+            Some(id) => consider(id, &self.all[&id]),
+            None if self.all.len() <= FEW => self.iter().for_each(|(id, zone)| consider(id, zone)),
+            None => self.index.find(origin, test, |id| consider(id, &self.all[&id])),
         }
     }
 
@@ -147,7 +166,9 @@ impl Zones {
         if self.stepped.is_empty() {
             return;
         }
-        for (id, zone) in step(self.stepped.iter().filter_map(|id| self.all.remove_entry(id)).collect()) {
+        let mut lent: Vec<_> = self.stepped.iter().filter_map(|id| self.all.remove_entry(id)).collect();
+        pack(lent.iter_mut().map(|(_, zone)| zone).filter(|zone| zone.is_due_for_packing()));
+        for (id, zone) in step(lent) {
             if zone.awake_count() == 0 {
                 self.busy.remove(&id);
             }
@@ -159,10 +180,55 @@ impl Zones {
     fn refile(&mut self, id: ZoneId) {
         let zone = &self.all[&id];
         let Some(bounds) = zone.bounds() else { return };
-        if self.filed.get(&id).is_none_or(|(_, filed)| !filed.contains(&bounds)) {
-            let bounds = bounds.loosened(BOUNDS_SLACK);
-            let slot = self.index.insert(id, zone.origin, bounds);
-            self.filed.insert(id, (slot, bounds)).into_iter().for_each(|(old, _)| self.index.remove(old));
+        if self.filed.get(&id).is_some_and(|filed| filed.bounds.contains(&bounds)) {
+            return;
         }
+        self.filed.remove(&id).into_iter().for_each(|old| self.index.remove(old.slot));
+        let (bounds, mut alone) = (bounds.loosened(BOUNDS_SLACK), true);
+        // The metre is for rounding between the zones' frames.
+        let meets = |other: &Aabb| other.intersects(&bounds.loosened(1.0));
+        self.index.find(zone.origin, meets, |other| {
+            alone = false;
+            self.filed.entry(other).and_modify(|filed| filed.alone = false);
+        });
+        self.filed.insert(id, Filed { slot: self.index.insert(id, zone.origin, bounds), bounds, alone });
+    }
+}
+
+/// Replaces zones with copies, whose many small lists have no spare room and lie side by side. With hundreds of zones, a
+/// step mostly waits for memory. The originals go last, so that no copy is scattered over the gaps that they leave.
+fn pack<'a>(zones: impl Iterator<Item = &'a mut Arc<Zone>>) {
+    let originals: Vec<Arc<Zone>> = zones.map(|zone| std::mem::replace(zone, Arc::new(Zone::clone(zone)))).collect();
+    drop(originals);
+}
+
+#[cfg(test)]
+mod tests {
+    use rapier3d::prelude::ColliderBuilder;
+
+    use super::*;
+
+    fn at(x: f64) -> WorldPos {
+        WorldPos::from_meters(x, 0.0, 0.0)
+    }
+
+    fn add_ball(zones: &mut Zones, zone: u32, x: f32) {
+        zones.disturb(ZoneId(zone)).insert_collider(ColliderBuilder::ball(1.0).translation(Vec3::X * x).build());
+        zones.list_colliders(&IntegrationParameters::default());
+    }
+
+    #[test]
+    fn a_zone_is_alone_only_within_its_own_bounds_and_until_another_reaches_them() {
+        let mut zones = Zones::default();
+        for zone in 0..3 {
+            zones.create(ZoneId(zone), at(f64::from(zone) * 1000.0));
+            add_ball(&mut zones, zone, 0.0);
+        }
+        let region = Aabb::from_half_extents(Vec3::ZERO, Vec3::ONE);
+        let alone = |zones: &Zones| [0, 1, 2].map(|id| zones.is_alone_in(ZoneId(id), at(f64::from(id) * 1e3), &region));
+        assert_eq!(alone(&zones), [true; 3]);
+        assert!(!zones.is_alone_in(ZoneId(0), at(1000.0), &region));
+        add_ball(&mut zones, 1, -1000.0);
+        assert_eq!(alone(&zones), [false, false, true]);
     }
 }

@@ -235,6 +235,39 @@ fn many_busy_islands_step_side_by_side_without_deadlock() {
 }
 
 #[test]
+fn islands_that_step_on_one_thread_end_as_each_would_alone() {
+    let play = |islands: std::ops::Range<i32>| {
+        let mut rig = Rig::empty();
+        let mut scenes = Vec::new();
+        for i in islands {
+            rig.base = VoxelPos::new(i64::from(i) << 16, 0, 0);
+            rig.fill([-8, -1, -8], [8, -1, 8], 1);
+            let hook = rig.spawn([0.0, 9.0, 0.0], (PhysicsBody::fixed(ball(0.1)), Anchor));
+            let load = rig.spawn([1.0, 8.0, 0.0], chest());
+            let slider = rig.spawn([-4.0, 0.4, 4.0], (chest(), moving(i as f32 / 4.0, 0.0, 0.0)));
+            scenes.push((i, rig.base, [hook, load, slider]));
+        }
+        // A third get a joint at once, a third later, and a third never.
+        for round in 0..2 {
+            for (i, _, [hook, load, _]) in scenes.iter().filter(|(i, ..)| i % 3 == round) {
+                rig.world_mut().spawn(Joint::new(*hook, *load, JointKind::Rope { length: 3.0 + *i as f32 / 8.0 }));
+            }
+            rig.run([20, 70][round as usize]);
+        }
+        let ends = scenes.into_iter().map(|(_, base, [_, load, slider])| {
+            rig.base = base;
+            [rig.at(load), rig.at(slider)]
+        });
+        ends.collect::<Vec<_>>()
+    };
+    rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| {
+        let together = play(0..18);
+        assert_eq!(together, (0..18).flat_map(|i| play(i..i + 1)).collect::<Vec<_>>());
+        assert!(together.iter().enumerate().all(|(i, [load, _])| (load.y > 3.0) == (i % 3 < 2)));
+    });
+}
+
+#[test]
 fn a_body_teleported_to_another_island_keeps_its_handle_and_motion() {
     let mut rig = Rig::weightless();
     [0.0, 1e12].into_iter().for_each(|x| _ = rig.spawn([x, 0.0, 0.0], Anchor));
