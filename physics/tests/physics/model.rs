@@ -2,7 +2,7 @@
 //!
 //! The game here is hostile: it forges handles and writes nonsense, and the audit judges it. That in `world` is a
 //! plausible one with every feature at once, and `oracles` judges it. `ESKER_OPERATIONS` sets how many operations each
-//! plays, a thousand for each seed.
+//! plays, a thousand for each seed, and `ESKER_SEED` plays one seed alone.
 
 #[cfg(feature = "save")]
 mod oracles;
@@ -349,14 +349,17 @@ fn play(seed: u64) {
     assert_eq!((game.rig.counts(), game.rig.open.len()), ((0, 0), 0));
 }
 
-fn play_seeds(by_default: usize, play: fn(u64)) {
-    let count = |count: String| count.parse().expect("ESKER_OPERATIONS is a number");
-    let operations = std::env::var("ESKER_OPERATIONS").map_or(by_default, count);
-    let on_one_thread = |seed| rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| play(seed));
-    let failed = (0..(operations / PER_SEED) as u64)
-        .into_par_iter()
-        .find_first(|seed| std::panic::catch_unwind(|| on_one_thread(*seed)).is_err());
-    assert_eq!(failed, None, "this seed fails");
+fn play_seeds(by_default: u64, play: fn(u64)) {
+    let setting = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().expect("the setting is a number"));
+    let count = setting("ESKER_OPERATIONS").unwrap_or(by_default) / PER_SEED as u64;
+    let seeds = setting("ESKER_SEED").map_or(0..count, |seed| seed..seed + 1);
+    let on_one_thread = |seed| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).thread_name(move |_| format!("seed {seed}"));
+        pool.build().unwrap().install(|| play(seed))
+    };
+    let fails = |seed: &u64| std::panic::catch_unwind(|| on_one_thread(*seed)).is_err();
+    let failed: Vec<u64> = seeds.into_par_iter().filter(fails).collect();
+    assert!(failed.is_empty(), "these seeds fail: {failed:?}");
 }
 
 #[test]
