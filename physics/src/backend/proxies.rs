@@ -92,7 +92,12 @@ impl Backend {
     }
 
     fn review_proxies(&mut self) {
-        for (zone, id) in self.zones.take_proxies_due() {
+        let due = self.zones.take_proxies_due();
+        if !due.is_empty() {
+            // A body that came in this tick needs its proxies too.
+            self.list_colliders();
+        }
+        for (zone, id) in due {
             self.examined += 1;
             let world = self.zone(zone);
             let jointed = world.proxy(id).is_some_and(|body| world.joints.attached_joints(body).next().is_some());

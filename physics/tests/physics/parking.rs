@@ -122,3 +122,20 @@ fn thousands_of_sleepers_are_parked_within_five_seconds_and_movers_go_on() {
     assert_eq!(rig.stats().bodies_parked, 3000);
     assert_near(rig.at(slider).x, 0.0, 0.01);
 }
+
+#[test]
+fn a_body_finds_a_static_one_in_whichever_tick_it_arrives() {
+    // The copy of the shelf that an earlier visitor needed is dropped in one of these ticks.
+    for delay in 120..170 {
+        let mut rig = Rig::weightless();
+        let shelf = rig.spawn([0.0; 3], PhysicsBody::fixed(slab(1.0, 0.2, 1.0)));
+        rig.spawn([200.0, 0.0, 0.0], (chest(), NeverSleep));
+        let visitor = rig.spawn([0.0, 2.0, 0.0], chest());
+        rig.run(1);
+        rig.despawn(visitor);
+        rig.run(delay);
+        let arrival = rig.spawn([0.0, 0.59, 0.0], chest());
+        rig.run(1);
+        assert!(rig.touching(shelf, arrival), "after {delay} ticks");
+    }
+}
