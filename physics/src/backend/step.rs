@@ -16,8 +16,7 @@ impl Backend {
         let starts = if time_passes { self.note_starts() } else { Vec::new() };
         starts.iter().for_each(|starts| self.limit_spins(starts));
         let (gravity, dt) = (self.gravity, if time_passes { self.params.dt } else { 0.0 });
-        // Grids group their own contacts, and Rapier's clustering panics on a pair that has no workspace.
-        let params = IntegrationParameters { dt, contact_clustering: false, ..self.params };
+        let params = IntegrationParameters { dt, ..self.params };
         self.zones.step_busy(|mut zones| {
             zones.iter_mut().for_each(|(_, zone)| Arc::make_mut(zone).fit_broad_phase(&params));
             let hooks =

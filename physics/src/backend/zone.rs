@@ -401,6 +401,8 @@ impl Zone {
     }
 
     fn run_pipeline(&mut self, gravity: Vec3, params: &IntegrationParameters, hooks: &dyn PhysicsHooks) {
+        // Grids group their own contacts, and Rapier's clustering panics on a pair that has no workspace.
+        let params = &IntegrationParameters { contact_clustering: false, ..*params };
         let reports = Reports(Mutex::new(std::mem::take(&mut self.reports)));
         self.pipeline.lend(self.optimized || !self.joints.is_empty(), |pipeline| {
             pipeline.step(
