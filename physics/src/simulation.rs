@@ -137,6 +137,7 @@ impl Simulation {
     }
 
     fn update_terrain(&mut self, time_passes: bool) {
+        self.lockstep.review_resume(&mut self.world);
         destruction::update_voxels(&mut self.world, self.voxels.get_mut(), &mut self.lockstep);
         state::page(self, time_passes);
     }

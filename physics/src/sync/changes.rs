@@ -1,5 +1,7 @@
 //! Turns stamps and journals into lists of entities to look at.
 
+use std::collections::BTreeSet;
+
 use esker_ecs::prelude::*;
 use esker_voxel::{Anchor, ChunkCoord, ChunkVoxelData, WorldPos};
 
@@ -64,6 +66,33 @@ impl Pending {
         merge(&mut self.bodies);
         merge(&mut self.joints);
     }
+
+    /// The lists only grow until the next run.
+    #[cfg(feature = "save")]
+    pub fn mark(&self, world: &World) -> Mark {
+        self.mark_at(world, self.bodies.len())
+    }
+
+    fn mark_at(&self, world: &World, bodies: usize) -> Mark {
+        let present = self.bodies[..bodies].iter().filter(|(entity, _)| world.get::<PhysicsBody>(*entity).is_some());
+        Mark { bodies, present: present.count(), others: self.chunks.len() + self.joints.len() + self.sources.len() }
+    }
+
+    /// Whether a chunk, a joint, a source or one of the bodies that were listed at `mark` has been written or has gone.
+    pub fn is_disturbed_since(&self, world: &World, mark: Mark) -> bool {
+        let (before, since) = self.bodies.split_at(mark.bodies);
+        let since: BTreeSet<Entity> = since.iter().map(|(entity, _)| *entity).collect();
+        self.mark_at(world, mark.bodies) != mark || before.iter().any(|(entity, _)| since.contains(entity))
+    }
+}
+
+/// How far the lists of [`Pending`] went at some moment.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Mark {
+    pub bodies: usize,
+    /// How many of those entries have a body. One without handles leaves no other trace when it goes.
+    present: usize,
+    others: usize,
 }
 
 pub(super) fn merge<F: Copy + std::ops::BitOrAssign>(list: &mut Vec<(Entity, F)>) {

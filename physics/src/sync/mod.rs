@@ -29,16 +29,16 @@ use std::sync::Arc;
 
 use esker_ecs::prelude::*;
 use esker_voxel::blocks::Blocks;
-use esker_voxel::{MapStatus, Streaming, WorldPos};
+use esker_voxel::{MapStatus, Streaming, VoxelEdits, WorldPos};
 use sync_wrapper::SyncWrapper;
 
-#[cfg(feature = "save")]
-pub(crate) use changes::DirtyFlags;
-pub(crate) use changes::Pending;
+use changes::Mark;
+pub(crate) use changes::{DirtyFlags, Pending};
 pub(crate) use joints::JointEndpoint;
 pub(crate) use substitutes::Substitutes;
 pub(crate) use volumes::BuiltVolume;
 
+use crate::api::explosions::Explosions;
 use crate::api::materials::VoxelSurfaces;
 use crate::api::motion::PreviousPose;
 use crate::api::settings::{PhysicsSettings, TickCount};
@@ -51,6 +51,8 @@ use crate::query::physics_world::PhysicsWorld;
 #[derive(Clone, Default)]
 pub(crate) struct Memory {
     pending: Pending,
+    /// Where what came from a save ends in `pending`, until the next run.
+    resumed: Option<Mark>,
     joints: joints::JointRequests,
     /// Each body that is live though out of range, with the body in range that keeps it.
     outliers: Grouped<Entity, Entity>,
@@ -153,10 +155,34 @@ impl Lockstep {
         &self.memory
     }
 
-    /// Makes the sleepers that await the next run show that they have support, as if nobody had just put them to sleep.
+    /// Notes that what awaits the next run came from a save. With `unsettled`, its sleepers must show their support.
     #[cfg(feature = "save")]
-    pub fn doubt_new_sleepers(&mut self) {
-        self.memory.pending.bodies.iter_mut().for_each(|(_, dirty)| dirty.remove(DirtyFlags::SLEEP));
+    pub fn note_resume(&mut self, world: &mut World, unsettled: bool) {
+        self.collect(world);
+        let mark = self.memory.pending.mark(world);
+        self.memory.resumed = Some(mark);
+        if unsettled {
+            self.doubt_sleepers(mark);
+        }
+    }
+
+    /// Before the voxel edits. Resumed sleepers have no bodies yet, so what the game has changed since cannot wake them.
+    pub fn review_resume(&mut self, world: &mut World) {
+        if let Some(mark) = self.memory.resumed.take() {
+            self.collect(world);
+            let blasts = !world.resource::<Explosions>().queued().is_empty();
+            if blasts
+                || !world.resource::<VoxelEdits>().is_empty()
+                || self.memory.pending.is_disturbed_since(world, mark)
+            {
+                self.doubt_sleepers(mark);
+            }
+        }
+    }
+
+    /// Makes the sleepers listed before `mark` show that they have support, as if nobody had just put them to sleep.
+    fn doubt_sleepers(&mut self, mark: Mark) {
+        self.memory.pending.bodies[..mark.bodies].iter_mut().for_each(|(_, dirty)| dirty.remove(DirtyFlags::SLEEP));
     }
 
     /// Returns to an earlier memory, and forgets what was written and removed since [`Self::collect`] was last called.

@@ -391,3 +391,31 @@ fn a_whole_game_resumes_as_it_was() {
         run(&mut resumed, 10);
     }
 }
+
+#[test]
+fn a_sleeper_falls_if_its_support_goes_between_the_resume_and_the_first_tick() {
+    type Change = fn(&mut Simulation, Entity);
+    let changes: [(Change, bool); 5] = [
+        (|_, _| (), false),
+        (|sim, _| _ = sim.world_mut().spawn((at(8.0, 0.4, 0.0), chest())), false),
+        (|sim, _| sim.edit(VoxelEdit::fill(voxel(-2, -1, -2), voxel(2, -1, 2), Voxel::AIR)), true),
+        (|sim, lower| _ = sim.world_mut().despawn(lower), true),
+        (|sim, lower| _ = sim.world_mut().entity_mut(lower).insert(at(5.0, 0.4, 0.0)), true),
+    ];
+    for (case, (change, falls)) in changes.into_iter().enumerate() {
+        let folder = tempdir().unwrap();
+        let mut sim = create(with_floor(), &folder);
+        sim.world_mut().spawn((Tag(1), at(0.0, 0.4, 0.0), chest()));
+        sim.world_mut().spawn((Tag(2), at(0.0, 1.2, 0.0), chest()));
+        sim.world_mut().spawn((Tag(3), at(-8.0, 5.0, 0.0), chest(), Sleeping));
+        run(&mut sim, 200);
+        sim.close_save().unwrap();
+
+        let mut sim = resume(&folder);
+        let lower = tagged(&sim, 1);
+        change(&mut sim, lower);
+        run(&mut sim, 30);
+        assert_eq!(height(&sim, tagged(&sim, 2)) < 0.9, falls, "case {case}");
+        assert!(falls || height(&sim, tagged(&sim, 3)) == 5.0, "what was hung in the air fell in case {case}");
+    }
+}

@@ -118,9 +118,7 @@ impl Staged {
 
         let entities = self.resolver.entities.values().copied();
         hand_to_physics(&mut sim.world, &mut sim.lockstep, entities.clone());
-        if self.header.unsettled {
-            sim.lockstep.doubt_new_sleepers();
-        }
+        sim.lockstep.note_resume(&mut sim.world, self.header.unsettled);
         entities.collect()
     }
 }
