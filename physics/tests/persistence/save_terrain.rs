@@ -149,3 +149,29 @@ fn a_map_file_is_known_by_its_content_and_not_its_path() {
     assert_eq!((info.tick, info.map.as_ref(), info.source), (4, Some(&paths[0]), None));
     assert_eq!(resume_in(loading(&paths[1]), &dir).tick_count(), 4);
 }
+
+#[test]
+fn sky_beside_the_map_that_was_built_in_and_cleared_is_still_the_maps_after_a_resume() {
+    let start = || {
+        let mut sim = with_map(1);
+        let far_rock = [(ChunkCoord::new(9, 0, 0), ChunkVoxelData::uniform(Voxel(1)))];
+        sim.world_mut().resource_mut::<Streaming>().set_source(MapData::from_chunks(far_rock));
+        sim
+    };
+    let (folder, cell) = (tempdir().unwrap(), voxel(20, 70, 20));
+    let mut sim = create(start(), &folder);
+    sim.world_mut().spawn((Anchor, StreamingRange(40.0), cell.center()));
+    for material in [Voxel(2), Voxel::AIR] {
+        sim.edit(VoxelEdit::set(cell, material));
+        run(&mut sim, 1);
+    }
+    sim.close_save().unwrap();
+
+    let mut sim = resume_in(start(), &folder);
+    sim.edit(VoxelEdit::set(cell, Voxel(2)));
+    run(&mut sim, 2);
+    assert_eq!(sim.voxel(cell), Voxel(2));
+    sim.world_mut().trigger(ReloadPrimaryMap);
+    run(&mut sim, 2);
+    assert_eq!(sim.voxel(cell), Voxel::AIR);
+}

@@ -5,7 +5,7 @@ use esker_ecs::prelude::*;
 use crate::grid::ChunkCoord;
 use crate::paging::{Outbox, Place, Row, View};
 use crate::world::saved::{coord_at, place_of};
-use crate::world::{BuiltSky, SavedChunk, Streaming, VoxelErrorEvent, edited_chunks, live_record};
+use crate::world::{BuiltSky, SavedChunk, Streaming, VoxelErrorEvent, edited_chunks, forget_empty_sky, live_record};
 
 /// What a save must write of the terrain.
 #[derive(Default)]
@@ -57,6 +57,7 @@ impl ChunkOutbox {
         if sky_stale && let Err(detail) = streaming.survey_sky() {
             VoxelErrorEvent::RecordsUnlisted { detail }.report(world);
         }
+        forget_empty_sky(world);
         Self { records: Outbox::new(saved), sky }
     }
 

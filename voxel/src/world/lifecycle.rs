@@ -28,6 +28,20 @@ pub(super) fn parent_for(world: &World, coord: ChunkCoord) -> Option<Entity> {
     (is_beside || !world.resource::<Streaming>().is_active()).then_some(root)
 }
 
+/// Makes the places beside the map air again, where the save marks built sky but has no record: they were dug out again.
+/// A chunk that is built there then belongs to the map, which a streamed one would not.
+pub(crate) fn forget_empty_sky(world: &mut World) {
+    let kept = world.resource::<Streaming>().kept();
+    let is_vacant = |coord: &ChunkCoord| {
+        parent_for(world, *coord).is_some()
+            && world.resource::<ChunkIndex>().get(*coord).is_none()
+            && kept.records.read(place_of(*coord), None).is_ok_and(|record| record == SavedChunk::default())
+    };
+    for coord in Vec::from_iter(kept.sky.iter().filter(is_vacant)) {
+        world.resource_mut::<Streaming>().kept_mut().sky.set(coord, false);
+    }
+}
+
 /// Loads a chunk of the map under `root` in place of any that is there, and tells whether there was one.
 pub(crate) fn spawn_map_chunk(world: &mut World, coord: ChunkCoord, data: ChunkVoxelData, root: Entity) -> bool {
     if !coord.is_valid() {

@@ -33,6 +33,7 @@ pub use events::{
     VoxelErrorEvent,
 };
 pub use index::{ChunkIndex, Terrain, chunk_at, voxel_at};
+pub(crate) use lifecycle::forget_empty_sky;
 pub use live::{edited_chunks, map_coords};
 pub(crate) use live::{live_record, load_record};
 pub(crate) use reconcile::{Reconciler, WorldState};
