@@ -167,7 +167,16 @@ fn position(tick: &Tick, entity: Entity) -> Option<WorldPos> {
 
 /// An entity with no usable position counts as in range, where it is refused.
 fn in_range(tick: &Tick, entity: Entity, had_body: bool) -> bool {
-    let margin = describe::activation_margin(tick.world, entity);
+    let mut margin = describe::activation_margin(tick.world, entity);
+    // A size that is refused does not bring the body any nearer.
+    if margin > 0.0
+        && let Some((_, last)) = frozen::last_good(tick.world, tick.backend, entity)
+        && let smaller = last.desc.components().activation_margin()
+        && smaller < margin
+        && describe::desc(tick.world, entity).is_err()
+    {
+        margin = smaller;
+    }
     position(tick, entity).is_none_or(|at| tick.backend.coverage().body_zone(at, margin, had_body).is_some())
 }
 

@@ -206,3 +206,17 @@ fn a_sleeper_that_was_built_into_while_it_was_frozen_is_buried() {
         assert!(rig.has::<Buried>(deck));
     }
 }
+
+#[test]
+fn a_refused_size_keeps_no_body_live_out_of_range() {
+    let mut rig = Rig::weightless();
+    let anchor = rig.spawn([0.0; 3], Anchor);
+    let post = rig.spawn([0.0; 3], PhysicsBody::fixed(cube(0.5)));
+    rig.run(1);
+    rig.edit_of::<PhysicsBody>(post).shape = cube(1e30);
+    for (x, frozen) in [(0.0, false), (1000.0, true), (900.0, true), (0.0, false)] {
+        rig.teleport(anchor, [x, 0.0, 0.0]);
+        rig.run(1);
+        assert_eq!(rig.has::<Frozen>(post), frozen, "with the anchor at {x}");
+    }
+}
