@@ -10,7 +10,7 @@ use crate::api::error::{InvalidValue, Problem, report};
 use crate::api::handles::RigidBodyHandle;
 use crate::api::motion::{PreviousPose, Rotation, Velocity};
 use crate::arena::Id;
-use crate::backend::BodyState;
+use crate::backend::{BodyState, distance};
 
 /// How long a body sleeps in Rapier before it is parked, in seconds. One that wakes sooner keeps its warm contacts.
 const PARK_AFTER: f32 = 2.0;
@@ -64,7 +64,10 @@ pub(super) fn write_motion(tick: &mut Tick, id: Id) {
     let Some(motion) = tick.backend.motion(id) else { return };
     // A fixed body never moves, and its own position is finer than an `f32` far from the origin.
     let fixed = tick.backend.state(id).is_some_and(|state| state == BodyState::Static || state.is_immobilized());
-    if !fixed || tick.world.get::<WorldPos>(entity).is_some_and(|at| !at.is_valid()) {
+    // But a character can be pushed out of something in the tick in which it is held.
+    let is_off =
+        |at: &WorldPos| !at.is_valid() || tick.backend.is_character(id) && distance(*at, motion.position) > 0.002;
+    if !fixed || tick.world.get(entity).is_some_and(is_off) {
         tick.put(entity, motion.position);
     }
     tick.put(entity, Rotation(motion.rotation));

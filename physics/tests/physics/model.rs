@@ -349,10 +349,12 @@ fn play(seed: u64) {
     assert_eq!((game.rig.counts(), game.rig.open.len()), ((0, 0), 0));
 }
 
-fn play_seeds(by_default: u64, play: fn(u64)) {
+/// `rare` are seeds that reach a case which the first few do not.
+fn play_seeds(by_default: u64, rare: &[u64], play: fn(u64)) {
     let setting = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().expect("the setting is a number"));
     let count = setting("ESKER_OPERATIONS").unwrap_or(by_default) / PER_SEED as u64;
-    let seeds = setting("ESKER_SEED").map_or(0..count, |seed| seed..seed + 1);
+    let all = (0..count).chain(rare.iter().copied().filter(|seed| *seed >= count));
+    let seeds = setting("ESKER_SEED").map_or_else(|| all.collect(), |seed| vec![seed]);
     let on_one_thread = |seed| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(1).thread_name(move |_| format!("seed {seed}"));
         pool.build().unwrap().install(|| play(seed))
@@ -364,11 +366,11 @@ fn play_seeds(by_default: u64, play: fn(u64)) {
 
 #[test]
 fn random_operations_leave_the_stores_in_step_after_every_tick() {
-    play_seeds(20_000, play);
+    play_seeds(20_000, &[167, 195], play);
 }
 
 #[test]
 #[cfg(feature = "save")]
 fn a_game_with_every_feature_at_once_agrees_with_plain_oracles() {
-    play_seeds(6000, |seed| world::play(seed, PER_SEED));
+    play_seeds(6000, &[19, 69], |seed| world::play(seed, PER_SEED));
 }

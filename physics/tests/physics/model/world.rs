@@ -122,6 +122,8 @@ impl Game {
                 let mut controller = CharacterController::default().with_stops_at_ledges(self.dice.below(2) == 0);
                 controller.mass = self.dice.pick(&[None, Some(5.0)]);
                 self.rig.insert(person, controller);
+                // A refused write in the same tick would keep it from becoming a character.
+                self.rig.sync();
             }
             _ => {
                 let shape = self.dice.pick(&[cube(0.4), cube(0.4), ball(0.4)]);
